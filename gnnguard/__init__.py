@@ -1,0 +1,57 @@
+"""Guards and repairs for PyTorch Geometric and DGL. Importing this package enables them."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any, ContextManager, Iterable
+
+from .core import engine, settings
+from .core.errors import GuardError, GuardWarning
+
+if TYPE_CHECKING:
+    from .core.status import Status
+
+__version__ = "0.1.0"
+__all__ = ["GuardError", "GuardWarning", "disable", "enable", "status"]
+
+
+def enable(
+    strict: bool | None = None,
+    only: str | Iterable[str] | None = None,
+    skip: str | Iterable[str] | None = None,
+    kernels: str | None = None,
+) -> ContextManager[None]:
+    """Patch PyG and DGL, now or when they are imported. A new call replaces the last one.
+
+    An argument that is left out comes from its ``GNNGUARD_*`` variable, or else its default.
+    Used in a ``with`` statement, the settings last until the end of the block.
+
+    Args:
+        strict: Raise an error where sloppy input would be repaired. Default: ``False``.
+        only: Apply these patch ids and no others.
+        skip: Leave these patch ids out.
+        kernels: ``"auto"`` (default) keeps upstream's kernels where they are right.
+            ``"always"`` uses gnnguard's.
+    """
+    return engine.configure(settings.resolve(strict, only, skip, kernels))
+
+
+def disable() -> None:
+    """Undo every change to upstream."""
+    engine.configure(None)
+
+
+def status() -> Status:
+    """Return one row per patch: its state, the reason, and how often it stepped in."""
+    from .core.status import collect
+
+    return collect()
+
+
+def __getattr__(name: str) -> Any:
+    if name == "ops":  # on demand, since it imports torch
+        return importlib.import_module(".ops", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+enable()

@@ -1,0 +1,146 @@
+"""Apply each patch once its library is imported, and take it back when the settings change."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+import threading
+import warnings
+from typing import TYPE_CHECKING, NamedTuple
+
+from . import children, settings
+from .errors import GuardWarning, SetupError
+from .hooks import ImportWatcher
+from .settings import Settings
+
+if TYPE_CHECKING:
+    from .ledger import Ledger
+    from .matrix import PatchEntry
+
+# The matrix is not read until one of these is imported.
+LIBRARIES = ("torch_geometric", "torch_cluster", "dgl")
+
+
+class Outcome(NamedTuple):
+    state: str
+    reason: str
+
+
+chosen: Settings | None = None
+outcomes: dict[str, Outcome] = {}
+_ledgers: list[Ledger] = []
+_lock = threading.RLock()
+
+
+class Restore:
+    """Leaving the `with` block brings the earlier settings back."""
+
+    def __init__(self, earlier: Settings | None) -> None:
+        self._earlier = earlier
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, *exception: object) -> None:
+        configure(self._earlier)
+
+    def __repr__(self) -> str:  # what a notebook shows for a cell that ends in enable()
+        return "<gnnguard is off>" if chosen is None else "<gnnguard is on: see gnnguard.status()>"
+
+
+def configure(new: Settings | None) -> Restore:
+    """Switch to `new`, or off for None. If strict mode refuses, the earlier settings stay."""
+    with _lock:
+        earlier = chosen
+        try:
+            _switch(new)
+        except SetupError:
+            _switch(earlier)
+            raise
+        return Restore(earlier)
+
+
+def _switch(new: Settings | None) -> None:
+    global chosen
+    if new is None or chosen is None or (new.only, new.skip) != (chosen.only, chosen.skip):
+        while _ledgers:  # newest first, since patches stack on one target
+            _ledgers.pop().undo()
+        outcomes.clear()
+    chosen = new
+    settings.activate(new)
+    children.hand_down(new)
+    if new is None:
+        _watcher.remove()
+    else:
+        _watcher.install()
+        _apply_ready()
+
+
+def excluded(patch_id: str) -> str | None:
+    """Why the settings rule this patch out, or None."""
+    if chosen is None:
+        return "gnnguard is disabled"
+    if patch_id in chosen.skip:
+        return "listed in skip"
+    if chosen.only is not None and patch_id not in chosen.only:
+        return "not listed in only"
+    return None
+
+
+def _watches(module: str) -> bool:
+    if module.partition(".")[0] not in LIBRARIES:
+        return False
+    from . import matrix
+
+    return "." not in module or any(e.after == module for e in matrix.load().patches.values())
+
+
+def _loaded(module: str) -> bool:
+    return sys.modules.get(module) is not None and module not in _watcher.loading
+
+
+def _apply_ready() -> None:
+    if not any(map(_loaded, LIBRARIES)):
+        return
+    from . import matrix
+
+    with _lock:
+        for entry in matrix.load().patches.values():
+            ready = _loaded(entry.library) and _loaded(entry.after)
+            if ready and entry.id not in outcomes and not excluded(entry.id):
+                # Applying it may import more of upstream, which leads back here.
+                outcomes[entry.id] = Outcome("pending", "being applied")
+                outcomes[entry.id] = outcome = _apply(entry)
+                if outcome.state == "failed" and not settings.active.strict:
+                    warnings.warn(_failure(entry.id), GuardWarning, stacklevel=2)
+        for patch_id, outcome in outcomes.items():
+            if outcome.state == "failed" and settings.active.strict:
+                raise SetupError(_failure(patch_id))
+
+
+def _apply(entry: PatchEntry) -> Outcome:
+    from .ledger import Ledger
+
+    unmet = entry.when.unmet()
+    if entry.library == "dgl" and sys.modules["dgl"].backend.backend_name != "pytorch":
+        unmet = "for DGL's PyTorch backend"
+    if unmet:
+        return Outcome("skipped", unmet)
+    ledger = Ledger()
+    try:
+        importlib.import_module(f"gnnguard.patches.{entry.id}").PATCH.apply(entry, ledger)
+    except Exception as error:
+        ledger.undo()
+        return Outcome("failed", f"{type(error).__name__}: {error}")
+    _ledgers.append(ledger)
+    return Outcome("applied", entry.summary)
+
+
+def _failure(patch_id: str) -> str:
+    return (
+        f"gnnguard: the patch {patch_id} could not be applied and was rolled back "
+        f"({outcomes[patch_id].reason}). Set GNNGUARD_SKIP={patch_id} to go without it."
+    )
+
+
+_watcher = ImportWatcher(_watches, _apply_ready)

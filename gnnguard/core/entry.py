@@ -1,0 +1,64 @@
+"""An entry point's three ways to step in: fix quietly, repair with a warning, or refuse."""
+
+from __future__ import annotations
+
+import collections
+import sys
+import threading
+import warnings
+from types import FrameType
+from typing import NamedTuple, NoReturn
+
+from . import settings
+from .errors import GuardIndexError, GuardValueError, GuardWarning
+
+counts: collections.Counter[str] = collections.Counter()
+_warned: set[tuple[str, str, str, int]] = set()
+_lock = threading.Lock()
+_LIBRARY_PACKAGES = frozenset(
+    "gnnguard torch torch_geometric torch_cluster torch_scatter torch_sparse torchdata dgl "
+    "contextlib importlib".split()
+)
+
+
+class Entry(NamedTuple):
+    name: str
+    patch_id: str | None = None
+    value_error: type[Exception] = GuardValueError
+    index_error: type[Exception] = GuardIndexError
+
+    def stepped_in(self) -> None:
+        if self.patch_id is not None:
+            with _lock:
+                counts[self.patch_id] += 1
+
+    def refuse(self, problem: str, remedy: str, *, out_of_range: bool = False) -> NoReturn:
+        self.stepped_in()
+        error = self.index_error if out_of_range else self.value_error
+        raise error(f"{self.name}: {problem}. {remedy}.")
+
+    def repair(self, argument: str, problem: str, remedy: str) -> None:
+        """Announce the repair that the caller is about to make; in strict mode, refuse."""
+        if settings.active.strict:
+            self.refuse(f"{argument} {problem}, which strict mode does not repair", remedy)
+        self.stepped_in()
+        frame = _users_frame()
+        site = (self.name, argument, frame.f_code.co_filename, frame.f_lineno)
+        if site not in _warned:
+            message = f"{self.name}: {argument} {problem}; gnnguard repaired that. {remedy}."
+            module = frame.f_globals.get("__name__", "")
+            warnings.warn_explicit(message, GuardWarning, site[2], site[3], module)
+            _warned.add(site)  # not before: a filter may have turned the warning into an error
+
+
+def _users_frame() -> FrameType:
+    frame = sys._getframe(1)
+    while frame.f_back is not None and _in_library(frame):
+        frame = frame.f_back
+    return frame
+
+
+def _in_library(frame: FrameType) -> bool:
+    module = str(frame.f_globals.get("__name__"))
+    generated_by_pyg = module.endswith(("_propagate", "_edge_updater"))
+    return generated_by_pyg or module.partition(".")[0] in _LIBRARY_PACKAGES

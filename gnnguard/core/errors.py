@@ -1,0 +1,45 @@
+"""The errors and the warning that gnnguard raises."""
+
+from __future__ import annotations
+
+from typing import Iterable
+
+
+class GuardError(Exception):
+    """Base of every error from gnnguard. Each is also a ValueError or an IndexError."""
+
+    __module__ = "gnnguard"
+
+
+class GuardWarning(UserWarning):
+    """Sloppy input was repaired, or a patch could not be applied."""
+
+    __module__ = "gnnguard"
+
+
+# Upstream reports one and the same fault as any of these types, depending on version and device.
+# Deriving from all of them keeps users' existing `except` clauses working.
+class GuardValueError(GuardError, ValueError, RuntimeError, AssertionError):
+    """An argument has no meaning."""
+
+
+class GuardIndexError(GuardValueError, IndexError):
+    """An id is out of range."""
+
+
+class GuardKeyError(GuardValueError, KeyError):
+    """A name is unknown."""
+
+    __str__ = Exception.__str__  # KeyError would quote the message
+
+
+class SetupError(GuardError, ValueError):
+    """A setting or the matrix is invalid, or a patch cannot be applied in strict mode."""
+
+
+def unknown(what: str, value: object, choices: Iterable[str]) -> str:
+    """Say that `value` is not among `choices`, and which of them is nearest."""
+    import difflib
+
+    nearest = difflib.get_close_matches(str(value), list(choices), n=1, cutoff=0)
+    return f"unknown {what} {value!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else "")

@@ -1,0 +1,98 @@
+"""The one write path to upstream. It remembers how to undo each change."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+from types import CodeType, FunctionType
+from typing import Any, Callable, MutableMapping
+
+_ABSENT = object()
+_serial = itertools.count()
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self._undo: list[Callable[[], object]] = []
+
+    def on_undo(self, action: Callable[[], object]) -> None:
+        self._undo.append(action)
+
+    def undo(self) -> None:
+        while self._undo:
+            self._undo.pop()()
+
+    def set(self, owner: Any, name: str, value: Any) -> None:
+        """Set an attribute of a module, class or function."""
+        old = vars(owner).get(name, _ABSENT)
+        setattr(owner, name, value)
+        self.on_undo(lambda: delattr(owner, name) if old is _ABSENT else setattr(owner, name, old))
+
+    def set_item(self, mapping: MutableMapping[str, Any], key: str, value: Any) -> None:
+        old = mapping.get(key, _ABSENT)
+        mapping[key] = value
+        self.on_undo(
+            lambda: mapping.pop(key, None) if old is _ABSENT else mapping.update({key: old})
+        )
+
+    def wrap(self, function: FunctionType, wrapper: Callable[..., Any]) -> None:
+        """Make `function(...)` run `wrapper(original, ...)`, with the arguments passed by name.
+
+        The function keeps its identity and gets new code, so earlier `from` imports, partials
+        and pickles follow. TorchScript and `inspect` find the original through `__wrapped__`.
+        """
+        code = function.__code__
+        original = FunctionType(
+            code, function.__globals__, None, function.__defaults__, function.__closure__
+        )
+        original.__kwdefaults__ = function.__kwdefaults__
+        for name in ("__annotations__", "__doc__", "__module__", "__qualname__"):
+            setattr(original, name, getattr(function, name))
+        vars(original).update(vars(function))
+
+        prefix = f"_gnnguard_{next(_serial)}"
+        forwarder = _forwarding_code(original, wrapper, prefix)
+        self.set_item(function.__globals__, f"{prefix}_wrapper", wrapper)
+        self.set_item(function.__globals__, f"{prefix}_original", original)
+        self.set(function, "__wrapped__", original)
+        function.__code__ = forwarder
+        self.on_undo(lambda: setattr(function, "__code__", code))
+
+
+def _forwarding_code(original: FunctionType, wrapper: Callable[..., Any], prefix: str) -> CodeType:
+    """Code with the original's exact parameters and free variables: Dynamo needs both."""
+    code = original.__code__
+    parameters = [
+        parameter.replace(default=parameter.empty, annotation=parameter.empty)
+        for parameter in inspect.signature(original, follow_wrapped=False).parameters.values()
+    ]
+    variadic = any(p.kind is p.VAR_POSITIONAL for p in parameters)
+    by_position = [p for p in parameters if variadic and p.kind <= p.VAR_POSITIONAL]
+    by_name = [p for p in parameters[len(by_position) :] if p.kind is not p.VAR_KEYWORD]
+    # Raises TypeError when upstream's signature is not one that the wrapper was written for.
+    inspect.signature(wrapper).bind(original, *by_position, **{p.name: p for p in by_name})
+
+    arguments = [f"{p.name}={p.name}" if p in by_name else str(p) for p in parameters]
+    free = ", ".join(code.co_freevars)
+    name = code.co_name if code.co_name.isidentifier() else "anonymous"
+    source = (
+        "\n" * max(code.co_firstlineno - 2, 0)  # tracebacks then show upstream's `def` line
+        + f"def enclosing({free}):\n"
+        + f" def {name}{inspect.Signature(parameters)}: "
+        + (f"nonlocal {free}; " if free else "")
+        + f"return {prefix}_wrapper({prefix}_original, {', '.join(arguments)})"
+    )
+    compiled = compile(source, code.co_filename, "exec", dont_inherit=True)
+    for _ in ("enclosing", name):
+        compiled = next(item for item in compiled.co_consts if isinstance(item, CodeType))
+    return compiled
+
+
+class View:
+    """Stands for `base` with some attributes replaced, for the eyes of one upstream module."""
+
+    def __init__(self, base: Any, **replaced: Any) -> None:
+        vars(self).update(replaced, _view_base=base)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._view_base, name)

@@ -1,0 +1,62 @@
+"""What `gnnguard.status()` returns."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from typing import List, NamedTuple, Sequence
+
+from . import engine, entry, matrix, versions
+
+
+class PatchStatus(NamedTuple):
+    id: str
+    state: str
+    reason: str
+    link: str
+    stepped_in: int
+    untested: bool
+
+
+class Status(List[PatchStatus]):
+    def __repr__(self) -> str:
+        rows = [(row.id, row.state, str(row.stepped_in), row.reason, row.link) for row in self]
+        return table([("patch", "state", "stepped in", "reason", "upstream"), *rows])
+
+
+def collect() -> Status:
+    return Status(_row(patch) for patch in matrix.load().patches.values())
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def installed(library: str) -> bool:
+    return sys.modules.get(library) is not None or importlib.util.find_spec(library) is not None
+
+
+def _row(patch: matrix.PatchEntry) -> PatchStatus:
+    state, reason = engine.outcomes.get(patch.id) or _not_tried(patch)
+    newer = _newer_than_tested(patch) if state == "applied" else []
+    if newer:
+        reason += f" (untested with {', '.join(newer)})"
+    return PatchStatus(patch.id, state, reason, patch.link, entry.counts[patch.id], bool(newer))
+
+
+def _not_tried(patch: matrix.PatchEntry) -> engine.Outcome:
+    reason = engine.excluded(patch.id)
+    if reason is None and not installed(patch.library):
+        reason = f"{patch.library} is not installed"
+    if reason is None and patch.library in sys.modules:
+        reason = patch.when.unmet()
+    if reason is None:
+        return engine.Outcome("pending", f"waits for the import of {patch.after}")
+    return engine.Outcome("skipped", reason)
+
+
+def _newer_than_tested(patch: matrix.PatchEntry) -> list[str]:
+    found = {name: versions.of(name) for name in ("torch", patch.library)}
+    tested = matrix.load().tested
+    return [f"{name} {have}" for name, have in found.items() if have and have > tested[name]]
