@@ -1,0 +1,95 @@
+"""Checks on ids and edge lists."""
+
+from __future__ import annotations
+
+from typing import Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from ..core.entry import Entry
+from . import values
+
+Sizes = Tuple[Optional[int], Optional[int]]
+_UNLIMITED = 2**63
+
+
+def check_ids(entry: Entry, name: str, ids: Tensor, limit: int | None, of: str = "nodes") -> None:
+    """Refuse an id outside [0, limit). Without a limit, only negative ids are refused."""
+    if ids.numel() == 0:
+        return
+    if not values.is_integer(ids):
+        entry.refuse(f"{name} has dtype {ids.dtype}, not an integer type", "Convert it with .long()")
+    if not _in_range(ids, (limit,)):
+        _refuse_range(entry, name, ids, _outside(ids, limit), limit, of)
+
+
+def checked_edge_index(
+    entry: Entry,
+    edge_index: Tensor,
+    sizes: Sizes,
+    device: torch.device | None = None,
+    name: str = "edge_index",
+) -> Tensor:
+    """Return `edge_index`, repaired if sloppy, once row i is known to lie in [0, sizes[i])."""
+    shape, empty = list(edge_index.shape), edge_index.numel() == 0
+    if device is not None and edge_index.device != device:
+        entry.refuse(
+            f"{name} is on {edge_index.device} and the node features are on {device}; "
+            "both must be on the same device",
+            f"Move it with .to('{device}')",
+        )
+    if empty and (shape != [2, 0] or not values.is_integer(edge_index)):
+        entry.repair(
+            name,
+            f"has no edges but is a {edge_index.dtype} tensor of shape {shape}",
+            "Write no edges as torch.empty(2, 0, dtype=torch.long)",
+        )
+        return torch.empty(2, 0, dtype=torch.long, device=edge_index.device)
+    if not values.is_integer(edge_index):
+        entry.refuse(
+            f"{name} has dtype {edge_index.dtype} but has to be of integer type",
+            "Build it with dtype=torch.long",
+        )
+    if len(shape) != 2 or shape[0] != 2:
+        entry.refuse(
+            f"{name} has shape {shape} but has to be two-dimensional, with size '2' in the first "
+            "dimension",
+            "Transpose it with .t().contiguous()"
+            if shape[1:] == [2]
+            else "Stack the source ids on the target ids",
+        )
+    if not empty and not _in_range(edge_index, sizes[:1] if sizes[0] == sizes[1] else sizes):
+        bad = torch.stack([_outside(edge_index[row], sizes[row]) for row in (0, 1)])
+        _refuse_range(entry, name, edge_index, bad, sizes[0 if bad[0].any() else 1], "nodes")
+    return edge_index
+
+
+def _in_range(ids: Tensor, limits: tuple[int | None, ...]) -> bool:
+    """`limits` has one entry for the whole tensor, or one for each row."""
+
+    def check() -> bool:
+        parts = [ids] if len(limits) == 1 else [ids[0], ids[1]]
+        return all(values.within(p, _UNLIMITED if n is None else n) for p, n in zip(parts, limits))
+
+    return check() if ids.device.type == "cpu" else values.passes_once(ids, limits, check)
+
+
+def _outside(ids: Tensor, limit: int | None) -> Tensor:
+    ids = ids.long()
+    return ids < 0 if limit is None else (ids < 0) | (ids >= limit)
+
+
+def _refuse_range(
+    entry: Entry, name: str, ids: Tensor, bad: Tensor, limit: int | None, of: str
+) -> None:
+    low, high = values.extremes(ids)
+    if low < 0:
+        remedy = "Remove negative indices, such as a padding of -1"
+    elif low >= 1 and high == limit:
+        remedy = "If these ids count from 1, subtract 1"
+    else:
+        remedy = f"Correct the ids or the number of {of}; after taking a subset, relabel the ids"
+    valid = "start at 0" if limit is None else f"for {limit} {of} lie in the range [0, {limit})"
+    problem = f"{values.first(name, ids, bad)}, but valid indices {valid}"
+    entry.refuse(problem, remedy, out_of_range=True)

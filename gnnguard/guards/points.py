@@ -1,0 +1,98 @@
+"""Checks on point clouds and their batch vectors."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..core.entry import Entry
+from . import values
+from .indices import check_ids
+
+_FAR = {torch.float32: torch.finfo(torch.float32).max, torch.float64: 1e150}
+
+
+class Graphs(NamedTuple):
+    """Rows grouped by graph. Graphs without rows are left out, so ids may be of any size."""
+
+    ids: Tensor
+    ptr: Tensor
+    order: Tensor | None  # the permutation that sorts the rows; None if they were sorted
+
+    def sort(self, rows: Tensor) -> Tensor:
+        return rows if self.order is None else rows[self.order]
+
+    def original(self, positions: Tensor) -> Tensor:
+        """Turn positions among the sorted rows into the caller's row numbers."""
+        return positions if self.order is None else self.order[positions]
+
+
+def checked_points(entry: Entry, name: str, points: Tensor, finite: bool = False) -> Tensor:
+    """Return the points as a contiguous float32 or float64 matrix, with no value rounded."""
+    if points.dim() not in (1, 2) or points.is_complex():
+        entry.refuse(
+            f"{name} is a {points.dtype} tensor of shape {list(points.shape)}",
+            "Pass real coordinates of shape [points, dimensions]",
+        )
+    narrow = points.dtype in (torch.float32, torch.float16, torch.bfloat16)
+    matrix = points.detach().to(torch.float32 if narrow else torch.float64).contiguous()
+    if matrix.numel() > 0 and not all(map(math.isfinite, values.extremes(matrix))):
+        bad = ~matrix.isfinite() if finite else matrix.isnan()
+        if bad.any():
+            entry.refuse(
+                f"{values.first(name, matrix, bad)}, and coordinates must not contain "
+                + ("infs or NaNs" if finite else "NaNs"),
+                "Drop those points, or mend the step that produced them",
+            )
+        # An infinite point is merely far away, but inf - inf would be NaN.
+        matrix = matrix.clamp(-_FAR[matrix.dtype], _FAR[matrix.dtype])
+    return matrix[:, None] if matrix.dim() == 1 else matrix
+
+
+def check_comparable(entry: Entry, x: Tensor, y: Tensor) -> None:
+    if x.device != y.device:
+        entry.refuse(f"x is on {x.device} and y on {y.device}", "Move both to the same device")
+    if x.size(1) != y.size(1) and len(x) > 0 and len(y) > 0:
+        entry.refuse(
+            f"x has {x.size(1)} coordinates per point and y has {y.size(1)}",
+            "Give both the same width",
+        )
+
+
+def checked_batch(entry: Entry, name: str, batch: Tensor | None, points: Tensor) -> Graphs:
+    """Group the points by `batch`. No batch means that all belong to graph 0."""
+    count, device = len(points), points.device
+    if batch is not None and list(batch.shape) != [count]:
+        entry.refuse(
+            f"{name} has shape {list(batch.shape)}, but there are {count} points",
+            "Give one graph id per point",
+        )
+    if batch is None or count == 0:
+        ptr = torch.tensor([0, count] if count else [0], device=device)
+        return Graphs(ptr[:-1], ptr, None)
+    if batch.device != device:
+        entry.repair(name, f"is on {batch.device} and its points on {device}", "Move it there")
+        batch = batch.to(device)
+    if not values.is_integer(batch):
+        whole = batch.long()
+        if (whole != batch).any():
+            entry.refuse(values.first(name, batch, whole != batch), "Graph ids must be integers")
+        batch = whole
+
+    ids, sizes = torch.unique_consecutive(batch, return_counts=True)
+    order = None
+    unsorted = bool((ids[1:] < ids[:-1]).any())
+    if unsorted or ids[0] < 0:
+        check_ids(entry, name, batch, None, "graphs")
+        drop = int((batch[1:] < batch[:-1]).nonzero()[0]) + 1
+        entry.repair(
+            f"'{name}'",
+            f"is not sorted ({name}[{drop}] is {int(batch[drop])}, after {int(batch[drop - 1])})",
+            "Sort the points by graph",
+        )
+        ids, rank, sizes = torch.unique(batch, return_inverse=True, return_counts=True)
+        order = (rank * count + torch.arange(count, device=device)).argsort()  # stable
+    return Graphs(ids.long(), torch.cat([sizes.new_zeros(1), sizes.cumsum(0)]), order)

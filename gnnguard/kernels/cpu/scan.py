@@ -1,0 +1,141 @@
+"""Neighbour search by scanning every point, 64 at a time.
+
+Distances in the input's precision only shortlist points, with a margin that covers their
+rounding error. The exact distance then decides.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy import ndarray
+
+from . import heap, lanes
+from .lanes import WIDTH
+from .runtime import helper, kernel, subroutine
+
+_BLOCK = 8  # queries that use a tile while it is in the first-level cache
+
+
+@helper
+def exact_distance(queries: ndarray, query: int, points: ndarray, point: int) -> float:
+    total = 0.0
+    for dim in range(points.shape[1]):
+        gap = np.float64(queries[query, dim]) - np.float64(points[point, dim])
+        total += gap * gap  # type: ignore[assignment]
+    return total
+
+
+@helper
+def with_margin(distance: float, dims: int) -> float:
+    """No rough distance exceeds this if its exact one is at most that of `distance`."""
+    return distance * (1.0 + (dims + 4) * 2.4e-7) + (dims + 1) * 2.4e-38
+
+
+@subroutine
+def lay_out(points: ndarray, first: int, size: int, tiles: ndarray) -> None:
+    """Copy a cloud into `tiles` as [tile, dimension, lane], padded with infinity."""
+    dims = points.shape[1]
+    for tile in range(0, size, WIDTH):
+        for lane in range(WIDTH):
+            for dim in range(dims):
+                value = points[first + tile + lane, dim] if tile + lane < size else np.inf
+                tiles[tile * dims + dim * WIDTH + lane] = value
+
+
+@helper
+def rough_distances(tiles: ndarray, tile: int, queries: ndarray, query: int) -> lanes.Lanes:
+    dims = queries.shape[1]
+    total = lanes.filled(tiles, 0.0)
+    for dim in range(dims):
+        column = lanes.load(tiles, tile * dims + dim * WIDTH)
+        total = lanes.add_squared_gap(total, column, queries[query, dim])
+    return total
+
+
+@subroutine
+def _bound(rough: ndarray, start: int, size: int, rank: int, minima: ndarray) -> float:
+    """A value that at least `rank` rough distances do not exceed, and few more do."""
+    least = lanes.load(rough, start)
+    for tile in range(WIDTH, size, WIDTH):
+        least = lanes.minimum(least, lanes.load(rough, start + tile))
+    lanes.store(minima, 0, least)
+    bound, undecided = np.inf, -1
+    while undecided:  # quickselect among the lanes' minima
+        pivot = minima[lanes.lowest_bit(undecided)]
+        reached = lanes.at_most(least, pivot)
+        if lanes.count_bits(reached) >= rank:
+            bound = pivot
+            undecided &= lanes.below(least, pivot)
+        else:
+            undecided &= ~reached
+    return bound
+
+
+@subroutine
+def _write_best(
+    exact: ndarray, listed: ndarray, count: int, k: int, out: ndarray, start: int, ties: ndarray
+) -> None:
+    """Write the k nearest of the shortlist, which is in the order of the points."""
+    if k > 1 and count <= WIDTH:  # rank by counting: no branch to mispredict
+        distances, real = lanes.load(exact, 0), -1 if count == WIDTH else (1 << count) - 1
+        for slot in range(count):
+            ties[slot] = 0
+        for slot in range(count):
+            nearer = lanes.count_bits(lanes.below(distances, exact[slot]) & real)
+            ties[WIDTH + nearer + ties[nearer]] = listed[slot]
+            ties[nearer] += 1
+        for slot in range(k):
+            out[start + slot] = ties[WIDTH + slot]
+        return
+    for slot in range(count):  # the heap takes over the front of the shortlist as it is read
+        distance, point = exact[slot], listed[slot]
+        if slot < k:
+            heap.insert(exact, listed, slot, distance, point)
+        elif distance < exact[0]:
+            heap.replace_worst(exact, listed, k, distance, point)
+    heap.drain(exact, listed, k, out, start)
+
+
+@kernel
+def k_nearest(
+    start: int,
+    stop: int,
+    queries: ndarray,
+    points: ndarray,
+    ptr: ndarray,
+    first: ndarray,
+    last: ndarray,
+    skip_self: bool,
+    largest: int,
+    offsets: ndarray,
+    out: ndarray,
+) -> None:
+    dims, room = points.shape[1], largest + WIDTH
+    tiles, rough = np.empty(room * dims, points.dtype), np.empty(room * _BLOCK, points.dtype)
+    minima, ties = np.empty(WIDTH, points.dtype), np.empty(2 * WIDTH, np.int64)
+    exact, listed = np.empty(room, np.float64), np.empty(room, np.int64)
+    for graph in range(len(first)):
+        begin, end = max(start, ptr[graph]), min(stop, ptr[graph + 1])
+        if begin >= end or offsets[begin] == offsets[end]:
+            continue
+        base, size, k = first[graph], last[graph] - first[graph], offsets[begin + 1] - offsets[begin]
+        lay_out(points, base, size, tiles)
+        for block in range(begin, end, _BLOCK):
+            rows = min(_BLOCK, end - block)
+            for tile in range(0, size, WIDTH):
+                for row in range(rows):
+                    distances = rough_distances(tiles, tile, queries, block + row)
+                    lanes.store(rough, row * room + tile, distances)
+            for row in range(rows):
+                query, count = block + row, 0
+                limit = with_margin(_bound(rough, row * room, size, k + skip_self, minima), dims)
+                for tile in range(0, size, WIDTH):
+                    near = lanes.at_most(lanes.load(rough, row * room + tile), limit)
+                    while near:
+                        point = base + tile + lanes.lowest_bit(near)
+                        near &= near - 1
+                        listed[count] = point
+                        count += (point < base + size) & (not (skip_self and point == query))
+                for slot in range(count):
+                    exact[slot] = exact_distance(queries, query, points, listed[slot])
+                _write_best(exact, listed, count, k, out, offsets[query], ties)

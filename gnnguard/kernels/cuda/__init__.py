@@ -1,0 +1,1 @@
+"""Triton kernels. With TRITON_INTERPRET=1 they run on CPU tensors."""

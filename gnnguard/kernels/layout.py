@@ -1,0 +1,62 @@
+"""The argument layouts that the back ends share."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Clouds(NamedTuple):
+    """Queries `ptr[g]:ptr[g + 1]` search the points `first[g]:last[g]`.
+
+    Distance is the float64 sum of squared differences, added in the order of the dimensions.
+    Of two points at one distance, the one with the lower index is nearer.
+    """
+
+    queries: Tensor
+    points: Tensor
+    ptr: Tensor
+    first: Tensor
+    last: Tensor
+    skip_self: bool = False  # query i never finds point i
+
+    def per_query(self, per_graph: Tensor) -> Tensor:
+        return repeat(per_graph, self.ptr[1:] - self.ptr[:-1])
+
+
+class Picking(NamedTuple):
+    """Pick `fanout[i]` of the edges `first[i]:last[i]`; a fanout of -1 takes each edge once."""
+
+    first: Tensor
+    last: Tensor
+    fanout: Tensor
+    replace: bool
+    weights: Tensor | None  # per edge; an edge of weight 0 is never picked
+    seed: int
+
+
+class Layer(NamedTuple):
+    """Layer sampling (LABOR) draws a random number per neighbour, which all segments share."""
+
+    neighbours: Tensor  # per edge
+    second_seed: int
+    second_share: float  # 0 draws from `Picking.seed` alone, 1 from `second_seed` alone
+
+
+def repeat(values: Tensor, counts: Tensor) -> Tensor:
+    if values.device.type == "cpu":  # NumPy is several times faster
+        return torch.from_numpy(values.numpy().repeat(counts.numpy()))
+    return values.repeat_interleave(counts)
+
+
+def offsets_of(counts: Tensor) -> Tensor:
+    return torch.cat([counts.new_zeros(1), counts.cumsum(0)])
+
+
+def expand(first: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+    """For all ranges `first[i]:first[i] + counts[i]` in a row: each item's i, and the item."""
+    owner = repeat(torch.arange(len(counts), device=counts.device), counts)
+    shift = first - offsets_of(counts)[:-1]
+    return owner, torch.arange(len(owner), device=counts.device) + shift[owner]

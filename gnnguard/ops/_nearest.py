@@ -1,0 +1,78 @@
+"""The nearest point of y for each point of x."""
+
+from typing import Any, Optional
+
+import torch
+from torch import Tensor
+
+from .. import kernels
+from ..core.entry import Entry
+from ..kernels.layout import offsets_of
+from ._clouds import Side, prepare
+from ._registry import register
+
+
+def nearest(
+    x: Tensor,
+    y: Tensor,
+    batch_x: Optional[Tensor] = None,
+    batch_y: Optional[Tensor] = None,
+    allow_missing: bool = False,
+) -> Tensor:
+    """For each row of `x`, the index of the nearest row of `y` in the same graph.
+
+    Ties go to the lowest index. A graph that has rows in `x` and none in `y` is an error;
+    with `allow_missing` those rows get -1.
+
+    >>> nearest(torch.tensor([0.9, 5.0]), torch.tensor([0.0, 1.0, 7.0]))
+    tensor([1, 2])
+    """
+    return _op(x, y, batch_x, batch_y, allow_missing)
+
+
+def run(
+    entry: Entry,
+    x: Tensor,
+    y: Tensor,
+    batch_x: Optional[Tensor],
+    batch_y: Optional[Tensor],
+    allow_missing: bool,
+) -> Tensor:
+    sides = Side("x", x, "batch_x", batch_x), Side("y", y, "batch_y", batch_y)
+    clouds, queries, points = prepare(entry, *sides, finite=True)
+    served = clouds.last > clouds.first
+    complete = bool(served.all())
+    if not complete and not allow_missing:
+        graph = int((~served).nonzero()[0])
+        row = int(queries.original(queries.ptr[graph]))
+        entry.refuse(
+            f"graph {int(queries.ids[graph])} has points in x, first x[{row}], and none in y: "
+            "its id occurs in 'batch_x', but such batch indices do not occur in 'batch_y'"
+            if len(y) > 0
+            else f"y is empty, so x[{row}] in graph {int(queries.ids[graph])} has no nearest point",
+            "Give each graph of x a point in y, or get -1 for such rows from "
+            "gnnguard.ops.nearest(..., allow_missing=True)",
+        )
+
+    if complete:
+        offsets = torch.arange(len(x) + 1, device=x.device)
+    else:
+        offsets = offsets_of(clouds.per_query(served.long()))
+    found = offsets.new_empty(int(offsets[-1]))
+    if len(found) > 0:
+        kernels.run("neighbours.k_nearest", x.device, clouds, offsets, found)
+    found = points.original(found)
+    if not complete:
+        found = found.new_full((len(x),), -1).masked_scatter_(offsets[1:] > offsets[:-1], found)
+    return found if queries.order is None else torch.empty_like(found).index_copy_(0, queries.order, found)
+
+
+def _fake(x: Tensor, *rest: Any) -> Tensor:
+    return x.new_empty(x.size(0), dtype=torch.long)
+
+
+_op = register(
+    "nearest(Tensor x, Tensor y, Tensor? batch_x, Tensor? batch_y, bool allow_missing) -> Tensor",
+    run,
+    _fake,
+)

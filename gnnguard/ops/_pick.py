@@ -1,0 +1,38 @@
+"""Pick edges at random from segments. Shared by the neighbour samplers."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from .. import kernels
+from ..core.entry import Entry
+from ..guards.memory import check_fits
+from ..kernels.layout import Layer, Picking, offsets_of
+
+
+def draw_seed(generator: torch.Generator | None = None) -> int:
+    """One draw from torch's CPU stream, which differs between DataLoader workers."""
+    return int(torch.randint(2**62, (), generator=generator, device="cpu"))
+
+
+def pick_edges(entry: Entry, job: Picking, layer: Layer | None = None) -> tuple[Tensor, Tensor]:
+    """Return `offsets` and `edges`: segment i got edges[offsets[i]:offsets[i + 1]]."""
+    device = job.first.device
+    if job.weights is None:
+        available = job.last - job.first
+    else:
+        weights = job.weights.detach()
+        job = job._replace(weights=(weights if weights.dtype == torch.float64 else weights.float()).contiguous())
+        available = kernels.run("pick.count_positive", device, job.first, job.last, job.weights)
+    limited = job.fanout * (available > 0) if job.replace else torch.min(job.fanout, available)
+    counts = torch.where(job.fanout < 0, available, limited)
+    total = float(counts.sum(dtype=torch.float64))  # an int64 sum could wrap around
+    check_fits(entry, total, "edges", device, "Lower the fanouts or the number of seeds")
+    offsets = offsets_of(counts)
+    return offsets, kernels.run("pick.pick", device, job, layer, offsets)
+
+
+def lower_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor) -> Tensor:
+    """In each sorted segment keys[first[i]:last[i]], where the keys reach wanted[i]."""
+    return kernels.run("pick.lower_bounds", first.device, keys.contiguous(), first, last, wanted)

@@ -1,0 +1,34 @@
+"""Register ops with torch, so that they script, compile and export."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, Callable
+
+import torch
+
+from ..core.entry import Entry
+
+_register_fake = getattr(
+    getattr(torch, "library", None), "register_fake", None
+) or getattr(getattr(torch, "library", None), "impl_abstract", None)
+# Never upstream's namespace: loading the real extension afterwards would abort the process.
+_library: Any = torch.library.Library("gnnguard", "DEF") if _register_fake else None
+
+
+def register(
+    schema: str, run: Callable[..., Any], fake: Callable[..., Any], entry: Entry | None = None
+) -> Any:
+    """Return the op `gnnguard::name`, which calls `run(entry, *arguments)`.
+
+    The guards are inside `run`, so they hold in scripted and compiled code too. Before torch 2.2
+    the result is a plain function.
+    """
+    name = schema.partition("(")[0]
+    implementation = functools.partial(run, entry or Entry(f"gnnguard.ops.{name}"))
+    if _register_fake is None:
+        return implementation
+    _library.define(schema)
+    _library.impl(name, implementation, "CompositeExplicitAutograd")
+    _register_fake(f"gnnguard::{name}", fake, lib=_library)
+    return getattr(torch.ops.gnnguard, name)
