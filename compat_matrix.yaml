@@ -1,0 +1,196 @@
+# Which patch applies where, and the upstream stacks that CI builds.
+# docs/architecture.md explains the keys.
+
+tested:
+  torch: "2.13.0"
+  torch_geometric: "2.8.1"
+  torch_cluster: "1.6.3"
+  dgl: "2.3.0"
+
+# Patches apply in this order, and a later one wraps an earlier one: guards follow their fixes.
+patches:
+  pyg.edge_conv_no_edges:
+    kind: fix
+    summary: EdgeConv without edges gives zeros and zero gradients
+    symptom: >-
+      "cannot reshape tensor of 0 elements", "arguments are located on different GPUs", or NaN in
+      BatchNorm's statistics
+    link: https://github.com/pyg-team/pytorch_geometric/issues/629
+    after: torch_geometric.nn
+    when: {torch_geometric: ">=1.3.0"}
+    cases:
+      empty_launch: &empty_launch {torch: "<1.11", devices: [cuda]}
+      pair_is_source_then_target: &old_pair_order {torch_geometric: ">=1.6.0,<2.0.4"}
+    fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip]
+
+  pyg.edge_conv_input:
+    kind: guard
+    summary: EdgeConv names a wrong device, dtype, shape or id in edge_index
+    symptom: '"index out of range in self", or "CUDA error: device-side assert triggered"'
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/conv/edge_conv.py
+    after: torch_geometric.nn
+    when: {torch_geometric: ">=1.3.0"}
+    cases:
+      pair_is_source_then_target: *old_pair_order
+    fails_on: [torch1.1, torch1.8, torch1.10]
+
+  cluster.nearest:
+    kind: fix
+    summary: torch_cluster.nearest is exact and stays within each graph
+    symptom: >-
+      Wrong points in large batches or far from the origin, or "Some batch indices occur in
+      'batch_x' that do not occur in 'batch_y'" on legal input
+    link: https://github.com/rusty1s/pytorch_cluster/issues/163
+    after: torch_cluster
+    when: {torch: ">=1.8"}
+    fails_on: [torch1.10, torch2.1, torch2.3, torch2.7]
+
+  pyg.nearest:
+    kind: fix
+    summary: torch_geometric.nn.nearest is exact and needs no extension
+    symptom: Wrong points, or "'nearest' requires 'pyg-lib>=0.6.0'"
+    link: https://github.com/rusty1s/pytorch_cluster/issues/163
+    after: torch_geometric.nn
+    when: {torch: ">=1.8", torch_geometric: ">=1.6.0"}
+    fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip]
+
+  pyg.link_split_randperm:
+    kind: fix
+    summary: RandomLinkSplit avoids the broken CUDA randperm
+    symptom: '"CUDA error: device-side assert triggered" from 30,000 edges up'
+    link: https://github.com/pyg-team/pytorch_geometric/issues/5721
+    after: torch_geometric.transforms
+    when: {torch: "==1.8.*", cuda: "==11.*", torch_geometric: ">=2.0.0", devices: [cuda]}
+    fails_on: []
+
+  pyg.link_split_leak:
+    kind: fix
+    summary: An undirected RandomLinkSplit keeps every edge and leaks none
+    symptom: Test edges in the training graph, and a quarter of the edges in no split
+    link: https://github.com/pyg-team/pytorch_geometric/commit/213a158b5
+    after: torch_geometric.transforms
+    when: {torch: ">=1.8", torch_geometric: ">=2.0.0,<=2.0.2"}
+    fails_on: [torch1.8]
+
+  pyg.link_split_input:
+    kind: guard
+    summary: RandomLinkSplit and negative_sampling check edge_index
+    symptom: Splits and negatives of nodes that do not exist
+    link: https://github.com/pyg-team/pytorch_geometric/issues/5721
+    after: torch_geometric.transforms
+    when: {torch: ">=1.8", torch_geometric: ">=2.0.0"}
+    fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip]
+
+  dgl.udf_zero_rows:
+    kind: fix
+    summary: User functions survive graphs without edges or nodes
+    symptom: >-
+      "cannot reshape tensor of 0 elements" or "CUDA error: invalid configuration argument", after
+      "The input graph for the user-defined edge function does not contain valid edges"
+    link: https://github.com/pytorch/pytorch/issues/71696
+    after: dgl
+    when: &dgl_message_passing {torch: ">=1.8", dgl: ">=0.6.0"}
+    cases:
+      empty_launch: *empty_launch
+    fails_on: &every_dgl [torch1.8, torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2]
+
+  dgl.reduce_no_edges:
+    kind: fix
+    summary: Reducers without messages create their field and can be differentiated
+    symptom: >-
+      A KeyError for the output field, a relation missing from "mean" or "stack", or "index 0 is
+      out of bounds for dimension 0 with size 0" in backward
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/core.py
+    after: dgl
+    when: *dgl_message_passing
+    fails_on: *every_dgl
+
+  dgl.send_no_edges:
+    kind: fix
+    summary: send_and_recv, push and pull create their field when nothing is sent
+    symptom: A KeyError for the output field
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/heterograph.py
+    after: dgl
+    when: *dgl_message_passing
+    fails_on: *every_dgl
+
+  dgl.sampling_input:
+    kind: guard
+    summary: dgl.sampling.sample_neighbors checks seeds, fanouts and probabilities
+    symptom: A segmentation fault, or edges of nodes that do not exist
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/sampling/neighbor.py
+    after: dgl
+    when: {torch: ">=1.8", dgl: ">=0.6.0"}
+    fails_on: *every_dgl
+
+  dgl.graphbolt_type_order:
+    kind: fix
+    summary: GraphBolt samples rightly with type maps in any order
+    symptom: '"The last element of indptr should be the same as the length of indices"'
+    link: https://github.com/dmlc/dgl/issues/7368
+    after: dgl.graphbolt
+    when: {dgl: ">=2.2"}
+    fails_on: [torch2.3, torch2.3-dgl2.2]
+
+  dgl.graphbolt_sampler:
+    kind: fix
+    summary: GraphBolt returns real edges only, on gnnguard's kernel where its own is wrong
+    symptom: >-
+      With one fanout on a heterograph, edges that do not exist, an abort, or "The last element of
+      indptr should be the same as the length of indices"
+    link: https://github.com/dmlc/dgl/pull/7719
+    after: dgl.graphbolt
+    when: {dgl: ">=2.0"}
+    cases:
+      per_relation_layout: {dgl: ">=2.2", devices: [cpu]}
+      one_fanout: {dgl: ">=2.2,<2.4"}
+      racy_counts: {dgl: ">=2.2,<2.2.1"}  # the nightly builds of April 2024
+    fails_on: [torch2.3, torch2.3-dgl2.2]
+
+  dgl.graphbolt_input:
+    kind: guard
+    summary: GraphBolt's samplers check seeds, fanouts and probabilities
+    symptom: Neighbours of a node of another type, or a segmentation fault
+    link: https://github.com/dmlc/dgl/issues/7368
+    after: dgl.graphbolt
+    when: {dgl: ">=2.0"}
+    fails_on: [torch2.3, torch2.3-dgl2.2]
+
+stacks:
+  torch1.1:
+    conda: [python=3.7]
+    pip: [torch==1.1.0, numpy<1.20, scipy<1.6, networkx<2.6, scikit-learn<0.24, pandas<1.2,
+          rdflib<6, plyfile, h5py, requests, wheel, pytest-runner, setuptools<60]
+    source: [torch-scatter==1.3.1, torch-sparse==0.4.0, torch-cluster==1.4.2]
+    pip_no_deps: [torch-geometric==1.3.0]
+  torch1.8:
+    conda: [python=3.9, pytorch=1.8.0=cpu*, numpy<1.24, setuptools<60]
+    pip: [numpy<1.24, scipy<1.11, pandas<2.1, scikit-learn<1.4, googledrivedownloader==0.4,
+          wheel, pytest-runner, torch-geometric==2.0.1, dgl==0.6.1]
+    source: [torch-scatter==2.0.8, torch-sparse==0.6.12]
+  torch1.10:
+    conda: [python=3.9, pytorch=1.10.2=cpu*, numpy<1.24, setuptools<60]
+    pip: [numpy<1.24, scipy<1.11, pandas<2.1, scikit-learn<1.4,
+          wheel, pytest-runner, torch-geometric==2.0.4, dgl==0.9.1]
+    source: [torch-scatter==2.0.9, torch-sparse==0.6.13, torch-cluster==1.6.0]
+  torch2.1:
+    conda: [python=3.11, pytorch=2.1.2=cpu*, pytorch_scatter=2.1.2=cpu*, pytorch_sparse=0.6.18,
+            pytorch_cluster=1.6.3, dgl=2.0.0=py311h9319c5f_0, numpy<2, setuptools<70]
+    pip: [numpy<2, torch-geometric==2.4.0, pandas, pydantic]
+    pip_no_deps: [torchdata==0.7.1]
+  torch2.3:
+    conda: [python=3.11, pytorch=2.3.1=cpu*, pytorch_geometric=2.6.1, pytorch_scatter=2.1.2=cpu*,
+            pytorch_sparse=0.6.18=py311h875c0dd_2, pytorch_cluster=1.6.3=py311h33839dc_4,
+            dgl=2.3.0=py311*]
+    pip: [pandas, pydantic]
+    pip_no_deps: [torchdata==0.7.1]
+  torch2.3-dgl2.2:
+    conda: [python=3.10, pytorch=2.3.1=cpu*, dgl=2.2.1]
+    pip: [pandas, pydantic]
+    pip_no_deps: [torchdata==0.7.1]
+  torch2.7:
+    conda: [python=3.11, pytorch=2.7.1=cpu*, pytorch_geometric=2.7.0, pytorch_scatter=2.1.2=cpu*,
+            pytorch_sparse=0.6.18, pytorch_cluster=1.6.3, pyg-lib=0.4.0]
+  pip:
+    conda: [python=3.11]
+    pip: [torch==2.13.0, torch-geometric==2.8.1, dgl==2.1.0, triton==3.6.0, pandas, pydantic]

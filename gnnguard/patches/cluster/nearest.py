@@ -1,0 +1,13 @@
+"""torch_cluster.nearest, which PyG calls up to 2.7."""
+
+from ...core.patch import Patch
+from .._nearest import expect_exact, replacement
+
+PATCH = Patch(__name__)
+PATCH.wraps("torch_cluster:nearest")(replacement(PATCH.entry("nearest")))
+
+
+def reproduce() -> None:
+    from torch_cluster import nearest
+
+    expect_exact(nearest)

@@ -1,0 +1,21 @@
+"""Errors that existing `except DGLError` clauses still catch."""
+
+from __future__ import annotations
+
+from dgl import DGLError
+
+from ...core.entry import Entry
+from ...core.errors import GuardIndexError, GuardValueError
+from ...core.patch import Patch
+
+
+class DGLGuardValueError(GuardValueError, DGLError):
+    """An argument of a DGL function has no meaning."""
+
+
+class DGLGuardIndexError(GuardIndexError, DGLError):
+    """An id given to a DGL function is out of range."""
+
+
+def dgl_entry(patch: Patch, name: str) -> Entry:
+    return Entry(name, patch.id, DGLGuardValueError, DGLGuardIndexError)

@@ -1,0 +1,52 @@
+"""What the patches of GraphBolt's samplers share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import dgl.graphbolt
+import torch
+from torch import Tensor
+
+GRAPH = "dgl.graphbolt:FusedCSCSamplingGraph"
+SAMPLERS = (f"{GRAPH}.sample_neighbors", f"{GRAPH}.sample_layer_neighbors")
+
+
+def seeds_of(arguments: dict[str, Any]) -> tuple[str, Any]:
+    """The seeds and the name of their parameter, which changed in DGL 2.2."""
+    name = "seeds" if "seeds" in arguments else "nodes"
+    return name, arguments[name]
+
+
+def global_ids(graph: Any, seeds: Any) -> Tensor:
+    """The seeds as int64 ids of the whole graph, in the order of their types' ids."""
+    if isinstance(seeds, Tensor):
+        return seeds.long().contiguous()
+    offsets, type_ids = graph.node_type_offset.tolist(), graph.node_type_to_id
+    typed = sorted((type_ids[ntype], ids) for ntype, ids in seeds.items() if len(ids) > 0)
+    parts = [ids.long() + offsets[type_id] for type_id, ids in typed]
+    return torch.cat(parts) if parts else torch.empty(0, dtype=torch.long, device=graph.indices.device)
+
+
+def in_edges(graph: Any, nodes: Tensor) -> tuple[Tensor, Tensor]:
+    """Where each node's incoming edges begin and end."""
+    indptr = graph.csc_indptr
+    nodes = nodes.to(indptr.device)
+    return indptr[nodes].long(), indptr[1:][nodes].long()
+
+
+def two_relation_graph(edge_type_to_id: dict[str, int]) -> Any:
+    """For reproducers: a0 <- b0, b1 and a1 <- b2 under `back`; b0 <- a0 and b2 <- a1 under `to`."""
+    return dgl.graphbolt.fused_csc_sampling_graph(
+        torch.tensor([0, 2, 3, 4, 4, 5]),
+        torch.tensor([2, 3, 4, 0, 1]),
+        node_type_offset=torch.tensor([0, 2, 5]),
+        type_per_edge=torch.tensor([1, 1, 1, 0, 0], dtype=torch.uint8),
+        node_type_to_id={"a": 0, "b": 1},
+        edge_type_to_id=edge_type_to_id,
+    )
+
+
+def neighbour_lists(sample: Any, etype: str) -> list[list[int]]:
+    csc = sample.sampled_csc[etype]
+    return [sorted(part.tolist()) for part in csc.indices.split(csc.indptr.diff().tolist())]

@@ -1,0 +1,100 @@
+"""GraphBolt's samplers with bad seeds, fanouts or probabilities."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import torch
+from torch import Tensor
+
+from ...core.errors import GuardKeyError
+from ...core.patch import Patch
+from ...guards.indices import check_ids
+from ...guards.mode import eager
+from ...guards.sampling import check_fanout, check_weights
+from ...kernels.layout import expand
+from .._expect import expect_refusal
+from ._graphbolt import SAMPLERS, global_ids, in_edges, seeds_of, two_relation_graph
+
+PATCH = Patch(__name__)
+_ENTRY = PATCH.entry("sample_neighbors")
+_LOOKUP = _ENTRY._replace(value_error=GuardKeyError)
+
+
+@PATCH.wraps(*SAMPLERS)
+def _sample(call: Callable[..., Any], self: Any, fanouts: Any, probs_name: Any, **rest: Any) -> Any:
+    name, seeds = seeds_of(rest)
+    if eager() and seeds is not None:  # None: a pipeline's own slice of a checked graph
+        _check_fanouts(self, fanouts)
+        rest[name] = seeds = _checked_seeds(self, name, seeds)
+        if probs_name:
+            _check_probabilities(self, seeds, probs_name)
+    return call(self, fanouts=fanouts, probs_name=probs_name, **rest)
+
+
+def _check_fanouts(graph: Any, fanouts: Any) -> None:
+    if not isinstance(fanouts, Tensor) or fanouts.dim() != 1 or fanouts.is_floating_point():
+        _ENTRY.refuse(f"fanouts is {fanouts!r}", "Fanouts should be a 1-D tensor of integers")
+    if len(fanouts) != 1:
+        relations = len(graph.edge_type_to_id or ()) if graph.type_per_edge is not None else 0
+        if len(fanouts) != relations or relations == 0:
+            _ENTRY.refuse(
+                f"fanouts has {len(fanouts)} entries and the graph has {relations} edge types",
+                "Give one fanout, or the same number of elements as etypes",
+            )
+    for position, fanout in enumerate(fanouts.tolist()):
+        check_fanout(_ENTRY, f"fanouts[{position}]", fanout)
+
+
+def _checked_seeds(graph: Any, name: str, seeds: Any) -> Any:
+    if not isinstance(seeds, dict):
+        return _checked_ids(graph, name, seeds, graph.total_num_nodes)
+    type_ids, offsets = graph.node_type_to_id, graph.node_type_offset
+    if type_ids is None or offsets is None:
+        _ENTRY.refuse(f"{name} is a dict, but the graph has no node types", "Pass one tensor")
+    sizes, checked = offsets.diff().tolist(), {}
+    for ntype, ids in seeds.items():
+        if ntype in type_ids and (isinstance(ids, Tensor) or len(ids) > 0):
+            checked[ntype] = _checked_ids(graph, f"{name}[{ntype!r}]", ids, sizes[type_ids[ntype]])
+        elif len(ids) > 0:
+            _LOOKUP.refuse(f"{name}[{ntype!r}] is of no type in the graph", f"Use one of {list(type_ids)}")
+    return checked
+
+
+def _checked_ids(graph: Any, name: str, ids: Any, count: int) -> Tensor:
+    if not isinstance(ids, Tensor) or ids.dim() != 1:
+        given = f"has shape {list(ids.shape)}" if isinstance(ids, Tensor) else f"is a {type(ids).__name__}"
+        _ENTRY.refuse(f"{name} {given}", "Nodes should be a 1-D tensor of ids")
+    check_ids(_ENTRY, name, ids, count)
+    # The native kernel ignores strides.
+    return ids.contiguous() if len(ids) > 0 else ids.to(graph.indices.dtype)
+
+
+def _check_probabilities(graph: Any, seeds: Any, probs_name: str) -> None:
+    attributes = graph.edge_attributes or {}
+    if probs_name not in attributes:
+        problem = f"probs_name is {probs_name!r}, an edge attribute that does not exist"
+        _LOOKUP.refuse(problem, f"Use one of {list(attributes)}")
+    weights = attributes[probs_name]
+    usable = weights.is_floating_point() or weights.dtype == torch.bool
+    if list(weights.shape) != [graph.total_num_edges] or not usable:
+        _ENTRY.refuse(
+            f"probs_name {probs_name!r} is a {weights.dtype} tensor of shape {list(weights.shape)}, "
+            f"and the graph has {graph.total_num_edges} edges",
+            "Probs should be a 1-D tensor with a floating-point or boolean value per edge",
+        )
+
+    def reached() -> Tensor:
+        first, last = in_edges(graph, global_ids(graph, seeds))
+        return expand(first, last - first)[1]
+
+    check_weights(_ENTRY, f"probs_name: edge_attributes[{probs_name!r}]", weights, reached)
+
+
+def reproduce() -> None:
+    graph = two_relation_graph({"a:to:b": 0, "b:back:a": 1})
+    expect_refusal(
+        "'a'",
+        lambda: graph.sample_neighbors({"a": torch.tensor([2])}, torch.tensor([-1, -1])),
+        "node 2 of a type with 2 nodes is accepted",
+    )

@@ -1,0 +1,67 @@
+"""User-defined edge and node functions that DGL calls with zero rows."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import dgl
+import torch
+from dgl.udf import EdgeBatch, NodeBatch
+
+from ...core.patch import Patch
+from ...guards.mode import eager
+from .._expect import expect
+from .._zero_rows import emptied, first_that_works
+from ._stand_ins import no_rows, stand_in_frame, stand_in_graph, stand_in_ids
+
+PATCH = Patch(__name__)
+_ENTRY = PATCH.entry("update_all")
+
+
+@PATCH.wraps("dgl.core:invoke_edge_udf")
+def _edge_function(call: Callable[..., Any], graph: Any, func: Any, **rest: Any) -> Any:
+    def rebuild(edges: Any, frames: list[Any]) -> Any:
+        etype = edges.canonical_etype
+        small = stand_in_graph(graph, etype, with_edges=True)
+        return EdgeBatch(small, stand_in_ids(graph), etype, *frames)
+
+    safe = _safe(func, graph, lambda edges: [edges.src, edges.data, edges.dst], rebuild)
+    return call(graph, func=safe, **rest)
+
+
+@PATCH.wraps("dgl.core:invoke_node_udf")
+def _node_function(call: Callable[..., Any], graph: Any, func: Any, **rest: Any) -> Any:
+    def rebuild(nodes: Any, frames: list[Any]) -> Any:
+        return NodeBatch(graph, stand_in_ids(graph), nodes.ntype, *frames)
+
+    return call(graph, func=_safe(func, graph, lambda nodes: [nodes.data], rebuild), **rest)
+
+
+def _safe(
+    func: Callable[[Any], Any],
+    graph: Any,
+    frames_of: Callable[[Any], list[Any]],
+    rebuild: Callable[[Any, list[Any]], Any],
+) -> Callable[[Any], Any]:
+    def safe(batch: Any) -> Any:
+        if not eager() or len(batch) > 0:
+            return func(batch)
+
+        def on_stand_ins() -> Any:
+            frames = [no_rows(frame) for frame in frames_of(batch)]
+            result = func(rebuild(batch, [stand_in_frame(columns) for columns in frames]))
+            return emptied(result, [rows for columns in frames for rows in columns.values()])
+
+        harmful = PATCH.holds("empty_launch", graph.device.type)
+        return first_that_works(_ENTRY, func, graph.device, lambda: func(batch), on_stand_ins, harmful)
+
+    return safe
+
+
+def reproduce() -> None:
+    graph, linear = dgl.graph(([], []), num_nodes=4), torch.nn.Linear(6, 2)
+    graph.ndata["x"] = torch.ones(4, 3, 2)
+    graph.update_all(
+        lambda edges: {"m": linear(edges.src["x"].view(len(edges), -1))}, dgl.function.sum("m", "y")
+    )
+    expect(torch.equal(graph.ndata["y"], torch.zeros(4, 2)), "the output is not zero")

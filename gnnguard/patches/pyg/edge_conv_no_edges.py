@@ -1,0 +1,83 @@
+"""EdgeConv and DynamicEdgeConv on a graph without edges."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import torch
+from torch import Tensor
+
+from ...core.patch import Patch
+from ...guards.mode import eager, readable
+from .. import _zero_rows
+from .._expect import expect
+
+PATCH = Patch(__name__)
+_ENTRY = PATCH.entry("EdgeConv")
+
+
+@PATCH.wraps("torch_geometric.nn:EdgeConv.message")
+@PATCH.wraps("torch_geometric.nn:DynamicEdgeConv.message", optional=True)
+def _message(call: Callable[..., Tensor], self: Any, x_i: Tensor, x_j: Tensor) -> Tensor:
+    dim = getattr(self, "node_dim", 0)
+    if not readable(x_i) or x_i.size(dim) > 0:
+        return call(self, x_i, x_j)
+
+    def on_stand_ins() -> Tensor:
+        messages = call(self, _zero_rows.stand_in(x_i, dim), _zero_rows.stand_in(x_j, dim))
+        return _zero_rows.emptied(messages, [x_i, x_j], dim)
+
+    harmful = PATCH.holds("empty_launch", x_i.device.type)
+    return _zero_rows.first_that_works(
+        _ENTRY, self, x_i.device, lambda: call(self, x_i, x_j), on_stand_ins, harmful
+    )
+
+
+@PATCH.wraps("torch_geometric.nn:EdgeConv.forward")
+def _forward(call: Callable[..., Tensor], self: Any, x: Any, edge_index: Any) -> Tensor:
+    if not eager() or not readable(edge_index) or edge_index.shape != (2, 0):
+        return call(self, x, edge_index)
+    sides = list(x) if isinstance(x, (tuple, list)) else [x]
+    if not all(map(readable, sides)):
+        return call(self, x, edge_index)
+    dim = getattr(self, "node_dim", 0) if sides[0].dim() > 1 else 0
+    reverse = self.flow == "target_to_source" and not PATCH.holds("pair_is_source_then_target")
+    targets = sides[0 if reverse else -1].size(dim)
+
+    def on_stand_ins() -> Tensor:  # for an aggregation, or a subclass's message, that fails
+        empty = [side.narrow(dim, 0, 0) for side in sides]
+        rows = tuple(_zero_rows.stand_in(side, dim) for side in empty)
+        edges = torch.arange(_zero_rows.STAND_IN_ROWS, device=edge_index.device).repeat(2, 1)
+        return _zero_rows.emptied(call(self, rows if len(rows) == 2 else rows[0], edges), empty, dim)
+
+    # A tensor of its own, since torch 1.1 reallocates the storage of an empty one.
+    no_edges = torch.empty(2, 0, dtype=edge_index.dtype, device=edge_index.device)
+    out = _zero_rows.first_that_works(
+        _ENTRY, self, edge_index.device, lambda: call(self, x, no_edges), on_stand_ins
+    )
+    dim = getattr(self, "node_dim", 0)
+    if out.size(dim) != targets:
+        shape = list(out.shape)
+        shape[dim] = targets
+        out = out.new_zeros(shape) + _zero_rows.zero_link([out])
+    if torch.is_grad_enabled() and not out.requires_grad:
+        out = out + _zero_rows.zero_link([*sides, *self.parameters()])
+        if out.requires_grad:
+            _ENTRY.stepped_in()
+    return out
+
+
+def reproduce() -> None:
+    from torch_geometric.nn import EdgeConv
+
+    class Flatten(torch.nn.Module):
+        def forward(self, rows: Tensor) -> Tensor:
+            return rows.view(len(rows), -1)
+
+    linear, norm = torch.nn.Linear(8, 3), torch.nn.BatchNorm1d(3)
+    conv = EdgeConv(torch.nn.Sequential(Flatten(), linear, norm))
+    out = conv(torch.ones(5, 4), torch.empty(2, 0, dtype=torch.long))
+    out.sum().backward()
+    expect(torch.equal(out, torch.zeros(5, 3)), "the output is not zero")
+    expect(linear.weight.grad is not None and linear.weight.grad.norm() == 0, "no zero gradient")
+    expect(norm.state_dict()["running_mean"].norm() == 0, "BatchNorm's statistics changed")

@@ -1,0 +1,13 @@
+"""torch_geometric.nn.nearest, with or without a compiled extension behind it."""
+
+from ...core.patch import Patch
+from .._nearest import expect_exact, replacement
+
+PATCH = Patch(__name__)
+PATCH.wraps("torch_geometric.nn:nearest")(replacement(PATCH.entry("nearest")))
+
+
+def reproduce() -> None:
+    from torch_geometric.nn import nearest
+
+    expect_exact(nearest)
