@@ -20,7 +20,7 @@ patches:
     when: {torch_geometric: ">=1.3.0"}
     cases:
       empty_launch: &empty_launch {torch: "<1.11", devices: [cuda]}
-      pair_is_source_then_target: &old_pair_order {torch_geometric: ">=1.6.0,<2.0.4"}
+      pair_is_source_then_target: {torch_geometric: ">=1.6.0,<2.0.4"}
     fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip]
 
   pyg.edge_conv_input:
@@ -30,8 +30,6 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/conv/edge_conv.py
     after: torch_geometric.nn
     when: {torch_geometric: ">=1.3.0"}
-    cases:
-      pair_is_source_then_target: *old_pair_order
     fails_on: [torch1.1, torch1.8, torch1.10]
 
   cluster.nearest:

@@ -1,7 +1,7 @@
 """Build the matrix's upstream stacks, each once, in a cache outside the checkout.
 
-    python tools/stacks.py            print the stacks' names as JSON
-    python tools/stacks.py NAME...    build them and print each one's Python
+python tools/stacks.py            print the stacks' names as JSON
+python tools/stacks.py NAME...    build them and print each one's Python
 """
 
 from __future__ import annotations

@@ -15,10 +15,9 @@ from .errors import GuardIndexError, GuardValueError, GuardWarning
 counts: collections.Counter[str] = collections.Counter()
 _warned: set[tuple[str, str, str, int]] = set()
 _lock = threading.Lock()
-_LIBRARY_PACKAGES = frozenset(
-    "gnnguard torch torch_geometric torch_cluster torch_scatter torch_sparse torchdata dgl "
-    "contextlib importlib".split()
-)
+_LIBRARY_PACKAGES = {"gnnguard", "torch", "torchdata", "dgl", "contextlib", "importlib"} | {
+    f"torch_{name}" for name in ("geometric", "cluster", "scatter", "sparse")
+}
 
 
 class Entry(NamedTuple):

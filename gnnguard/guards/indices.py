@@ -19,7 +19,9 @@ def check_ids(entry: Entry, name: str, ids: Tensor, limit: int | None, of: str =
     if ids.numel() == 0:
         return
     if not values.is_integer(ids):
-        entry.refuse(f"{name} has dtype {ids.dtype}, not an integer type", "Convert it with .long()")
+        entry.refuse(
+            f"{name} has dtype {ids.dtype}, not an integer type", "Convert it with .long()"
+        )
     if not _in_range(ids, (limit,)):
         _refuse_range(entry, name, ids, _outside(ids, limit), limit, of)
 

@@ -41,7 +41,7 @@ class Layer(NamedTuple):
     """Layer sampling (LABOR) draws a random number per neighbour, which all segments share."""
 
     neighbours: Tensor  # per edge
-    second_seed: int
+    second_seed: int  # equal to `Picking.seed` if there is only one
     second_share: float  # 0 draws from `Picking.seed` alone, 1 from `second_seed` alone
 
 
@@ -52,7 +52,10 @@ def repeat(values: Tensor, counts: Tensor) -> Tensor:
 
 
 def offsets_of(counts: Tensor) -> Tensor:
-    return torch.cat([counts.new_zeros(1), counts.cumsum(0)])
+    offsets = counts.new_empty(len(counts) + 1)
+    offsets[0] = 0
+    torch.cumsum(counts, 0, out=offsets[1:])
+    return offsets
 
 
 def expand(first: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:

@@ -64,7 +64,11 @@ def run(
     found = points.original(found)
     if not complete:
         found = found.new_full((len(x),), -1).masked_scatter_(offsets[1:] > offsets[:-1], found)
-    return found if queries.order is None else torch.empty_like(found).index_copy_(0, queries.order, found)
+    return (
+        found
+        if queries.order is None
+        else torch.empty_like(found).index_copy_(0, queries.order, found)
+    )
 
 
 def _fake(x: Tensor, *rest: Any) -> Tensor:

@@ -19,15 +19,10 @@ def draw_seed(generator: torch.Generator | None = None) -> int:
 def pick_edges(entry: Entry, job: Picking, layer: Layer | None = None) -> tuple[Tensor, Tensor]:
     """Return `offsets` and `edges`: segment i got edges[offsets[i]:offsets[i + 1]]."""
     device = job.first.device
-    if job.weights is None:
-        available = job.last - job.first
-    else:
-        weights = job.weights.detach()
-        job = job._replace(weights=(weights if weights.dtype == torch.float64 else weights.float()).contiguous())
-        available = kernels.run("pick.count_positive", device, job.first, job.last, job.weights)
-    limited = job.fanout * (available > 0) if job.replace else torch.min(job.fanout, available)
-    counts = torch.where(job.fanout < 0, available, limited)
-    total = float(counts.sum(dtype=torch.float64))  # an int64 sum could wrap around
+    if job.weights is not None:
+        weights = job.weights.detach().contiguous()
+        job = job._replace(weights=weights if weights.dtype == torch.float64 else weights.float())
+    counts, total = kernels.run("pick.count", device, job)
     check_fits(entry, total, "edges", device, "Lower the fanouts or the number of seeds")
     offsets = offsets_of(counts)
     return offsets, kernels.run("pick.pick", device, job, layer, offsets)
@@ -36,3 +31,8 @@ def pick_edges(entry: Entry, job: Picking, layer: Layer | None = None) -> tuple[
 def lower_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor) -> Tensor:
     """In each sorted segment keys[first[i]:last[i]], where the keys reach wanted[i]."""
     return kernels.run("pick.lower_bounds", first.device, keys.contiguous(), first, last, wanted)
+
+
+def gather(values: Tensor, index: Tensor) -> Tensor:
+    """values[index] for a vector of integers and an int64 index that is known to be in range."""
+    return kernels.run("pick.gather", values.device, values.contiguous(), index.contiguous())

@@ -9,9 +9,9 @@ import torch
 
 from ..core.entry import Entry
 
-_register_fake = getattr(
-    getattr(torch, "library", None), "register_fake", None
-) or getattr(getattr(torch, "library", None), "impl_abstract", None)
+_register_fake = getattr(getattr(torch, "library", None), "register_fake", None) or getattr(
+    getattr(torch, "library", None), "impl_abstract", None
+)
 # Never upstream's namespace: loading the real extension afterwards would abort the process.
 _library: Any = torch.library.Library("gnnguard", "DEF") if _register_fake else None
 

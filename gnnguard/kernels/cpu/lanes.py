@@ -88,6 +88,26 @@ def _choice(comparison: str) -> Callable[..., Any]:
     return choose
 
 
+def _extreme(comparison: str) -> Callable[..., Any]:
+    @intrinsic
+    def extreme(typing: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            rest = values[0]
+            while rest.type.count > 1:
+                half = rest.type.count // 2
+                picks = [
+                    ir.VectorType(cgutils.int32_t, half)(list(range(i, i + half)))
+                    for i in (0, half)
+                ]
+                pair = [builder.shuffle_vector(rest, rest, pick) for pick in picks]
+                rest = builder.select(builder.fcmp_ordered(comparison, *pair), *pair)
+            return builder.extract_element(rest, cgutils.int32_t(0))
+
+        return lanes.dtype(lanes), emit
+
+    return extreme
+
+
 def _mask(comparison: str) -> Callable[..., Any]:
     @intrinsic
     def mask(typing: Any, lanes: Any, value: Any) -> Any:
@@ -101,6 +121,7 @@ def _mask(comparison: str) -> Callable[..., Any]:
 
 
 minimum, maximum = _choice("<"), _choice(">")
+smallest, largest = _extreme("<"), _extreme(">")
 # Bit i of the result is the comparison of lane i with a value.
 below, at_most = _mask("<"), _mask("<=")
 
@@ -116,3 +137,17 @@ def lowest_bit(typing: Any, mask: Any) -> Any:
         return builder.cttz(values[0], cgutils.false_bit)
 
     return types.int64(types.int64), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Start loading array[position] into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+
+    return types.void(array, types.intp), emit

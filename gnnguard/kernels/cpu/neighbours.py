@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 from torch import Tensor
 
 from ..layout import Clouds
-from . import scan, tree
+from . import scan, tree, tree_search
 from .runtime import in_parallel
 
 
@@ -17,11 +18,23 @@ def k_nearest(clouds: Clouds, offsets: Tensor, out: Tensor) -> None:
     count, (scan_work, tree_work) = len(clouds.queries), _estimates(clouds, len(out))
     if scan_work <= tree_work:
         largest = int((clouds.last - clouds.first).max())
-        in_parallel(scan.k_nearest, count, scan_work, *clouds, largest, offsets, out)
+        scratch = partial(scan.scratch, clouds.points.numpy(), largest)
+        in_parallel(scan.k_nearest, count, scan_work, *clouds, offsets, out, scratch=scratch)
     else:
         most = int(np.diff(offsets.numpy()).max())
         queries, forest = _in_trees(clouds)
-        in_parallel(tree.search, count, tree_work, *queries, math.inf, most, *forest, offsets, out)
+        in_parallel(
+            tree_search.search,
+            count,
+            tree_work,
+            *queries,
+            math.inf,
+            most,
+            *forest,
+            offsets,
+            out,
+            scratch=partial(tree_search.scratch, forest.points, most),
+        )
 
 
 def _estimates(clouds: Clouds, results: int) -> tuple[float, float]:
@@ -41,5 +54,5 @@ def _in_trees(clouds: Clouds) -> tuple[tuple[object, ...], tree.Forest]:
     graphs = np.arange(len(clouds.first)).repeat(np.diff(clouds.ptr.numpy()))
     # Queries taken in the tree's order find their neighbours still in the cache.
     same = len(clouds.queries) == len(clouds.points)
-    order = forest.index if same else np.arange(len(clouds.queries))
+    order = forest.rows if same else np.arange(len(clouds.queries))
     return (clouds.queries, order, graphs, clouds.skip_self), forest

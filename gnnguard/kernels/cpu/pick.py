@@ -10,14 +10,28 @@ from numpy import ndarray
 from torch import Tensor
 
 from ..layout import Layer, Picking
-from . import draws, heap
+from . import draws, heap, lanes
 from .runtime import in_parallel, kernel, subroutine
 
+_NO_WEIGHTS = torch.empty(0, dtype=torch.float32, device="cpu")
 
-def count_positive(first: Tensor, last: Tensor, weights: Tensor) -> Tensor:
-    counts = torch.empty_like(first)
-    in_parallel(_count_positive, len(first), 100 * len(first), first, last, weights, counts)
-    return counts
+
+def count(job: Picking) -> tuple[Tensor, float]:
+    """How many edges each segment gets, and their sum as a float, which cannot wrap around."""
+    counts, weights = (
+        torch.empty_like(job.first),
+        _NO_WEIGHTS if job.weights is None else job.weights,
+    )
+    work = len(counts) * (2 if job.weights is None else 100)
+    in_parallel(_count, len(counts), work, *job[:4], weights, counts)
+    return counts, counts.numpy().sum(dtype=float)
+
+
+def gather(values: Tensor, index: Tensor) -> Tensor:
+    """values[index], without waking torch's threads, which would spin on the cores of ours."""
+    out = torch.empty_like(index, dtype=values.dtype)
+    in_parallel(_gather, len(index), 10 * len(index), values, index, out)
+    return out
 
 
 def lower_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor) -> Tensor:
@@ -28,20 +42,44 @@ def lower_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor) -> T
 
 def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
     """Segment i's picks are at offsets[i]:offsets[i + 1] of the result."""
-    out = torch.empty(int(offsets[-1]), dtype=torch.long)
+    out = offsets.new_empty(int(offsets[-1]))
     shared = (job.first, job.last, job.fanout, job.replace, job.seed, offsets, out)
+    if len(out) == 0:
+        return out
     if layer is None and job.weights is None:
-        in_parallel(_uniform, len(job.first), 10 * len(out), *shared)
+        widest = int((job.last.numpy() - job.first.numpy()).max())
+        in_parallel(
+            _uniform,
+            len(job.first),
+            10 * len(out),
+            *shared,
+            scratch=lambda: (np.zeros(widest, bool),),
+        )
     else:
-        weights = torch.empty(0) if job.weights is None else job.weights
-        layer = layer or Layer(torch.empty(0, dtype=torch.long), 0, 0.0)
-        in_parallel(_race, len(job.first), 100 * len(out), *shared, weights, *layer)
+        weights = _NO_WEIGHTS if job.weights is None else job.weights
+        layer = layer or Layer(out[:0], job.seed, 0.0)
+        most = int(np.diff(offsets.numpy()).max())
+        in_parallel(
+            _race,
+            len(job.first),
+            100 * len(out),
+            *shared,
+            weights,
+            *layer,
+            scratch=lambda: (np.empty(most), np.empty(most, np.int64)),
+        )
     return out
 
 
 @kernel
 def _lower_bounds(
-    start: int, stop: int, keys: ndarray, first: ndarray, last: ndarray, wanted: ndarray, out: ndarray
+    start: int,
+    stop: int,
+    keys: ndarray,
+    first: ndarray,
+    last: ndarray,
+    wanted: ndarray,
+    out: ndarray,
 ) -> None:
     for segment in range(start, stop):
         low, high = first[segment], last[segment]
@@ -52,14 +90,30 @@ def _lower_bounds(
 
 
 @kernel
-def _count_positive(
-    start: int, stop: int, first: ndarray, last: ndarray, weights: ndarray, counts: ndarray
+def _count(
+    start: int,
+    stop: int,
+    first: ndarray,
+    last: ndarray,
+    fanout: ndarray,
+    replace: bool,
+    weights: ndarray,
+    counts: ndarray,
 ) -> None:
     for segment in range(start, stop):
-        count = 0
-        for edge in range(first[segment], last[segment]):
-            count += weights[edge] > 0
-        counts[segment] = count
+        usable, k = last[segment] - first[segment], fanout[segment]
+        if len(weights) > 0:
+            for edge in range(first[segment], last[segment]):
+                usable -= not weights[edge] > 0
+        counts[segment] = usable if k < 0 or usable == 0 or (usable < k and not replace) else k
+
+
+@kernel
+def _gather(start: int, stop: int, values: ndarray, index: ndarray, out: ndarray) -> None:
+    for slot in range(start, stop):
+        if slot + 64 < stop:
+            lanes.prefetch(values, index[slot + 64])
+        out[slot] = values[index[slot]]
 
 
 @kernel
@@ -73,11 +127,8 @@ def _uniform(
     seed: int,
     offsets: ndarray,
     out: ndarray,
+    taken: ndarray,
 ) -> None:
-    widest = 0
-    for segment in range(start, stop):
-        widest = max(widest, last[segment] - first[segment])
-    taken = np.zeros(0 if replace else widest, np.bool_)
     for segment in range(start, stop):
         base, size, at = first[segment], last[segment] - first[segment], offsets[segment]
         k, stream = offsets[segment + 1] - at, draws.mix(seed, segment)
@@ -100,8 +151,8 @@ def _uniform(
 @subroutine
 def _blended(stream: int, second_stream: int, share: float, position: int) -> float:
     """A uniform number that moves smoothly from one stream to the other as `share` rises."""
-    if share == 0 or share == 1:
-        return draws.uniform(second_stream if share == 1 else stream, position)
+    if stream == second_stream:
+        return draws.uniform(stream, position)
     normal = math.cos(share * math.pi / 2) * draws.normal(stream, position)
     normal += math.sin(share * math.pi / 2) * draws.normal(second_stream, position)
     return 0.5 * math.erfc(-normal / math.sqrt(2))
@@ -122,15 +173,14 @@ def _race(
     neighbours: ndarray,
     second_seed: int,
     second_share: float,
+    times: ndarray,
+    edges: ndarray,
 ) -> None:
     """Each edge arrives after a random time that shrinks with its weight, and the first k win.
 
     With replacement, an edge that has arrived sets out again.
     """
-    most, by_layer = 0, len(neighbours) > 0
-    for segment in range(start, stop):
-        most = max(most, offsets[segment + 1] - offsets[segment])
-    times, edges = np.empty(most, np.float64), np.empty(most, np.int64)
+    by_layer = len(neighbours) > 0
     for segment in range(start, stop):
         at, k, found = offsets[segment], offsets[segment + 1] - offsets[segment], 0
         for edge in range(first[segment], last[segment] if k > 0 else first[segment]):

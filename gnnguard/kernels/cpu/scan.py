@@ -18,10 +18,10 @@ _BLOCK = 8  # queries that use a tile while it is in the first-level cache
 
 @helper
 def exact_distance(queries: ndarray, query: int, points: ndarray, point: int) -> float:
-    total = 0.0
+    total = np.float64(0)
     for dim in range(points.shape[1]):
         gap = np.float64(queries[query, dim]) - np.float64(points[point, dim])
-        total += gap * gap  # type: ignore[assignment]
+        total += gap * gap
     return total
 
 
@@ -32,14 +32,14 @@ def with_margin(distance: float, dims: int) -> float:
 
 
 @subroutine
-def lay_out(points: ndarray, first: int, size: int, tiles: ndarray) -> None:
-    """Copy a cloud into `tiles` as [tile, dimension, lane], padded with infinity."""
+def lay_out(points: ndarray, first: int, size: int, tiles: ndarray, at: int) -> None:
+    """Copy a cloud to point `at` of `tiles`: [tile, dimension, lane], padded with infinity."""
     dims = points.shape[1]
     for tile in range(0, size, WIDTH):
         for lane in range(WIDTH):
             for dim in range(dims):
                 value = points[first + tile + lane, dim] if tile + lane < size else np.inf
-                tiles[tile * dims + dim * WIDTH + lane] = value
+                tiles[(at + tile) * dims + dim * WIDTH + lane] = value
 
 
 @helper
@@ -52,15 +52,14 @@ def rough_distances(tiles: ndarray, tile: int, queries: ndarray, query: int) -> 
     return total
 
 
-@subroutine
-def _bound(rough: ndarray, start: int, size: int, rank: int, minima: ndarray) -> float:
-    """A value that at least `rank` rough distances do not exceed, and few more do."""
-    least = lanes.load(rough, start)
-    for tile in range(WIDTH, size, WIDTH):
-        least = lanes.minimum(least, lanes.load(rough, start + tile))
+@helper
+def bound_of(least: lanes.Lanes, rank: int, minima: ndarray) -> float:
+    """The `rank`-th smallest lane, or infinity. `minima` is scratch."""
+    if rank == 1:
+        return lanes.smallest(least)
     lanes.store(minima, 0, least)
     bound, undecided = np.inf, -1
-    while undecided:  # quickselect among the lanes' minima
+    while undecided:  # quickselect
         pivot = minima[lanes.lowest_bit(undecided)]
         reached = lanes.at_most(least, pivot)
         if lanes.count_bits(reached) >= rank:
@@ -96,6 +95,15 @@ def _write_best(
     heap.drain(exact, listed, k, out, start)
 
 
+def scratch(points: ndarray, largest: int) -> tuple[ndarray, ...]:
+    """The arrays that `k_nearest` works in, for clouds of up to `largest` points."""
+    room = largest + WIDTH
+    rough = [
+        np.empty(size, points.dtype) for size in (room * points.shape[1], room * _BLOCK, WIDTH)
+    ]
+    return (*rough, np.empty(room), np.empty(room, np.int64), np.empty(2 * WIDTH, np.int64))
+
+
 @kernel
 def k_nearest(
     start: int,
@@ -106,20 +114,26 @@ def k_nearest(
     first: ndarray,
     last: ndarray,
     skip_self: bool,
-    largest: int,
     offsets: ndarray,
     out: ndarray,
+    tiles: ndarray,
+    rough: ndarray,
+    minima: ndarray,
+    exact: ndarray,
+    listed: ndarray,
+    ties: ndarray,
 ) -> None:
-    dims, room = points.shape[1], largest + WIDTH
-    tiles, rough = np.empty(room * dims, points.dtype), np.empty(room * _BLOCK, points.dtype)
-    minima, ties = np.empty(WIDTH, points.dtype), np.empty(2 * WIDTH, np.int64)
-    exact, listed = np.empty(room, np.float64), np.empty(room, np.int64)
+    dims, room = points.shape[1], len(exact)
     for graph in range(len(first)):
         begin, end = max(start, ptr[graph]), min(stop, ptr[graph + 1])
         if begin >= end or offsets[begin] == offsets[end]:
             continue
-        base, size, k = first[graph], last[graph] - first[graph], offsets[begin + 1] - offsets[begin]
-        lay_out(points, base, size, tiles)
+        base, size, k = (
+            first[graph],
+            last[graph] - first[graph],
+            offsets[begin + 1] - offsets[begin],
+        )
+        lay_out(points, base, size, tiles, 0)
         for block in range(begin, end, _BLOCK):
             rows = min(_BLOCK, end - block)
             for tile in range(0, size, WIDTH):
@@ -128,7 +142,11 @@ def k_nearest(
                     lanes.store(rough, row * room + tile, distances)
             for row in range(rows):
                 query, count = block + row, 0
-                limit = with_margin(_bound(rough, row * room, size, k + skip_self, minima), dims)
+                # Of the lanes' minima, the k-th is rarely far beyond the k-th of all points.
+                least = lanes.load(rough, row * room)
+                for tile in range(WIDTH, size, WIDTH):
+                    least = lanes.minimum(least, lanes.load(rough, row * room + tile))
+                limit = with_margin(bound_of(least, k + skip_self, minima), dims)
                 for tile in range(0, size, WIDTH):
                     near = lanes.at_most(lanes.load(rough, row * room + tile), limit)
                     while near:
@@ -136,6 +154,9 @@ def k_nearest(
                         near &= near - 1
                         listed[count] = point
                         count += (point < base + size) & (not (skip_self and point == query))
+                if count == 1:
+                    out[offsets[query]] = listed[0]
+                    continue
                 for slot in range(count):
                     exact[slot] = exact_distance(queries, query, points, listed[slot])
                 _write_best(exact, listed, count, k, out, offsets[query], ties)

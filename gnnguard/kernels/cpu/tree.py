@@ -1,4 +1,4 @@
-"""Neighbour search in k-d trees, one per cloud, for large clouds of few dimensions."""
+"""Build k-d trees, one per cloud, whose leaves are tiles of 64 points."""
 
 from __future__ import annotations
 
@@ -7,33 +7,38 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from . import heap
-from .runtime import helper, in_parallel, kernel, subroutine
-from .scan import exact_distance
+from .lanes import WIDTH
+from .runtime import in_parallel, kernel, subroutine
+from .scan import lay_out
 
-LEAF = 24
-BEGIN, END, LOWEST = range(3)  # a node's rows in `points`, and the least of their indices
+# A node's rows in `points`, the least of their indices, its first tile, and the dimension that
+# it is split in: -1 if all its points are equal.
+BEGIN, END, LOWEST, TILE, SPLIT = range(5)
 
 
 class Forest(NamedTuple):
     points: ndarray  # reordered, so that each node's are adjacent
-    index: ndarray  # their rows before that
+    rows: ndarray  # their rows before that
+    tiles: ndarray  # the same points, as `scan.lay_out` writes them
     roots: ndarray  # node i of a tree has the children 2i + 1 and 2i + 2
     nodes: ndarray
     boxes: ndarray  # [node, lower or upper corner, dimension]
 
 
-def plant(points: ndarray, first: ndarray, last: ndarray, leaf: int = LEAF) -> Forest:
-    depths = np.ceil(np.log2(np.maximum((last - first) / leaf, 1))).astype(np.int64)
+def plant(points: ndarray, first: ndarray, last: ndarray) -> Forest:
+    leaves, dims = -((first - last) // WIDTH), points.shape[1]
+    depths = np.ceil(np.log2(np.maximum(leaves, 1))).astype(np.int64)
     roots = np.concatenate([[0], np.cumsum(2 ** (depths + 1) - 1)])
     forest = Forest(
         points.copy(),
         np.arange(len(points)),
+        np.empty(leaves.sum() * WIDTH * dims, points.dtype),
         roots,
-        np.empty((roots[-1], 3), np.int64),
-        np.empty((roots[-1], 2, points.shape[1]), points.dtype),
+        np.zeros((roots[-1], 5), np.int64),
+        np.empty((roots[-1], 2, dims), points.dtype),
     )
-    forest.nodes[roots[:-1], BEGIN], forest.nodes[roots[:-1], END] = first, last
+    for column, values in ((BEGIN, first), (END, last), (TILE, np.cumsum(leaves) - leaves)):
+        forest.nodes[roots[:-1], column] = values
     for depth in range(depths.max() + 1):  # the nodes of one level are independent
         trees = np.flatnonzero(depths >= depth)
         in_parallel(_grow, len(trees) << depth, 10 * len(points), trees, depth, *forest)
@@ -71,18 +76,18 @@ def _grow(
     depth: int,
     points: ndarray,
     index: ndarray,
+    tiles: ndarray,
     roots: ndarray,
     nodes: ndarray,
     boxes: ndarray,
 ) -> None:
     for job in range(start, stop):
-        tree, local = trees[job >> depth], (1 << depth) - 1 + (job & ((1 << depth) - 1))
-        node, child = roots[tree] + local, roots[tree] + 2 * local + 1
-        begin, end = nodes[node, BEGIN], nodes[node, END]
-        lowest, widest, width = 2**62, 0, -1.0
+        root, local = roots[trees[job >> depth]], (1 << depth) - 1 + (job & ((1 << depth) - 1))
+        node, child = root + local, root + 2 * local + 1
+        begin, end, tile = nodes[node, BEGIN], nodes[node, END], nodes[node, TILE]
+        lowest, widest, width = 2**62, -1, 0.0
         for row in range(begin, end):
             lowest = min(lowest, index[row])
-        nodes[node, LOWEST] = lowest
         for dim in range(points.shape[1]):
             lower, upper = np.inf, -np.inf
             for row in range(begin, end):
@@ -90,95 +95,14 @@ def _grow(
             boxes[node, 0, dim], boxes[node, 1, dim] = lower, upper
             if upper - lower > width:
                 widest, width = dim, upper - lower
-        if child < roots[tree + 1]:
-            middle = (begin + end) >> 1
+        nodes[node, LOWEST], nodes[node, SPLIT] = lowest, widest
+        if end - begin <= WIDTH:
+            lay_out(points, begin, end - begin, tiles, tile * WIDTH)
+            continue
+        half = (end - begin + WIDTH - 1) // WIDTH // 2  # in tiles, so that the leaves are full
+        middle = begin + half * WIDTH
+        if widest >= 0:
             _split(points, index, begin, end, middle, widest)
-            nodes[child, BEGIN], nodes[child, END] = begin, middle
-            nodes[child + 1, BEGIN], nodes[child + 1, END] = middle, end
-
-
-@helper
-def box_distance(queries: ndarray, query: int, boxes: ndarray, node: int) -> float:
-    """Rounds as `exact_distance` does, so it never exceeds that of a point in the box."""
-    total = 0.0
-    for dim in range(queries.shape[1]):
-        value = queries[query, dim]
-        closest = min(max(value, boxes[node, 0, dim]), boxes[node, 1, dim])
-        gap = np.float64(value) - np.float64(closest)
-        total += gap * gap  # type: ignore[assignment]
-    return total
-
-
-@kernel
-def search(
-    start: int,
-    stop: int,
-    queries: ndarray,
-    order: ndarray,
-    graphs: ndarray,
-    skip_self: bool,
-    reach: float,
-    most: int,
-    points: ndarray,
-    index: ndarray,
-    roots: ndarray,
-    nodes: ndarray,
-    boxes: ndarray,
-    offsets: ndarray,
-    out: ndarray,
-) -> None:
-    """Find the nearest points, or with a finite `reach` the lowest indices within it.
-
-    Without `offsets`, write each query's number of points within reach to `out`, up to `most`.
-    """
-    by_index, counting = reach < np.inf, len(offsets) == 0
-    keys, items = np.empty(most, np.float64), np.empty(most, np.int64)
-    stack, stack_keys = np.empty(128, np.int64), np.empty(128, np.float64)
-    for job in range(start, stop):
-        query = order[job]
-        root, size = roots[graphs[query]], roots[graphs[query] + 1] - roots[graphs[query]]
-        k = most if counting else offsets[query + 1] - offsets[query]
-        worst, worst_item, found = np.inf, 2**62, 0
-        stack[0], stack_keys[0], top = 0, 0.0, 1 if k > 0 else 0
-        while top > 0:
-            top -= 1
-            local = stack[top]
-            # Comparing indices too keeps a mass of equal points from being searched in full.
-            if not heap.before(stack_keys[top], nodes[root + local, LOWEST], worst, worst_item):
-                continue
-            near = 2 * local + 1
-            if near < size:
-                for child in range(near, near + 2):
-                    key = box_distance(queries, query, boxes, root + child)
-                    stack[top], stack_keys[top] = child, 0.0 if by_index else key
-                    top += (key < reach) | (not by_index)
-                if top >= 2 and stack[top - 2] == near and heap.before(
-                    stack_keys[top - 2], nodes[root + near, LOWEST],
-                    stack_keys[top - 1], nodes[root + near + 1, LOWEST],
-                ):
-                    stack[top - 2], stack[top - 1] = near + 1, near
-                    stack_keys[top - 2], stack_keys[top - 1] = stack_keys[top - 1], stack_keys[top - 2]
-                continue
-            for row in range(nodes[root + local, BEGIN], nodes[root + local, END]):
-                key, item = exact_distance(queries, query, points, row), index[row]
-                if by_index:
-                    if key >= reach:
-                        continue
-                    key = 0.0
-                if not heap.before(key, item, worst, worst_item) or (skip_self and item == query):
-                    continue
-                if counting:
-                    found += 1
-                    top = top if found < k else 0
-                    continue
-                if found < k:
-                    heap.insert(keys, items, found, key, item)
-                    found += 1
-                else:
-                    heap.replace_worst(keys, items, k, key, item)
-                if found == k:
-                    worst, worst_item = keys[0], items[0]
-        if counting:
-            out[query] = min(found, k)
-        else:
-            heap.drain(keys, items, k, out, offsets[query])
+        nodes[child, BEGIN], nodes[child, END], nodes[child, TILE] = begin, middle, tile
+        nodes[child + 1, BEGIN], nodes[child + 1, END] = middle, end
+        nodes[child + 1, TILE] = tile + half

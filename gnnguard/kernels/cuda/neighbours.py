@@ -110,7 +110,9 @@ def k_nearest_kernel(
     tile, end = tl.min(first, 0), tl.max(last, 0)
     while tile < end:
         points = tile + tl.arange(0, POINTS)
-        distances, allowed = _tile(queries, columns, size, dims, rows, first, last, points, SKIP_SELF)
+        distances, allowed = _tile(
+            queries, columns, size, dims, rows, first, last, points, SKIP_SELF
+        )
         distances = tl.where(allowed, distances, float("inf"))
         items = tl.where(allowed, points[None, :], _NONE)
         swaps = 1
@@ -123,7 +125,10 @@ def k_nearest_kernel(
             kept = tl.where(replaced, best[:, None], kept)
             kept_items = tl.where(replaced, item[:, None], kept_items)
             spent = items == item[:, None]
-            distances, items = tl.where(spent, float("inf"), distances), tl.where(spent, _NONE, items)
+            distances, items = (
+                tl.where(spent, float("inf"), distances),
+                tl.where(spent, _NONE, items),
+            )
             swaps = tl.sum(better.to(tl.int32), 0)
         tile += POINTS
 

@@ -45,7 +45,10 @@ def _blocks(clouds: Clouds) -> Iterator[tuple[slice, int, Tensor]]:
         while stop > start + 1 and (stop - start) * (lasts[stop - 1] - base) > _BLOCK_ELEMENTS:
             stop = (start + stop) // 2
         rows = slice(start, stop)
-        queries, points = clouds.queries[rows].double(), clouds.points[base : lasts[stop - 1]].double()
+        queries, points = (
+            clouds.queries[rows].double(),
+            clouds.points[base : lasts[stop - 1]].double(),
+        )
         distances = queries.new_zeros(len(queries), len(points))
         for dim in range(points.size(1)):
             distances += (queries[:, dim, None] - points[:, dim]).square_()

@@ -10,9 +10,18 @@ from torch import Tensor
 from ..layout import Layer, Picking, expand, offsets_of
 
 
-def count_positive(first: Tensor, last: Tensor, weights: Tensor) -> Tensor:
-    segments, edges = expand(first, last - first)
-    return torch.zeros_like(first).index_add_(0, segments, (weights[edges] > 0).long())
+def count(job: Picking) -> tuple[Tensor, float]:
+    usable = job.last - job.first
+    if job.weights is not None:
+        segments, edges = expand(job.first, usable)
+        usable = torch.zeros_like(usable).index_add_(0, segments, (job.weights[edges] > 0).long())
+    limited = job.fanout * (usable > 0) if job.replace else torch.min(job.fanout, usable)
+    counts = torch.where(job.fanout < 0, usable, limited)
+    return counts, float(counts.sum(dtype=torch.float64))
+
+
+def gather(values: Tensor, index: Tensor) -> Tensor:
+    return values[index]
 
 
 def lower_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor) -> Tensor:
@@ -68,10 +77,12 @@ def _win_with_replacement(
 def _draws(seed: int, layer: Layer | None, ids: Tensor, lap: int) -> Tensor:
     """A uniform number per id, blended from two seeds if the layer asks for it."""
     draws = _uniform(seed, ids, lap)
-    if layer is None or layer.second_share == 0:
+    if layer is None or layer.second_seed == seed:
         return draws
     angle, second = layer.second_share * math.pi / 2, _uniform(layer.second_seed, ids, lap)
-    normal = math.cos(angle) * (2 * draws - 1).erfinv() + math.sin(angle) * (2 * second - 1).erfinv()
+    normal = (
+        math.cos(angle) * (2 * draws - 1).erfinv() + math.sin(angle) * (2 * second - 1).erfinv()
+    )
     return (1 + normal.erf()) / 2
 
 
@@ -82,6 +93,10 @@ def _uniform(seed: int, ids: Tensor, lap: int) -> Tensor:
 def _mix(seed: Tensor | int, position: Tensor | int) -> Tensor:
     """SplitMix64 on wrapping int64, where a logical shift takes a mask."""
     state = seed + (torch.as_tensor(position) + 1) * (0x9E3779B97F4A7C15 - 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9 - 2**64), (27, 0x94D049BB133111EB - 2**64), (31, 1)):
+    for shift, factor in (
+        (30, 0xBF58476D1CE4E5B9 - 2**64),
+        (27, 0x94D049BB133111EB - 2**64),
+        (31, 1),
+    ):
         state = (state ^ ((state >> shift) & (2 ** (64 - shift) - 1))) * factor
     return state

@@ -9,8 +9,9 @@ from dgl.graphbolt import ORIGINAL_EDGE_ID, CSCFormatBase, SampledSubgraphImpl
 from torch import Tensor
 
 from ...core.entry import Entry
+from ...guards.indices import check_ids
 from ...kernels.layout import Layer, Picking, offsets_of, repeat
-from ...ops._pick import draw_seed, lower_bounds, pick_edges
+from ...ops._pick import draw_seed, gather, lower_bounds, pick_edges
 from ._graphbolt import global_ids, in_edges
 
 # Set by dgl.graphbolt.seed(). Until then, sampling follows torch.manual_seed().
@@ -29,16 +30,19 @@ def sample(
     seed2_contribution: float = 0.0,
 ) -> Any:
     nodes = global_ids(graph, seeds)
+    check_ids(entry, "seeds", nodes, graph.total_num_nodes)  # even if the guard's patch is skipped
     first, last = in_edges(graph, nodes)
     device, types = first.device, graph.type_per_edge
     fanout = fanouts.to(device, torch.long)
     if len(fanouts) > 1:
         owners, relations = _seed_relation_pairs(graph, nodes.to(device))
-        first, last = (lower_bounds(types, first[owners], last[owners], relations + i) for i in (0, 1))
+        first, last = (
+            lower_bounds(types, first[owners], last[owners], relations + i) for i in (0, 1)
+        )
         fanout = fanout[relations]
     else:
-        owners = torch.arange(len(nodes), device=device)
-        fanout = fanout.repeat(len(nodes))
+        owners = torch.arange(0 if types is None else len(nodes), device=device)
+        fanout = repeat(fanout, fanout.new_tensor([len(nodes)]))
 
     given = [_next_seed()] if random_seed is None else random_seed.tolist()
     share = float(seed2_contribution) if len(given) == 2 else 0.0
@@ -48,7 +52,7 @@ def sample(
     offsets, edges = pick_edges(entry, job, layer)
 
     if types is None:
-        pieces = offsets, graph.indices.take(edges), edges
+        pieces = offsets, gather(graph.indices, edges), edges
         return _subgraph(graph, *(piece.to(nodes.device) for piece in pieces))
     return _split_by_relation(graph, nodes, repeat(owners, offsets.diff()), edges)
 
@@ -83,14 +87,16 @@ def _seed_relation_pairs(graph: Any, nodes: Tensor) -> tuple[Tensor, Tensor]:
 
 def _split_by_relation(graph: Any, nodes: Tensor, owners: Tensor, edges: Tensor) -> Any:
     relations, device = _relations(graph), nodes.device
-    types, order = graph.type_per_edge.take(edges).sort(stable=True)
+    types, order = gather(graph.type_per_edge, edges).sort(stable=True)
     edges, owners = edges[order], owners[order].to(device)
-    sources = graph.indices.take(edges).to(device)
+    sources = gather(graph.indices, edges).to(device)
     ends = offsets_of(types.bincount(minlength=max(r[1] for r in relations) + 1)).tolist()
     node_types, node_offsets = _node_types(graph, nodes), graph.node_type_offset.tolist()
     # Per node type, the positions of its seeds and one past them all.
     beyond = nodes.new_full((1,), len(nodes))
-    positions = [torch.cat([(node_types == t).nonzero()[:, 0], beyond]) for t in range(len(node_offsets) - 1)]
+    positions = [
+        torch.cat([(node_types == t).nonzero()[:, 0], beyond]) for t in range(len(node_offsets) - 1)
+    ]
 
     indptr, indices, picked = {}, {}, {}
     for etype, relation, source, target in relations:

@@ -57,13 +57,19 @@ def _checked_seeds(graph: Any, name: str, seeds: Any) -> Any:
         if ntype in type_ids and (isinstance(ids, Tensor) or len(ids) > 0):
             checked[ntype] = _checked_ids(graph, f"{name}[{ntype!r}]", ids, sizes[type_ids[ntype]])
         elif len(ids) > 0:
-            _LOOKUP.refuse(f"{name}[{ntype!r}] is of no type in the graph", f"Use one of {list(type_ids)}")
+            _LOOKUP.refuse(
+                f"{name}[{ntype!r}] is of no type in the graph", f"Use one of {list(type_ids)}"
+            )
     return checked
 
 
 def _checked_ids(graph: Any, name: str, ids: Any, count: int) -> Tensor:
     if not isinstance(ids, Tensor) or ids.dim() != 1:
-        given = f"has shape {list(ids.shape)}" if isinstance(ids, Tensor) else f"is a {type(ids).__name__}"
+        given = (
+            f"has shape {list(ids.shape)}"
+            if isinstance(ids, Tensor)
+            else f"is a {type(ids).__name__}"
+        )
         _ENTRY.refuse(f"{name} {given}", "Nodes should be a 1-D tensor of ids")
     check_ids(_ENTRY, name, ids, count)
     # The native kernel ignores strides.
@@ -79,7 +85,7 @@ def _check_probabilities(graph: Any, seeds: Any, probs_name: str) -> None:
     usable = weights.is_floating_point() or weights.dtype == torch.bool
     if list(weights.shape) != [graph.total_num_edges] or not usable:
         _ENTRY.refuse(
-            f"probs_name {probs_name!r} is a {weights.dtype} tensor of shape {list(weights.shape)}, "
+            f"probs_name {probs_name!r} has dtype {weights.dtype} and shape {list(weights.shape)}, "
             f"and the graph has {graph.total_num_edges} edges",
             "Probs should be a 1-D tensor with a floating-point or boolean value per edge",
         )

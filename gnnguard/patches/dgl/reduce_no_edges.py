@@ -31,7 +31,9 @@ class _Combined:
 
 
 @PATCH.wraps("dgl.core:invoke_udf_reduce")
-def _user_reducer(call: Callable[..., Any], graph: Any, func: Any, msgdata: Any, **rest: Any) -> Any:
+def _user_reducer(
+    call: Callable[..., Any], graph: Any, func: Any, msgdata: Any, **rest: Any
+) -> Any:
     result = call(graph, func, msgdata, **rest)
     if len(result) > 0 or not eager() or graph.number_of_edges() > 0:
         return result
@@ -50,7 +52,9 @@ def _user_reducer(call: Callable[..., Any], graph: Any, func: Any, msgdata: Any,
     if not isinstance(func, _Combined):
         write_fields(_ENTRY, graph, fields, frame, result)
     else:  # an old value must not enter the combination, once per relation
-        new = {name: rows for name, rows in fields.items() if func.others_deliver or name not in frame}
+        new = {
+            name: rows for name, rows in fields.items() if func.others_deliver or name not in frame
+        }
         write_fields(_ENTRY, graph, new, {}, result)
     return result
 

@@ -30,11 +30,23 @@ def _edge_function(call: Callable[..., Any], graph: Any, func: Any, **rest: Any)
 
 
 @PATCH.wraps("dgl.core:invoke_node_udf")
-def _node_function(call: Callable[..., Any], graph: Any, func: Any, **rest: Any) -> Any:
+def _node_function(
+    call: Callable[..., Any],
+    graph: Any,
+    nid: Any,
+    func: Any,
+    ndata: Any,
+    orig_nid: Any,
+    **rest: Any,
+) -> Any:
     def rebuild(nodes: Any, frames: list[Any]) -> Any:
         return NodeBatch(graph, stand_in_ids(graph), nodes.ntype, *frames)
 
-    return call(graph, func=_safe(func, graph, lambda nodes: [nodes.data], rebuild), **rest)
+    if dgl.base.is_all(nid) and ndata is not None and orig_nid is None:
+        # Upstream would give the text "__ALL__" as the ids, so that len(nodes) is always 7.
+        orig_nid = graph.dstnodes(rest["ntype"])
+    safe = _safe(func, graph, lambda nodes: [nodes.data], rebuild)
+    return call(graph, nid, func=safe, ndata=ndata, orig_nid=orig_nid, **rest)
 
 
 def _safe(
@@ -53,7 +65,9 @@ def _safe(
             return emptied(result, [rows for columns in frames for rows in columns.values()])
 
         harmful = PATCH.holds("empty_launch", graph.device.type)
-        return first_that_works(_ENTRY, func, graph.device, lambda: func(batch), on_stand_ins, harmful)
+        return first_that_works(
+            _ENTRY, func, graph.device, lambda: func(batch), on_stand_ins, harmful
+        )
 
     return safe
 

@@ -27,10 +27,10 @@ def _forward(call: Callable[..., Tensor], self: Any, x: Any, edge_index: Any) ->
     if edge_index.layout != torch.strided or (edge_index.is_cuda and not readable(edge_index)):
         return call(self, x, edge_index)
 
-    if self.flow == "target_to_source" and PATCH.holds("pair_is_source_then_target"):
-        pair = pair[::-1]
-    rows, columns = (side.size(getattr(self, "node_dim", 0) if side.dim() > 1 else 0) for side in pair)
-    edge_index = checked_edge_index(_ENTRY, edge_index, (rows, columns), pair[0].device)
+    sizes = [side.size(getattr(self, "node_dim", 0) if side.dim() > 1 else 0) for side in pair]
+    if self.flow == "target_to_source":  # releases disagree on which side each row then indexes
+        sizes = [max(sizes)] * 2
+    edge_index = checked_edge_index(_ENTRY, edge_index, (sizes[0], sizes[1]), pair[0].device)
     if edge_index.dtype != torch.long and type(edge_index) is Tensor:
         edge_index = edge_index.long()  # few of upstream's reductions take narrower ids
     return call(self, x, edge_index)

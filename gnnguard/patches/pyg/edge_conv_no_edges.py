@@ -48,7 +48,9 @@ def _forward(call: Callable[..., Tensor], self: Any, x: Any, edge_index: Any) ->
         empty = [side.narrow(dim, 0, 0) for side in sides]
         rows = tuple(_zero_rows.stand_in(side, dim) for side in empty)
         edges = torch.arange(_zero_rows.STAND_IN_ROWS, device=edge_index.device).repeat(2, 1)
-        return _zero_rows.emptied(call(self, rows if len(rows) == 2 else rows[0], edges), empty, dim)
+        return _zero_rows.emptied(
+            call(self, rows if len(rows) == 2 else rows[0], edges), empty, dim
+        )
 
     # A tensor of its own, since torch 1.1 reallocates the storage of an empty one.
     no_edges = torch.empty(2, 0, dtype=edge_index.dtype, device=edge_index.device)

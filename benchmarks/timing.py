@@ -1,0 +1,51 @@
+"""Time rivals in turns within one run, and print each one's ratio to gnnguard."""
+
+import argparse
+import statistics
+import time
+
+import torch
+
+THREADS = 2
+torch.set_num_threads(THREADS)
+
+
+def median_times(rivals, seconds=3.0, prepare=lambda name: None):
+    """Median seconds per call. Taking turns spreads the machine's drift over all rivals."""
+    times = {name: [] for name in rivals}
+    for name, call in rivals.items():
+        prepare(name)
+        call()  # compiles, and fills caches
+    deadline = time.perf_counter() + seconds * len(rivals)
+    while time.perf_counter() < deadline or min(map(len, times.values())) < 3:
+        for name, call in rivals.items():
+            prepare(name)
+            turn_ends = time.perf_counter() + 0.1
+            while True:
+                start = time.perf_counter()
+                call()
+                if torch.cuda.is_available():
+                    torch.cuda.synchronize()
+                times[name].append(time.perf_counter() - start)
+                if time.perf_counter() > turn_ends:
+                    break
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def compare(title, rivals, **options):
+    times = median_times(rivals, **options)
+    ours = times.pop("gnnguard")
+    peers = ", ".join(f"{name} {t * 1e3:,.1f} ms ({t / ours:.1f}x)" for name, t in times.items())
+    print(f"{title}: gnnguard {ours * 1e3:,.1f} ms; {peers}", flush=True)
+
+
+def main(benchmarks):
+    """Run the functions whose names contain one of the command line's words, or all."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("words", nargs="*", help=", ".join(b.__name__ for b in benchmarks))
+    parser.add_argument("--device", default="cpu")
+    arguments = parser.parse_args()
+    for benchmark in benchmarks:
+        if not arguments.words or any(word in benchmark.__name__ for word in arguments.words):
+            torch.manual_seed(0)
+            benchmark(torch.device(arguments.device))

@@ -1,0 +1,65 @@
+import importlib.util
+import os
+import random
+
+import pytest
+import torch
+
+import gnnguard
+from gnnguard.core import entry
+
+os.environ.setdefault("DGLBACKEND", "pytorch")
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture(autouse=True)
+def clean_slate():
+    torch.manual_seed(0)
+    random.seed(0)
+    entry._warned.clear()
+    with gnnguard.enable():
+        yield
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def device(request):
+    return torch.device(request.param)
+
+
+@pytest.fixture(
+    params=[
+        "numba",
+        "trees",
+        "reference",
+        "interpreter",
+        pytest.param("cuda", marks=pytest.mark.cuda),
+    ]
+)
+def backend(request, monkeypatch):
+    """Send the ops to one back end, and return the device that their input belongs on."""
+    from gnnguard import kernels
+
+    def force(name):
+        def run(kernel, device, *arguments):
+            try:
+                return kernels.load(name, kernel)(*arguments)
+            except (ModuleNotFoundError, NotImplementedError):
+                return kernels.load("reference", kernel)(*arguments)
+
+        monkeypatch.setattr(kernels, "run", run)
+
+    if request.param == "trees":
+        monkeypatch.setattr("gnnguard.kernels.cpu.neighbours._estimates", lambda *_: (2e6, 1e6))
+    elif request.param == "reference":
+        force("reference")
+    elif request.param == "interpreter":
+        if torch.cuda.is_available() or not importlib.util.find_spec("triton"):
+            pytest.skip("Triton's interpreter stands in for a missing GPU")
+        force("cuda")
+    return torch.device("cuda" if request.param == "cuda" else "cpu")

@@ -1,0 +1,89 @@
+"""Helpers shared by the tests."""
+
+import functools
+import importlib
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy
+import pytest
+
+import gnnguard
+from gnnguard.core import versions
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("GNNGUARD_TEST_DATA", ROOT.parent / "shared" / "data"))
+
+
+def require(module, at_least=None):
+    """Import an upstream module, or skip if this stack has no usable one."""
+    try:
+        imported = importlib.import_module(module)
+    except (ImportError, OSError) as error:
+        pytest.skip(f"{module}: {error}", allow_module_level=True)
+    if at_least and older(module.partition(".")[0], at_least):
+        pytest.skip(f"needs {module} {at_least}", allow_module_level=True)
+    return imported
+
+
+def older(library, version):
+    return versions.of(library).release < tuple(map(int, version.split(".")))
+
+
+def python(*arguments, check=True, cwd=None, **env):
+    result = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=1200,
+        cwd=cwd,
+        env={key: value for key, value in {**os.environ, **env}.items() if value is not None},
+    )
+    assert not check or result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def run_code(code, **options):
+    return python("-c", textwrap.dedent(code), **options)
+
+
+def write(path, code):
+    path.write_text(textwrap.dedent(code))
+    return path
+
+
+def bare(call):
+    """The result of `call()` on unpatched upstream."""
+    with gnnguard.enable():
+        gnnguard.disable()
+        return call()
+
+
+def row(patch_id):
+    return next(found for found in gnnguard.status() if found.id == patch_id)
+
+
+def refused(match):
+    return pytest.raises(gnnguard.GuardError, match=match)
+
+
+@functools.lru_cache(maxsize=None)
+def dataset(name):
+    path = DATA / f"{name}.npz"
+    if not path.exists():
+        pytest.skip(f"no real data at {path}; set GNNGUARD_TEST_DATA")
+    return dict(numpy.load(str(path)))
+
+
+def pairs(edge_index):
+    return {tuple(pair) for pair in edge_index.t().tolist()}
+
+
+def assert_frequencies(counts, probabilities, draws):
+    """Each count lies within five standard deviations of its binomial mean."""
+    counts, probabilities = numpy.asarray(counts, float), numpy.asarray(probabilities, float)
+    slack = 5 * numpy.sqrt(draws * probabilities * (1 - probabilities)) + 1e-6
+    assert (abs(counts - draws * probabilities) <= slack).all(), (counts, draws * probabilities)

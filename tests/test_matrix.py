@@ -1,0 +1,76 @@
+import copy
+import importlib
+import json
+import os
+
+import pytest
+import yaml
+from support import ROOT, python, refused
+
+import gnnguard
+from gnnguard.core import matrix
+
+TEXT = (ROOT / "compat_matrix.yaml").read_text()
+DOCUMENT = yaml.safe_load(TEXT)
+
+
+def test_reproducers_pass_patched_and_fail_bare_where_the_matrix_says():
+    report = json.loads(python("-m", "gnnguard", "verify", "--json").stdout)
+    assert all(result["patched"] == "right" for result in report["results"])
+    failing = {result["id"] for result in report["results"] if result["bare"] != "right"}
+    assert failing
+    stack = os.environ.get("GNNGUARD_STACK")  # set by nox
+    if stack:
+        assert failing == {p.id for p in matrix.load().patches.values() if stack in p.fails_on}
+
+
+def test_each_patch_that_a_cpu_can_show_fails_bare_on_some_stack():
+    patches = matrix.load().patches.values()
+    assert [patch.id for patch in patches if patch.when.covers("cpu") and not patch.fails_on] == []
+
+
+def test_each_patch_file_has_an_entry():
+    files = (ROOT / "gnnguard" / "patches").glob("*/[!_]*.py")
+    assert {f"{file.parent.name}.{file.stem}" for file in files} == set(matrix.load().patches)
+
+
+def test_no_patch_fails_to_apply_here():
+    for library in ("torch_geometric.nn", "torch_geometric.transforms", "dgl", "dgl.graphbolt"):
+        try:
+            importlib.import_module(library)
+        except (ImportError, OSError):
+            continue
+    states = {row.id: row.state for row in gnnguard.status()}
+    assert "applied" in states.values() and "failed" not in states.values(), gnnguard.status()
+
+
+@pytest.mark.parametrize(
+    "change,message",
+    [
+        ({"kind": "fixx"}, "kind: unknown value 'fixx'; did you mean 'fix'"),
+        ({"when": {"torch": "about 2"}}, "when: torch: Invalid specifier"),
+        ({"when": {"torch": 2.1}}, "when: torch: expected quoted text"),
+        ({"when": {"pytorch": ">=2"}}, "when: unknown key 'pytorch'; did you mean 'torch'"),
+        ({"when": {"devices": ["gpu"]}}, "when: devices: unknown value 'gpu'"),
+        ({"fails_on": ["torch0.4"]}, "fails_on: unknown value 'torch0.4'"),
+        ({"cases": None}, "cases: expected a mapping"),
+        ({"lnik": ""}, "unknown key 'lnik'"),
+    ],
+)
+def test_errors_name_the_entry(change, message):
+    document = copy.deepcopy(DOCUMENT)
+    document["patches"]["pyg.nearest"].update(change)
+    with refused(f"compat_matrix.yaml: patch pyg.nearest: {message}"):
+        matrix.parse(yaml.safe_dump(document))
+
+
+def test_duplicates_and_syntax_errors():
+    with refused("'pyg.nearest' appears twice"):
+        matrix.parse(TEXT.replace("  cluster.nearest:", "  pyg.nearest:"))
+    with refused("syntax"):
+        matrix.parse("patches: [")
+
+
+def test_a_file_saved_on_windows_reads_the_same():
+    for encoding in ("utf-8-sig", "utf-16"):
+        assert matrix.parse(TEXT.replace("\n", "\r\n").encode(encoding)) == matrix.parse(TEXT)
