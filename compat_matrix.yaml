@@ -52,6 +52,57 @@ patches:
     when: {torch: ">=1.8", torch_geometric: ">=1.6.0"}
     fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip]
 
+  cluster.point_ops:
+    kind: fix
+    summary: torch_cluster's knn, radius and fps check their input and keep to their limits
+    symptom: >-
+      More than k neighbours where points coincide, edges between graphs for an unsorted batch, or
+      a crash on an empty graph
+    link: https://github.com/rusty1s/pytorch_cluster/blob/master/torch_cluster/knn.py
+    after: torch_cluster
+    when: {torch: ">=1.8"}
+    fails_on: [torch1.10, torch2.1, torch2.3, torch2.7]
+
+  cluster.graph_ops:
+    kind: fix
+    summary: torch_cluster's walks follow p and q; walks and clusterings check their input
+    symptom: Walks that ignore a q below 1 or below p, or a crash on an id out of range
+    link: https://github.com/rusty1s/pytorch_cluster/blob/master/csrc/cpu/rw_cpu.cpp
+    after: torch_cluster
+    when: {torch: ">=1.8"}
+    fails_on: [torch1.10, torch2.1, torch2.3, torch2.7]
+
+  pyg.point_ops:
+    kind: provide
+    summary: PyG's knn, radius, fps, clusterings and walks need no pyg-lib
+    symptom: >-
+      "'knn_graph' requires 'pyg-lib>=0.6.0'", and the same for fps, radius_graph, DynamicEdgeConv
+      and Node2Vec
+    link: https://github.com/pyg-team/pyg-lib
+    after: torch_geometric.nn
+    when: {torch: ">=2.2", torch_geometric: ">=2.8"}
+    fails_on: [pip]
+
+  pyg.node2vec_walks:
+    kind: fix
+    summary: Node2Vec's walks follow p and q, and start at nodes that exist
+    symptom: Walks that ignore a q below 1 or below p
+    link: https://github.com/rusty1s/pytorch_cluster/blob/master/csrc/cpu/rw_cpu.cpp
+    after: torch_geometric.nn
+    when: {torch_geometric: ">=2.4"}
+    fails_on: [torch2.1, torch2.3, torch2.7, pip]
+
+  pyg.neighbor_sampler:
+    kind: provide
+    summary: NeighborLoader and LinkNeighborLoader need no extension, and check their input
+    symptom: >-
+      "'NeighborSampler' requires either 'pyg-lib' or 'torch-sparse'", "Weighted neighbor sampling
+      requires 'pyg-lib>=0.3.0'", or wrong edges after a repeated seed
+    link: https://github.com/pyg-team/pyg-lib
+    after: torch_geometric.sampler
+    when: {torch_geometric: ">=2.4"}
+    fails_on: [torch2.1, torch2.3, torch2.7, pip]
+
   pyg.link_split_randperm:
     kind: fix
     summary: RandomLinkSplit avoids the broken CUDA randperm
@@ -189,6 +240,7 @@ stacks:
   torch2.7:
     conda: [python=3.11, pytorch=2.7.1=cpu*, pytorch_geometric=2.7.0, pytorch_scatter=2.1.2=cpu*,
             pytorch_sparse=0.6.18, pytorch_cluster=1.6.3, pyg-lib=0.4.0]
+    pip: [fpsample, pykdtree, matplotlib]  # for the benchmarks
   pip:
     conda: [python=3.11]
     pip: [torch==2.13.0, torch-geometric==2.8.1, dgl==2.1.0, triton==3.6.0, pandas, pydantic]

@@ -2,19 +2,13 @@
 
 import dgl.graphbolt as gb
 import torch
-from timing import compare, main
-
-import gnnguard
+from timing import compare, main, switch
 
 
 def random_graph(device, nodes=500_000, edges=10_000_000):
     targets = torch.randint(nodes, (edges,)).sort()[0]
     indptr = torch.searchsorted(targets, torch.arange(nodes + 1))
     return gb.fused_csc_sampling_graph(indptr, torch.randint(nodes, (edges,))).to(device)
-
-
-def switch(name):
-    gnnguard.enable(kernels="always") if name == "gnnguard" else gnnguard.disable()
 
 
 def sampler(device):

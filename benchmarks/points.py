@@ -1,7 +1,11 @@
 """Point-cloud ops beside their fastest peers. Stack: torch2.7."""
 
+from functools import partial
+
+import fpsample
 import torch
 import torch_cluster
+from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
 from timing import THREADS, compare, main
 
@@ -46,5 +50,71 @@ def nearest_large(device):
     )
 
 
+def against_torch_cluster(title, name, *arguments, **more):
+    rivals = {"gnnguard": ops, "torch_cluster": torch_cluster}
+    compare(
+        title,
+        {**{who: partial(getattr(lib, name), *arguments) for who, lib in rivals.items()}, **more},
+    )
+
+
+def fps_batched(device):
+    against_torch_cluster("fps, 32 x 1,024, ratio 0.5", "fps", *clouds(32, 1024, device), 0.5)
+
+
+def fps_large(device):
+    x = torch.rand(100_000, 3, device=device)
+    array = x.cpu().numpy()
+    peers = {
+        f"fpsample h={h}": partial(fpsample.bucket_fps_kdline_sampling, array, 10_000, h)
+        for h in (7, 9)
+    }
+    peers["fpsample kdtree"] = partial(fpsample.bucket_fps_kdtree_sampling, array, 10_000)
+    compare("fps, 100,000 -> 10,000", {"gnnguard": lambda: ops.fps(x, ratio=0.1), **peers})
+
+
+def knn_batched(device):
+    x, batch = clouds(32, 1024, device)
+    each = arrays(x, 32)
+    trees = {"cKDTree": lambda: [cKDTree(a).query(a, 20) for a in each]}
+    against_torch_cluster("knn, 32 x 1,024 in 3-D, k = 20", "knn", x, x, 20, batch, batch, **trees)
+
+
+def knn_wide(device):
+    x, batch = clouds(32, 1024, device, 64)
+    against_torch_cluster("knn, 32 x 1,024 in 64-D, k = 20", "knn", x, x, 20, batch, batch)
+
+
+def radius_batched(device):
+    x, batch = clouds(32, 1024, device)
+    against_torch_cluster(
+        "radius, 32 x 1,024, r = 0.2, cap 64", "radius", x, x, 0.2, batch, batch, 64
+    )
+
+
+def knn_large(device):
+    x = torch.rand(1_000_000, 3, device=device)
+    array = x.cpu().numpy()
+    compare(
+        "knn, 1,000,000, k = 16",
+        {
+            "gnnguard": lambda: ops.knn(x, x, 16),
+            "cKDTree": lambda: cKDTree(array).query(array, 16, workers=THREADS),
+            "pykdtree": lambda: KDTree(array).query(array, 16),
+        },
+    )
+
+
 if __name__ == "__main__":
-    main([nearest_batched, nearest_large])
+    main(
+        [
+            nearest_batched,
+            nearest_large,
+            fps_batched,
+            fps_large,
+            knn_batched,
+            knn_wide,
+            radius_batched,
+            knn_large,
+        ]
+    )

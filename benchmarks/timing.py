@@ -6,8 +6,15 @@ import time
 
 import torch
 
+import gnnguard
+
 THREADS = 2
 torch.set_num_threads(THREADS)
+
+
+def switch(rival):
+    """For rivals that are one call: gnnguard's turn uses its kernels, the others run bare."""
+    gnnguard.enable(kernels="always") if rival == "gnnguard" else gnnguard.disable()
 
 
 def median_times(rivals, seconds=3.0, prepare=lambda name: None):

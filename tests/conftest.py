@@ -4,6 +4,7 @@ import random
 
 import pytest
 import torch
+from support import require
 
 import gnnguard
 from gnnguard.core import entry
@@ -25,6 +26,12 @@ def clean_slate():
     entry._warned.clear()
     with gnnguard.enable():
         yield
+
+
+@pytest.fixture(params=["gnnguard.ops", "torch_cluster", "torch_geometric.nn"])
+def library(request):
+    """Each module that offers the point-cloud ops."""
+    return require(request.param)
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])

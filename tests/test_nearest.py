@@ -9,9 +9,9 @@ torch = require("torch", "1.8")
 from gnnguard.ops import nearest  # noqa: E402
 
 
-@pytest.fixture(params=["gnnguard.ops", "torch_cluster", "torch_geometric.nn"])
-def entry_point(request):
-    return require(request.param).nearest
+@pytest.fixture
+def entry_point(library):
+    return library.nearest
 
 
 @pytest.mark.parametrize("seed", range(16))

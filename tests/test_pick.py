@@ -8,7 +8,7 @@ from support import assert_frequencies, refused, require
 torch = require("torch", "2.0")
 from gnnguard.core.entry import Entry  # noqa: E402
 from gnnguard.kernels.layout import Layer, Picking  # noqa: E402
-from gnnguard.ops._pick import lower_bounds, pick_edges  # noqa: E402
+from gnnguard.ops._pick import pick_edges, upper_bounds  # noqa: E402
 
 pytestmark = pytest.mark.parametrize(
     "backend", ["numba", "reference", pytest.param("cuda", marks=pytest.mark.cuda)], indirect=True
@@ -86,7 +86,7 @@ def test_an_impossible_size_is_refused(backend):
         picks(backend, 4, 2**61, True)
 
 
-def test_lower_bounds(backend):
+def test_upper_bounds(backend):
     keys = torch.tensor([0, 0, 2, 1, 1, 3], dtype=torch.uint8, device=backend)
-    rows = torch.tensor([[0, 0, 3, 3, 6], [3, 3, 6, 6, 6], [0, 1, 2, 256, 0]], device=backend)
-    assert lower_bounds(keys, *rows).tolist() == [0, 2, 5, 6, 6]
+    rows = torch.tensor([[0, 0, 3, 3, 6], [3, 3, 6, 6, 6], [-1, 0, 1, 256, 0]], device=backend)
+    assert upper_bounds(keys, *rows).tolist() == [0, 2, 5, 6, 6]

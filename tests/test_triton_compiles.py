@@ -30,6 +30,9 @@ TILE = {"QUERIES": 16, "POINTS": 64}
     [
         ("neighbours", "k_nearest_kernel", {**TILE, "SKIP_SELF": False, "SLOTS": 2}),
         ("neighbours", "k_nearest_kernel", {**TILE, "SKIP_SELF": True, "SLOTS": 128}),
+        ("neighbours", "within_kernel", {**TILE, "SKIP_SELF": True, "COUNTING": True}),
+        ("neighbours", "within_kernel", {**TILE, "SKIP_SELF": False, "COUNTING": False}),
+        ("farthest", "sample_kernel", {"POINTS": 1024}),
     ],
 )
 def test_compiles_for_sm_90(module, kernel, constants):

@@ -96,3 +96,12 @@ class View:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._view_base, name)
+
+
+def with_globals(function: Any, **replaced: Any) -> Any:
+    """A copy of upstream's own function that sees some of its module's globals replaced."""
+    function = inspect.unwrap(function)
+    scope = {**function.__globals__, **replaced}
+    copy = FunctionType(function.__code__, scope, None, function.__defaults__, function.__closure__)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy

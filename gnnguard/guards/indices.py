@@ -67,6 +67,56 @@ def checked_edge_index(
     return edge_index
 
 
+def checked_node_count(
+    entry: Entry, row: Tensor, col: Tensor, num_nodes: int | None, start: Tensor | None = None
+) -> int:
+    """Check an edge list given as two vectors, and return `num_nodes` or the count it implies."""
+    if row.dim() != 1 or row.shape != col.shape:
+        problem = f"row has shape {list(row.shape)} and col {list(col.shape)}"
+        entry.refuse(problem, "Pass two vectors of the same length")
+    named = {"row": row, "col": col, **({} if start is None else {"start": start})}
+    for name, ids in named.items():
+        check_ids(entry, name, ids, num_nodes)
+    if num_nodes is not None:
+        return int(num_nodes)
+    return max((int(ids.max()) + 1 for ids in named.values() if ids.numel() > 0), default=0)
+
+
+def check_pointers(entry: Entry, name: str, ptr: Tensor, limit: int, whole: bool = False) -> None:
+    """Pointers into `limit` rows rise along their last dimension; `whole` ones cover all rows."""
+    if ptr.numel() == 0:
+        return
+
+    def sound() -> bool:
+        if ptr.dim() == 0 or not values.is_integer(ptr) or not values.within(ptr, limit + 1):
+            return False
+        covers = not whole or bool((ptr[..., 0] == 0).all() and (ptr[..., -1] == limit).all())
+        return covers and not (ptr[..., 1:] < ptr[..., :-1]).any()
+
+    if sound() if ptr.device.type == "cpu" else values.passes_once(ptr, (limit, whole), sound):
+        return
+    remedy = f"Pointers are integers that rise from 0 to the number of rows, here {limit}"
+    if ptr.dim() == 0 or not values.is_integer(ptr):
+        entry.refuse(f"{name} is a {ptr.dtype} tensor of shape {list(ptr.shape)}", remedy)
+    bad = _outside(ptr, limit + 1)
+    if not bad.any():
+        bad[..., 1:] = ptr[..., 1:] < ptr[..., :-1]
+    if not bad.any():
+        bad[..., 0], bad[..., -1] = ptr[..., 0] != 0, ptr[..., -1] != limit
+    entry.refuse(values.first(name, ptr, bad), remedy, out_of_range=True)
+
+
+def check_csr(entry: Entry, ptr: Tensor, ids: Tensor, limit: int | None, name: str = "col") -> None:
+    """Check a compressed graph, once: each call on it reads only a small part."""
+
+    def check() -> bool:
+        check_pointers(entry, f"the pointer array of {name}", ptr, len(ids))
+        check_ids(entry, name, ids, limit)
+        return True
+
+    values.passes_once(ids, ("csr", limit, ptr.data_ptr(), len(ptr)), check)
+
+
 def _in_range(ids: Tensor, limits: tuple[int | None, ...]) -> bool:
     """`limits` has one entry for the whole tensor, or one for each row."""
 

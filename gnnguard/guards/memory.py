@@ -8,14 +8,16 @@ import torch
 
 from ..core.entry import Entry
 
-_ALWAYS_FITS = 2**28
+
+def surely_fits(count: float) -> bool:
+    return count <= 2**26
 
 
 def check_fits(entry: Entry, count: float, what: str, device: torch.device, remedy: str) -> None:
     """The result has `count` items, and building each takes two int64 values."""
-    needed = 16 * count
-    if needed <= _ALWAYS_FITS:
+    if surely_fits(count):
         return
+    needed = 16 * count
     if device.type == "cuda":
         total = torch.cuda.get_device_properties(device).total_memory
     elif hasattr(os, "sysconf"):

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..core.entry import Entry
+from ..kernels.layout import offsets_of, stable_order
 from . import values
 from .indices import check_ids
 
@@ -93,6 +94,6 @@ def checked_batch(entry: Entry, name: str, batch: Tensor | None, points: Tensor)
             f"is not sorted ({name}[{drop}] is {int(batch[drop])}, after {int(batch[drop - 1])})",
             "Sort the points by graph",
         )
-        ids, rank, sizes = torch.unique(batch, return_inverse=True, return_counts=True)
-        order = (rank * count + torch.arange(count, device=device)).argsort()  # stable
-    return Graphs(ids.long(), torch.cat([sizes.new_zeros(1), sizes.cumsum(0)]), order)
+        order = stable_order(batch)
+        ids, sizes = torch.unique_consecutive(batch[order], return_counts=True)
+    return Graphs(ids.long(), offsets_of(sizes), order)

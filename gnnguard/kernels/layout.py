@@ -45,6 +45,24 @@ class Layer(NamedTuple):
     second_share: float  # 0 draws from `Picking.seed` alone, 1 from `second_seed` alone
 
 
+class Walking(NamedTuple):
+    """A graph in CSR form, and the weights of a step back, to a shared neighbour, and onward."""
+
+    rowptr: Tensor
+    col: Tensor
+    ordered: bool  # each row's columns are known to be sorted
+    biases: tuple[float, float, float]  # the greatest is 1
+    seed: int
+
+
+def stable_order(keys: Tensor) -> Tensor:
+    """A stable argsort of integers, which torch has only from 1.9."""
+    try:
+        return keys.sort(stable=True)[1]
+    except TypeError:
+        return torch.from_numpy(keys.cpu().numpy().argsort(kind="stable")).to(keys.device)
+
+
 def repeat(values: Tensor, counts: Tensor) -> Tensor:
     if values.device.type == "cpu":  # NumPy is several times faster
         return torch.from_numpy(values.numpy().repeat(counts.numpy()))

@@ -71,12 +71,12 @@ def run(
     )
 
 
-def _fake(x: Tensor, *rest: Any) -> Tensor:
+def fake_indices(x: Tensor, *rest: Any) -> Tensor:
     return x.new_empty(x.size(0), dtype=torch.long)
 
 
 _op = register(
     "nearest(Tensor x, Tensor y, Tensor? batch_x, Tensor? batch_y, bool allow_missing) -> Tensor",
     run,
-    _fake,
+    fake_indices,
 )

@@ -28,9 +28,12 @@ def pick_edges(entry: Entry, job: Picking, layer: Layer | None = None) -> tuple[
     return offsets, kernels.run("pick.pick", device, job, layer, offsets)
 
 
-def lower_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor) -> Tensor:
-    """In each sorted segment keys[first[i]:last[i]], where the keys reach wanted[i]."""
-    return kernels.run("pick.lower_bounds", first.device, keys.contiguous(), first, last, wanted)
+def upper_bounds(
+    keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor, via: Tensor | None = None
+) -> Tensor:
+    """Where each sorted segment first[i]:last[i] of `keys`, or of `keys[via]`, passes wanted[i]."""
+    keys, via = keys.detach().contiguous(), first[:0] if via is None else via.contiguous()
+    return kernels.run("pick.upper_bounds", first.device, keys, first, last, wanted.detach(), via)
 
 
 def gather(values: Tensor, index: Tensor) -> Tensor:

@@ -17,7 +17,11 @@ _library: Any = torch.library.Library("gnnguard", "DEF") if _register_fake else 
 
 
 def register(
-    schema: str, run: Callable[..., Any], fake: Callable[..., Any], entry: Entry | None = None
+    schema: str,
+    run: Callable[..., Any],
+    fake: Callable[..., Any],
+    entry: Entry | None = None,
+    random: bool = False,
 ) -> Any:
     """Return the op `gnnguard::name`, which calls `run(entry, *arguments)`.
 
@@ -28,7 +32,12 @@ def register(
     implementation = functools.partial(run, entry or Entry(f"gnnguard.ops.{name}"))
     if _register_fake is None:
         return implementation
-    _library.define(schema)
+    _library.define(schema, tags=(torch.Tag.nondeterministic_seeded,) if random else ())
     _library.impl(name, implementation, "CompositeExplicitAutograd")
     _register_fake(f"gnnguard::{name}", fake, lib=_library)
     return getattr(torch.ops.gnnguard, name)
+
+
+def unknown_size() -> Any:
+    """In a fake implementation, a size that depends on the data."""
+    return torch.library.get_ctx().new_dynamic_size()

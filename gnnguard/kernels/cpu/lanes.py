@@ -67,12 +67,12 @@ def filled(typing: Any, like: Any, value: Any) -> Any:
 
 @intrinsic
 def add_squared_gap(typing: Any, total: Any, lanes: Any, value: Any) -> Any:
-    """total + (lanes - value) ** 2, fused where the CPU can."""
+    """total + (lanes - value) ** 2, fused in float32. In float64 it is the exact distance."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         gap = builder.fsub(values[1], _broadcast(builder, values[2]))
-        square = builder.fmul(gap, gap, flags=["contract"])
-        return builder.fadd(values[0], square, flags=["contract"])
+        flags = ["contract"] if lanes.dtype == types.float32 else []
+        return builder.fadd(values[0], builder.fmul(gap, gap, flags=flags), flags=flags)
 
     return total(total, lanes, lanes.dtype), emit
 

@@ -15,25 +15,44 @@ from .runtime import in_parallel
 
 def k_nearest(clouds: Clouds, offsets: Tensor, out: Tensor) -> None:
     """Write each query's nearest points to out[offsets[q]:offsets[q + 1]], nearest first."""
-    count, (scan_work, tree_work) = len(clouds.queries), _estimates(clouds, len(out))
-    if scan_work <= tree_work:
-        largest = int((clouds.last - clouds.first).max())
-        scratch = partial(scan.scratch, clouds.points.numpy(), largest)
+    _search(clouds, math.inf, int(np.diff(offsets.numpy()).max()), offsets, out)
+
+
+def count_within(clouds: Clouds, reach: float, most: int) -> Tensor:
+    """How many points each query has at a distance below `reach`, up to `most`."""
+    counts = clouds.ptr.new_empty(len(clouds.queries))
+    _search(clouds, reach, most, counts[:0], counts)
+    return counts
+
+
+def within(clouds: Clouds, reach: float, offsets: Tensor, out: Tensor) -> None:
+    """Write the lowest indices at a distance below `reach`, as many as `count_within` gave."""
+    _search(clouds, reach, int(np.diff(offsets.numpy()).max()), offsets, out)
+
+
+def _search(clouds: Clouds, reach: float, most: int, offsets: Tensor, out: Tensor) -> None:
+    count, points = len(clouds.queries), clouds.points.numpy()
+    scan_work, tree_work = _estimates(clouds, len(out))
+    largest = int((clouds.last - clouds.first).max())
+    if tree_work < scan_work:
+        forest = tree.plant(points, clouds.first.numpy(), clouds.last.numpy())
+        graphs = np.arange(len(clouds.first)).repeat(np.diff(clouds.ptr.numpy()))
+        # Queries taken in the tree's order find their neighbours still in the cache.
+        order = forest.rows if count == len(points) else np.arange(count)
+        job = (clouds.queries, order, graphs, clouds.skip_self, reach, most, *forest, offsets, out)
+        scratch = partial(tree_search.scratch, points, most)
+        in_parallel(tree_search.search, count, tree_work, *job, scratch=scratch)
+    elif reach == math.inf:
+        scratch = partial(scan.scratch, points, largest)
         in_parallel(scan.k_nearest, count, scan_work, *clouds, offsets, out, scratch=scratch)
     else:
-        most = int(np.diff(offsets.numpy()).max())
-        queries, forest = _in_trees(clouds)
+        request = (*clouds, reach, most, offsets, out)
         in_parallel(
-            tree_search.search,
+            scan.within,
             count,
-            tree_work,
-            *queries,
-            math.inf,
-            most,
-            *forest,
-            offsets,
-            out,
-            scratch=partial(tree_search.scratch, forest.points, most),
+            scan_work,
+            *request,
+            scratch=lambda: scan.scratch(points, largest)[:1],
         )
 
 
@@ -47,12 +66,3 @@ def _estimates(clouds: Clouds, results: int) -> tuple[float, float]:
         return scanning, math.inf
     searching = (500 * count + 120 * results) * 1.7 ** (dims - 3)
     return scanning, 200 * float(sizes.sum()) + searching
-
-
-def _in_trees(clouds: Clouds) -> tuple[tuple[object, ...], tree.Forest]:
-    forest = tree.plant(clouds.points.numpy(), clouds.first.numpy(), clouds.last.numpy())
-    graphs = np.arange(len(clouds.first)).repeat(np.diff(clouds.ptr.numpy()))
-    # Queries taken in the tree's order find their neighbours still in the cache.
-    same = len(clouds.queries) == len(clouds.points)
-    order = forest.rows if same else np.arange(len(clouds.queries))
-    return (clouds.queries, order, graphs, clouds.skip_self), forest

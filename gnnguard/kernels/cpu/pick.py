@@ -34,9 +34,9 @@ def gather(values: Tensor, index: Tensor) -> Tensor:
     return out
 
 
-def lower_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor) -> Tensor:
+def upper_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor, via: Tensor) -> Tensor:
     out = torch.empty_like(first)
-    in_parallel(_lower_bounds, len(first), 30 * len(first), keys, first, last, wanted, out)
+    in_parallel(_upper_bounds, len(first), 30 * len(first), keys, first, last, wanted, via, out)
     return out
 
 
@@ -72,20 +72,22 @@ def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
 
 
 @kernel
-def _lower_bounds(
+def _upper_bounds(
     start: int,
     stop: int,
     keys: ndarray,
     first: ndarray,
     last: ndarray,
     wanted: ndarray,
+    via: ndarray,
     out: ndarray,
 ) -> None:
     for segment in range(start, stop):
         low, high = first[segment], last[segment]
         while low < high:
             middle = (low + high) >> 1
-            low, high = (middle + 1, high) if keys[middle] < wanted[segment] else (low, middle)
+            key = keys[via[middle] if len(via) > 0 else middle]
+            low, high = (middle + 1, high) if key <= wanted[segment] else (low, middle)
         out[segment] = low
 
 

@@ -160,3 +160,54 @@ def k_nearest(
                 for slot in range(count):
                     exact[slot] = exact_distance(queries, query, points, listed[slot])
                 _write_best(exact, listed, count, k, out, offsets[query], ties)
+
+
+@kernel
+def within(
+    start: int,
+    stop: int,
+    queries: ndarray,
+    points: ndarray,
+    ptr: ndarray,
+    first: ndarray,
+    last: ndarray,
+    skip_self: bool,
+    reach: float,
+    most: int,
+    offsets: ndarray,
+    out: ndarray,
+    tiles: ndarray,
+) -> None:
+    """Write the lowest indices within reach, or without `offsets` their number up to `most`."""
+    counting, limit = len(offsets) == 0, with_margin(reach, points.shape[1])
+    certain = reach - (limit - reach)
+    for graph in range(len(first)):
+        begin, end = max(start, ptr[graph]), min(stop, ptr[graph + 1])
+        base, size = first[graph], last[graph] - first[graph]
+        if begin < end:
+            lay_out(points, base, size, tiles, 0)
+        for query in range(begin, end):
+            found, k = 0, most if counting else offsets[query + 1] - offsets[query]
+            for tile in range(0, size, WIDTH):
+                if found >= k:
+                    break
+                rough = rough_distances(tiles, tile, queries, query)
+                near = lanes.below(rough, certain)
+                doubtful = lanes.at_most(rough, limit) & ~near
+                while doubtful:
+                    lane = lanes.lowest_bit(doubtful)
+                    doubtful &= doubtful - 1
+                    if tile + lane < size:
+                        near |= (
+                            exact_distance(queries, query, points, base + tile + lane) < reach
+                        ) << lane
+                if skip_self and 0 <= query - base - tile < WIDTH:
+                    near &= ~(1 << (query - base - tile))
+                if counting:
+                    found += lanes.count_bits(near)
+                    continue
+                while near and found < k:
+                    out[offsets[query] + found] = base + tile + lanes.lowest_bit(near)
+                    near, found = near & (near - 1), found + 1
+            if counting:
+                out[query] = min(found, k)

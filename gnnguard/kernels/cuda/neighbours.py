@@ -1,5 +1,6 @@
 """Neighbour search: each program scans the points of a block of queries, tile by tile."""
 
+import torch
 import triton
 import triton.language as tl
 from torch import Tensor
@@ -16,6 +17,21 @@ def k_nearest(clouds: Clouds, offsets: Tensor, out: Tensor) -> None:
     if most > MOST_NEIGHBOURS:
         raise NotImplementedError
     _launch(k_nearest_kernel, clouds, offsets, out, SLOTS=max(2, triton.next_power_of_2(most)))
+
+
+def count_within(clouds: Clouds, reach: float, most: int) -> Tensor:
+    counts = clouds.ptr.new_full((len(clouds.queries),), most)
+    _launch(within_kernel, clouds, _on_device(reach, clouds), counts, counts, COUNTING=True)
+    return counts
+
+
+def within(clouds: Clouds, reach: float, offsets: Tensor, out: Tensor) -> None:
+    _launch(within_kernel, clouds, _on_device(reach, clouds), offsets, out, COUNTING=False)
+
+
+def _on_device(reach: float, clouds: Clouds) -> Tensor:
+    """Triton would pass a Python float as float32."""
+    return clouds.ptr.new_full((1,), reach, dtype=torch.float64)
 
 
 def _launch(kernel: triton.JITFunction, clouds: Clouds, *tensors: Tensor, **constants: int) -> None:
@@ -140,3 +156,42 @@ def k_nearest_kernel(
         spent = kept_items == item[:, None]
         kept, kept_items = tl.where(spent, float("inf"), kept), tl.where(spent, _NONE, kept_items)
         rank += 1
+
+
+@triton.jit(do_not_specialize=["count", "size", "dims"])
+def within_kernel(
+    queries: tl.tensor,
+    columns: tl.tensor,
+    firsts: tl.tensor,
+    lasts: tl.tensor,
+    count: tl.tensor,
+    size: tl.tensor,
+    dims: tl.tensor,
+    reach: tl.tensor,
+    offsets: tl.tensor,
+    out: tl.tensor,
+    SKIP_SELF: tl.constexpr,
+    QUERIES: tl.constexpr,
+    POINTS: tl.constexpr,
+    COUNTING: tl.constexpr,
+) -> None:
+    """When counting, `offsets` holds each query's limit."""
+    rows, real, first, last = _block(firsts, lasts, count, QUERIES)
+    begin = tl.load(offsets + rows, mask=real, other=0)
+    k = begin if COUNTING else tl.load(offsets + rows + 1, mask=real, other=0) - begin
+    limit, found = tl.load(reach), tl.zeros((QUERIES,), tl.int64)
+    tile, end = tl.min(first, 0), tl.max(last, 0)
+    while (tile < end) & (tl.max(k - found, 0) > 0):
+        points = tile + tl.arange(0, POINTS)
+        distances, allowed = _tile(
+            queries, columns, size, dims, rows, first, last, points, SKIP_SELF
+        )
+        near = allowed & (distances < limit)
+        if not COUNTING:
+            slots = found[:, None] + tl.cumsum(near.to(tl.int32), 1) - 1
+            items = tl.broadcast_to(points[None, :], (QUERIES, POINTS))
+            tl.store(out + begin[:, None] + slots, items, mask=near & (slots < k[:, None]))
+        found += tl.sum(near.to(tl.int32), 1)
+        tile += POINTS
+    if COUNTING:
+        tl.store(out + rows, tl.minimum(found, k), mask=real)

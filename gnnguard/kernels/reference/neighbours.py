@@ -25,6 +25,18 @@ def k_nearest(clouds: Clouds, offsets: Tensor, out: Tensor) -> None:
             out[int(ends[0]) : int(ends[-1])] = _smallest(distances, k)[wanted] + base
 
 
+def count_within(clouds: Clouds, reach: float, most: int) -> Tensor:
+    counts = [(distances < reach).sum(1) for _, _, distances in _blocks(clouds)]
+    return torch.cat(counts).clamp(max=most)
+
+
+def within(clouds: Clouds, reach: float, offsets: Tensor, out: Tensor) -> None:
+    for rows, base, distances in _blocks(clouds):
+        ends, near = offsets[rows.start : rows.stop + 1], distances < reach
+        wanted = near & (near.cumsum(1) <= (ends[1:] - ends[:-1])[:, None])
+        out[int(ends[0]) : int(ends[-1])] = wanted.nonzero()[:, 1] + base
+
+
 def _smallest(distances: Tensor, k: int) -> Tensor:
     """Columns by rising distance, lower ones first in a tie, which topk does not promise."""
     if k > 32:

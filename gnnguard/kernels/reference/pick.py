@@ -24,10 +24,11 @@ def gather(values: Tensor, index: Tensor) -> Tensor:
     return values[index]
 
 
-def lower_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor) -> Tensor:
+def upper_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor, via: Tensor) -> Tensor:
+    keys = keys[via] if len(via) > 0 else keys
     for _ in range(int((last - first).max()).bit_length() if len(first) > 0 else 0):
         middle = (first + last) >> 1
-        beyond = (keys[middle.clamp(max=len(keys) - 1)] < wanted) & (first < last)
+        beyond = (keys[middle.clamp(max=len(keys) - 1)] <= wanted) & (first < last)
         first, last = torch.where(beyond, middle + 1, first), torch.where(beyond, last, middle)
     return first
 

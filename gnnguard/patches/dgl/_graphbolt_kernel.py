@@ -11,7 +11,7 @@ from torch import Tensor
 from ...core.entry import Entry
 from ...guards.indices import check_ids
 from ...kernels.layout import Layer, Picking, offsets_of, repeat
-from ...ops._pick import draw_seed, gather, lower_bounds, pick_edges
+from ...ops._pick import draw_seed, gather, pick_edges, upper_bounds
 from ._graphbolt import global_ids, in_edges
 
 # Set by dgl.graphbolt.seed(). Until then, sampling follows torch.manual_seed().
@@ -37,7 +37,7 @@ def sample(
     if len(fanouts) > 1:
         owners, relations = _seed_relation_pairs(graph, nodes.to(device))
         first, last = (
-            lower_bounds(types, first[owners], last[owners], relations + i) for i in (0, 1)
+            upper_bounds(types, first[owners], last[owners], relations - i) for i in (1, 0)
         )
         fanout = fanout[relations]
     else:

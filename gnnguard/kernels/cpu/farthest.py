@@ -1,0 +1,95 @@
+"""Farthest point sampling. A tree skips each region that a new sample cannot come closer to."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy import ndarray
+from torch import Tensor
+
+from . import lanes, tree
+from .lanes import WIDTH
+from .runtime import helper, in_parallel, kernel
+from .scan import rough_distances
+from .tree import BEGIN, END, TILE
+from .tree_search import box_distance
+
+
+def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
+    """Fill out[offsets[g]:offsets[g + 1]] for each graph; its first entry is the start."""
+    forest = tree.plant(points.double().numpy(), ptr[:-1].numpy(), ptr[1:].numpy())
+    nodes = len(forest.nodes)
+    gaps = np.full(WIDTH * int((forest.nodes[:, TILE]).max() + 1), np.inf)
+    state = gaps, np.full(nodes, np.inf), np.zeros(nodes, np.int64), np.empty(nodes, np.int64)
+    in_parallel(_sample, len(ptr) - 1, 300 * len(out), *forest, offsets, out, *state)
+
+
+@helper
+def _farther(gap: float, index: int, other_gap: float, other_index: int) -> bool:
+    return (gap > other_gap) | ((gap == other_gap) & (index < other_index))
+
+
+@kernel
+def _sample(
+    start: int,
+    stop: int,
+    points: ndarray,
+    index: ndarray,
+    tiles: ndarray,
+    roots: ndarray,
+    nodes: ndarray,
+    boxes: ndarray,
+    offsets: ndarray,
+    out: ndarray,
+    gaps: ndarray,
+    widest: ndarray,
+    widest_row: ndarray,
+    queue: ndarray,
+) -> None:
+    """`gaps` has each point's distance to the samples, or -1; `widest` each node's greatest."""
+    for graph in range(start, stop):
+        root = roots[graph]
+        first, last = nodes[root, BEGIN], nodes[root, END]
+        shift = nodes[root, TILE] * WIDTH - first  # from a row to its place in the tiles
+        for padding in range(last, last + (first - last) % WIDTH):
+            gaps[padding + shift] = -1
+        newest = first
+        while index[newest] != out[offsets[graph]]:
+            newest += 1
+
+        for slot in range(offsets[graph] + 1, offsets[graph + 1]):
+            gaps[newest + shift] = -1
+            queue[root], head, tail = root, root, root + 1
+            while head < tail:
+                node, head = queue[head], head + 1
+                if nodes[node, END] - nodes[node, BEGIN] > WIDTH:
+                    for child in range(2 * node - root + 1, 2 * node - root + 3):
+                        inside = (nodes[child, BEGIN] <= newest) & (newest < nodes[child, END])
+                        fresh = slot == offsets[graph] + 1
+                        nearer = box_distance(points, newest, boxes, child) < widest[child]
+                        if inside | fresh | nearer:
+                            queue[tail], tail = child, tail + 1
+
+            for visited in range(tail - 1, root - 1, -1):  # children before their parents
+                node = queue[visited]
+                begin = nodes[node, BEGIN]
+                if nodes[node, END] - begin > WIDTH:
+                    left = 2 * node - root + 1
+                    rows = index[widest_row[left + 1]], index[widest_row[left]]
+                    best = left + _farther(widest[left + 1], rows[0], widest[left], rows[1])
+                    widest[node], widest_row[node] = widest[best], widest_row[best]
+                    continue
+                distances = rough_distances(
+                    tiles, begin + shift, points, newest
+                )  # exact in float64
+                distances = lanes.minimum(distances, lanes.load(gaps, begin + shift))
+                lanes.store(gaps, begin + shift, distances)
+                widest[node] = lanes.largest(distances)
+                ties = ~lanes.below(distances, widest[node])
+                row = begin + lanes.lowest_bit(ties)
+                while ties & (ties - 1) and widest[node] >= 0:
+                    ties &= ties - 1
+                    other = begin + lanes.lowest_bit(ties)
+                    row = other if index[other] < index[row] else row
+                widest_row[node] = row
+            newest = widest_row[root]
+            out[slot] = index[newest]

@@ -1,0 +1,131 @@
+"""Random walks, greedy matching and relabelling."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor
+
+from ..layout import Walking
+from . import draws, lanes
+from .runtime import helper, in_parallel, kernel, subroutine
+
+
+def walk(job: Walking, nodes: Tensor, edges: Tensor) -> None:
+    """Continue the walks that start at nodes[:, 0]. A walk at a dead end stays, on edge -1."""
+    in_parallel(_walk, len(nodes), 50 * edges.numel(), *job, nodes, edges)
+
+
+def match(row: Tensor, col: Tensor, count: int) -> Tensor:
+    """Take each edge in turn whose ends are both free; label a pair with its lower node."""
+    labels = torch.full((count,), -1, dtype=torch.long, device="cpu")
+    _match(row.numpy(), col.numpy(), labels.numpy())
+    return labels
+
+
+def relabel(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+    """Number `keys` by first appearance after `known`, whose items keep their positions.
+
+    Returns each key's number, and where in `keys` each new one first appears.
+    """
+    every = np.concatenate([known.numpy(), keys.numpy()])
+    bits = max(len(every) * 3 // 2, 1).bit_length()
+    table = np.zeros(1 << bits, np.int32 if len(every) < 2**31 else np.int64)
+    numbers, firsts = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
+    added = _relabel(every, len(known), 64 - bits, table, numbers, firsts)
+    return torch.from_numpy(numbers), torch.from_numpy(firsts[:added])
+
+
+@helper
+def _slot(key: int, shift: int) -> int:
+    return np.int64((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(shift))  # type: ignore[return-value]
+
+
+@kernel
+def _relabel(
+    every: ndarray, known: int, shift: int, table: ndarray, numbers: ndarray, firsts: ndarray
+) -> int:
+    """The table holds a key's number plus one. `every` is overwritten with the keys by number."""
+    count = known
+    for position in range(len(every)):
+        if position + 16 < len(every):
+            lanes.prefetch(table, _slot(every[position + 16], shift))
+        key = every[position]
+        slot = _slot(key, shift)
+        while table[slot] and every[table[slot] - 1] != key:
+            slot = (slot + 1) & (len(table) - 1)
+        if position < known:
+            table[slot] = table[slot] or position + 1
+            continue
+        if not table[slot]:
+            every[count], firsts[count - known] = key, position - known
+            table[slot] = count = count + 1
+        numbers[position - known] = table[slot] - 1
+    return count - known
+
+
+@kernel
+def _match(row: ndarray, col: ndarray, labels: ndarray) -> None:
+    for edge in range(len(row)):
+        if labels[row[edge]] < 0 and labels[col[edge]] < 0:
+            labels[row[edge]] = labels[col[edge]] = min(row[edge], col[edge])
+    for node in range(len(labels)):
+        labels[node] = node if labels[node] < 0 else labels[node]
+
+
+@subroutine
+def _bias(
+    rowptr: ndarray,
+    col: ndarray,
+    ordered: bool,
+    biases: tuple[float, ...],
+    previous: int,
+    node: int,
+) -> float:
+    if node == previous:
+        return biases[0]
+    low, high = np.int64(rowptr[node]), np.int64(rowptr[node + 1])
+    while ordered and high - low > 4:
+        middle = (low + high) >> 1
+        low, high = (middle, high) if col[middle] <= previous else (low, middle)
+    for edge in range(low, high):
+        if col[edge] == previous:
+            return biases[1]
+    return biases[2]
+
+
+@kernel
+def _walk(
+    start: int,
+    stop: int,
+    rowptr: ndarray,
+    col: ndarray,
+    ordered: bool,
+    biases: tuple[float, ...],
+    seed: int,
+    nodes: ndarray,
+    edges: ndarray,
+) -> None:
+    biased = biases[0] != biases[1] or biases[1] != biases[2]
+    for walker in range(start, stop):
+        stream, used = draws.mix(seed, walker), 0
+        for step in range(edges.shape[1]):
+            node = nodes[walker, step]
+            first, degree = rowptr[node], rowptr[node + 1] - rowptr[node]
+            edge, previous = -1, nodes[walker, max(step - 1, 0)]
+            for _ in range(degree):
+                edge, used = first + draws.below(stream, used, degree), used + 2
+                if step == 0 or not biased:
+                    break
+                chance = draws.uniform(stream, used - 1)
+                if chance < _bias(rowptr, col, ordered, biases, previous, col[edge]):
+                    break
+            else:  # rejection has now cost as much as weighing every edge
+                total = 0.0
+                for other in range(first, first + degree):
+                    weight = _bias(rowptr, col, ordered, biases, previous, col[other])
+                    total, used = total + weight, used + 1
+                    edge = other if draws.uniform(stream, used - 1) * total < weight else edge
+            edges[walker, step] = edge
+            nodes[walker, step + 1] = node if edge < 0 else col[edge]

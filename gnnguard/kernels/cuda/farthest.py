@@ -1,0 +1,65 @@
+"""Farthest point sampling: one program per graph."""
+
+import math
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+POINTS = 1024
+
+
+def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
+    gaps = points.new_full((len(points),), math.inf, dtype=torch.float64)
+    sample_kernel[(len(ptr) - 1,)](
+        points.t().contiguous(),
+        *points.shape,
+        ptr,
+        offsets,
+        out,
+        gaps,
+        POINTS=POINTS,
+        enable_fp_fusion=False,
+    )
+
+
+@triton.jit(do_not_specialize=["size", "dims"])
+def sample_kernel(
+    columns: tl.tensor,
+    size: tl.tensor,
+    dims: tl.tensor,
+    ptr: tl.tensor,
+    offsets: tl.tensor,
+    out: tl.tensor,
+    gaps: tl.tensor,
+    POINTS: tl.constexpr,
+) -> None:
+    graph = tl.program_id(0)
+    first, last = tl.load(ptr + graph), tl.load(ptr + graph + 1)
+    slot, end = tl.load(offsets + graph) + 1, tl.load(offsets + graph + 1)
+    newest = tl.load(out + slot - 1)
+    while slot < end:
+        widest = tl.full((POINTS,), -1.0, tl.float64)
+        widest_point = tl.zeros((POINTS,), tl.int64)
+        tile = first
+        while tile < last:
+            points = tile + tl.arange(0, POINTS)
+            real = points < last
+            distances = tl.zeros((POINTS,), tl.float64)
+            column, dim = columns, 0
+            while dim < dims:
+                coordinates = tl.load(column + points, mask=real, other=0).to(tl.float64)
+                gap = coordinates - tl.load(column + newest).to(tl.float64)
+                distances += gap * gap
+                column, dim = column + size, dim + 1
+            distances = tl.minimum(distances, tl.load(gaps + points, mask=real, other=-1.0))
+            distances = tl.where(points == newest, -1.0, distances)
+            tl.store(gaps + points, distances, mask=real)
+            widest_point = tl.where(distances > widest, points, widest_point)
+            widest = tl.maximum(widest, distances)
+            tile += POINTS
+        newest = tl.min(tl.where(widest == tl.max(widest, 0), widest_point, last), 0)
+        tl.store(out + slot, newest)
+        tl.debug_barrier()  # the next round reads the gaps that this one wrote
+        slot += 1

@@ -1,0 +1,116 @@
+"""Farthest point sampling."""
+
+from typing import Any, List, NamedTuple, Optional, Union
+
+import torch
+from torch import Tensor
+
+from .. import kernels
+from ..core.entry import Entry
+from ..guards import values
+from ..guards.indices import check_ids, check_pointers
+from ..guards.points import Graphs, checked_batch, checked_points
+from ..kernels.layout import offsets_of
+from ._registry import register, unknown_size
+
+
+def fps(
+    src: Tensor,
+    batch: Optional[Tensor] = None,
+    ratio: Optional[Union[Tensor, float]] = None,
+    random_start: bool = True,
+    batch_size: Optional[int] = None,
+    ptr: Optional[Union[Tensor, List[int]]] = None,
+) -> Tensor:
+    """From each graph, `ceil(ratio * points)` distinct points, each farthest from those before.
+
+    `ratio` is 0.5 by default, and a tensor may give one per graph. Ties go to the lowest index.
+
+    >>> fps(torch.tensor([0.0, 1.0, 9.0, 4.0]), ratio=0.75, random_start=False).tolist()
+    [0, 2, 3]
+    """
+    shares = torch.full([1], 0.5, dtype=torch.float64)
+    if isinstance(ratio, Tensor):
+        shares = ratio
+    elif ratio is not None:
+        shares = torch.full([1], ratio, dtype=torch.float64)
+    bounds: Optional[Tensor] = None
+    if isinstance(ptr, Tensor):
+        bounds = ptr
+    elif ptr is not None:
+        bounds = torch.tensor(ptr)
+    seed = torch.randint(1 << 62, [1]) if random_start else None
+    return _op(src, batch, shares, batch_size, bounds, seed)
+
+
+class Plan(NamedTuple):
+    """A checked request: `counts[g]` samples from each of the graphs that have points."""
+
+    points: Tensor
+    graphs: Graphs
+    counts: Tensor
+
+    def run(self, seed: Optional[int]) -> Tensor:
+        ptr, offsets = self.graphs.ptr, offsets_of(self.counts)
+        out = offsets.new_empty(int(offsets[-1]))
+        if len(out) == 0:
+            return out
+        out[offsets[:-1]] = ptr[:-1]
+        if seed is not None:
+            generator = torch.Generator().manual_seed(seed)
+            draws = torch.randint(2**62, self.counts.shape, generator=generator, device="cpu")
+            out[offsets[:-1]] += draws.to(ptr.device) % (ptr[1:] - ptr[:-1])
+        kernels.run("farthest.sample", ptr.device, self.graphs.sort(self.points), ptr, offsets, out)
+        return self.graphs.original(out)
+
+
+def plan(
+    entry: Entry,
+    name: str,
+    src: Tensor,
+    batch: Optional[Tensor],
+    ratio: Any,
+    batch_size: Optional[int] = None,
+    ptr: Any = None,
+) -> Plan:
+    points = checked_points(entry, name, src.flatten(1) if src.dim() > 2 else src)
+    if ptr is not None:
+        ptr = torch.as_tensor(ptr, device=points.device)
+        check_pointers(entry, "ptr", ptr, len(points))
+        ids = (ptr[1:] > ptr[:-1]).nonzero()[:, 0]
+        graphs = Graphs(ids, torch.cat([ptr[ids], ptr[-1:]]).long(), None)
+    else:
+        graphs = checked_batch(entry, "batch", batch, points)
+        if batch is not None and batch_size is not None and (graphs.ids >= batch_size).any():
+            check_ids(entry, "batch", batch.long(), int(batch_size), "graphs (batch_size)")
+
+    shares = (
+        torch.as_tensor(0.5 if ratio is None else ratio, dtype=torch.float64).detach().squeeze()
+    )
+    bad = ~((shares > 0) & (shares <= 1))
+    if bad.any():
+        entry.refuse(f"{values.first('ratio', shares, bad)}, outside (0, 1]", "Pass a fraction")
+    if shares.dim() > 1 or (shares.dim() == 1 and (graphs.ids >= len(shares)).any()):
+        entry.refuse(f"ratio has shape {list(shares.shape)}", "Give one ratio, or one per graph")
+    shares = shares.float().to(points.device)
+    sizes = graphs.ptr[1:] - graphs.ptr[:-1]
+    # In float32, as upstream counts: in float64, 0.07 of 100 points would be 8.
+    counts = (sizes.float() * (shares[graphs.ids] if shares.dim() else shares)).ceil().long()
+    return Plan(points, graphs, torch.min(counts.clamp(min=1), sizes))
+
+
+def _run(entry: Entry, *arguments: Any) -> Tensor:
+    *request, seed = arguments
+    return plan(entry, "src", *request).run(None if seed is None else int(seed))
+
+
+def fake_samples(src: Tensor, *rest: Any) -> Tensor:
+    return src.new_empty(unknown_size(), dtype=torch.long)
+
+
+_op = register(
+    "fps(Tensor src, Tensor? batch, Tensor ratio, SymInt? batch_size, Tensor? ptr, Tensor? seed)"
+    " -> Tensor",
+    _run,
+    fake_samples,
+)

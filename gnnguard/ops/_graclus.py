@@ -1,0 +1,75 @@
+"""Greedy pairing of neighbouring nodes."""
+
+from typing import Any, Optional
+
+import torch
+from torch import Tensor
+
+from .. import kernels
+from ..core.entry import Entry
+from ..guards import values
+from ..guards.indices import checked_node_count
+from ..kernels.layout import stable_order
+from ._registry import register, unknown_size
+
+
+def graclus_cluster(
+    row: Tensor, col: Tensor, weight: Optional[Tensor] = None, num_nodes: Optional[int] = None
+) -> Tensor:
+    """Visit the nodes in random order and pair each with its heaviest free neighbour.
+
+    A node's label is the lower id of its pair. Edges of negative weight are not used.
+
+    >>> graclus_cluster(torch.tensor([1, 2]), torch.tensor([2, 1])).tolist()
+    [0, 1, 1]
+    """
+    return op(row, col, weight, num_nodes, torch.randint(1 << 62, [1]))
+
+
+def checked_count(
+    entry: Entry, row: Tensor, col: Tensor, weight: Optional[Tensor], num_nodes: Optional[int]
+) -> int:
+    count = checked_node_count(entry, row, col, num_nodes)
+    if weight is not None and weight.shape != row.shape:
+        problem = f"weight has shape {list(weight.shape)} and there are {len(row)} edges"
+        entry.refuse(problem, "Give one weight per edge")
+    if weight is not None and weight.isnan().any():
+        entry.refuse(values.first("weight", weight, weight.isnan()), "Weights must be comparable")
+    return count
+
+
+def run(
+    entry: Entry,
+    row: Tensor,
+    col: Tensor,
+    weight: Optional[Tensor],
+    num_nodes: Optional[int],
+    seed: Any,
+) -> Tensor:
+    count = checked_count(entry, row, col, weight, num_nodes)
+    row, col = row.long(), col.long()
+    generator = torch.Generator().manual_seed(int(seed))
+    turn, edges = (
+        torch.randperm(n, generator=generator, device="cpu").to(row.device)
+        for n in (count, len(row))
+    )
+    edges = edges[(row != col)[edges]]
+    if weight is not None:
+        edges = edges[weight[edges] >= 0]
+        edges = edges[
+            stable_order((-weight.detach()[edges].double()).unique(return_inverse=True)[1])
+        ]
+    edges = edges[stable_order(turn[row[edges]])]
+    return kernels.run("graphs.match", row.device, row[edges], col[edges], count)
+
+
+def _fake(row: Tensor, col: Tensor, weight: Any, num_nodes: Optional[int], seed: Any) -> Tensor:
+    return row.new_empty(unknown_size() if num_nodes is None else num_nodes, dtype=torch.long)
+
+
+op = register(
+    "graclus_cluster(Tensor row, Tensor col, Tensor? weight, SymInt? num_nodes, Tensor seed)"
+    " -> Tensor",
+    run,
+    _fake,
+)

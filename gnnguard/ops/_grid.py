@@ -1,0 +1,62 @@
+"""Clustering by voxel."""
+
+import math
+from typing import Any, Optional
+
+import torch
+from torch import Tensor
+
+from ..core.entry import Entry
+from ..guards import values
+from ..guards.points import checked_points
+from ._registry import register
+
+
+def grid_cluster(
+    pos: Tensor, size: Tensor, start: Optional[Tensor] = None, end: Optional[Tensor] = None
+) -> Tensor:
+    """The number of each point's voxel, in a grid that by default just covers the points.
+
+    >>> grid_cluster(torch.tensor([[0.0, 0.0], [1.0, 1.0], [6.0, 6.0]]), torch.tensor([5, 5]))
+    tensor([0, 0, 3])
+    """
+    return op(pos, size, start, end)
+
+
+def run(
+    entry: Entry, pos: Tensor, size: Tensor, start: Optional[Tensor], end: Optional[Tensor]
+) -> Tensor:
+    points = checked_points(entry, "pos", pos.flatten(1) if pos.dim() > 2 else pos, finite=True)
+    if len(points) == 0:
+        return points.new_empty(0, dtype=torch.long)
+
+    def per_dimension(name: str, given: Tensor) -> Tensor:
+        if given.numel() != points.size(1):
+            problem = f"{name} has {given.numel()} values and pos {points.size(1)} dimensions"
+            entry.refuse(problem, "Give one value per dimension")
+        return checked_points(entry, name, given.reshape(-1), finite=True)[:, 0].to(
+            points.device, torch.promote_types(points.dtype, given.dtype)
+        )
+
+    size = per_dimension("size", size)
+    if (size <= 0).any():
+        entry.refuse(values.first("size", size, size <= 0), "A voxel's size must be positive")
+    start = points.min(0)[0] if start is None else per_dimension("start", start)
+    end = points.max(0)[0] if end is None else per_dimension("end", end)
+    cells = ((end - start) / size).trunc().double() + 1
+    if not float(cells.prod()) < 2**63 or not math.isfinite(cells.sum()):
+        problem = (
+            f"size gives a grid of {float(cells.prod()):.3g} voxels, more than int64 can number"
+        )
+        entry.refuse(problem, "Use larger voxels")
+    strides = torch.cat([cells.new_ones(1), cells[:-1]]).long().cumprod(0)
+    return (((points - start) / size).long() * strides).sum(1)
+
+
+def _fake(pos: Tensor, *rest: Any) -> Tensor:
+    return pos.new_empty(pos.size(0), dtype=torch.long)
+
+
+op = register(
+    "grid_cluster(Tensor pos, Tensor size, Tensor? start, Tensor? end) -> Tensor", run, _fake
+)

@@ -1,0 +1,244 @@
+"""The k nearest neighbours, and the neighbours within a radius."""
+
+import math
+import sys
+from typing import Any, NamedTuple, Optional
+
+import torch
+from torch import Tensor
+
+from .. import kernels
+from ..core.entry import Entry
+from ..guards.indices import check_ids
+from ..guards.memory import check_fits, surely_fits
+from ..kernels.layout import Clouds, offsets_of, repeat, stable_order
+from ._clouds import Search, Side, prepare
+from ._registry import register, unknown_size
+
+_SAMPLED_QUERIES = 64
+
+
+def knn(
+    x: Tensor,
+    y: Tensor,
+    k: int,
+    batch_x: Optional[Tensor] = None,
+    batch_y: Optional[Tensor] = None,
+    cosine: bool = False,
+    num_workers: int = 1,
+    batch_size: Optional[int] = None,
+) -> Tensor:
+    """For each row of `y`, the `k` nearest rows of `x` in its graph, as [y index, x index].
+
+    Nearer points come first, and ties go to the lowest index. `batch_size` is only checked.
+    `num_workers` is ignored: the threads are those of `torch.get_num_threads()`.
+
+    >>> knn(torch.tensor([0.0, 1.0, 3.0]), torch.tensor([2.9]), 2).tolist()
+    [[0, 0], [2, 1]]
+    """
+    return _knn(x, y, k, batch_x, batch_y, cosine, batch_size)
+
+
+def knn_graph(
+    x: Tensor,
+    k: int,
+    batch: Optional[Tensor] = None,
+    loop: bool = False,
+    flow: str = "source_to_target",
+    cosine: bool = False,
+    num_workers: int = 1,
+    batch_size: Optional[int] = None,
+) -> Tensor:
+    """Edges to each point from its `k` nearest points.
+
+    >>> knn_graph(torch.tensor([0.0, 1.0, 3.0]), 1).tolist()
+    [[1, 0, 1], [0, 1, 2]]
+    """
+    return _knn_graph(x, k, batch, loop, flow, cosine, batch_size)
+
+
+def radius(
+    x: Tensor,
+    y: Tensor,
+    r: float,
+    batch_x: Optional[Tensor] = None,
+    batch_y: Optional[Tensor] = None,
+    max_num_neighbors: int = 32,
+    num_workers: int = 1,
+    batch_size: Optional[int] = None,
+) -> Tensor:
+    """For each row of `y`, the rows of `x` in its graph closer than `r`, as [y index, x index].
+
+    Of more than `max_num_neighbors`, those with the lowest indices are kept.
+
+    >>> radius(torch.tensor([0.0, 1.0, 3.0]), torch.tensor([0.5]), 1.0).tolist()
+    [[0, 0], [0, 1]]
+    """
+    return _radius(x, y, r, batch_x, batch_y, max_num_neighbors, batch_size)
+
+
+def radius_graph(
+    x: Tensor,
+    r: float,
+    batch: Optional[Tensor] = None,
+    loop: bool = False,
+    max_num_neighbors: int = 32,
+    flow: str = "source_to_target",
+    num_workers: int = 1,
+    batch_size: Optional[int] = None,
+) -> Tensor:
+    """Edges to each point from the points closer than `r`.
+
+    >>> radius_graph(torch.tensor([0.0, 1.0, 3.0]), 1.5).tolist()
+    [[1, 0], [0, 1]]
+    """
+    return _radius_graph(x, r, batch, loop, max_num_neighbors, flow, batch_size)
+
+
+class Plan(NamedTuple):
+    """A checked request. `reach` is the squared radius, or None for the nearest points."""
+
+    entry: Entry
+    search: Search
+    most: int
+    reach: Optional[float]
+    query_row: int
+
+    def counts(self) -> Tensor:
+        """Per graph, the most neighbours that one of its queries can get."""
+        clouds = self.search.clouds
+        return (clouds.last - clouds.first - int(clouds.skip_self)).clamp(max=self.most)
+
+    def most_edges(self) -> int:
+        ptr = self.search.clouds.ptr
+        return int((self.counts() * (ptr[1:] - ptr[:-1])).sum())
+
+    def run(self) -> Tensor:
+        clouds, queries, points = self.search
+        device = clouds.ptr.device
+        if self.most_edges() == 0:
+            return clouds.ptr.new_empty(2, 0)
+        if self.reach is None:
+            counts = clouds.per_query(self.counts())
+        else:
+            counts = kernels.run("neighbours.count_within", device, clouds, self.reach, self.most)
+        offsets = offsets_of(counts)
+        _check_size(self, int(offsets[-1]))
+        edges = offsets.new_empty(2, int(offsets[-1]))
+        owners, found = edges[self.query_row], edges[1 - self.query_row]
+        if self.reach is None:
+            kernels.run("neighbours.k_nearest", device, clouds, offsets, found)
+        elif len(found) > 0:
+            kernels.run("neighbours.within", device, clouds, self.reach, offsets, found)
+        owners.copy_(repeat(queries.original(torch.arange(len(counts), device=device)), counts))
+        if points.order is not None:
+            found.copy_(points.order[found])
+        if queries.order is not None:  # grouped by query, as for sorted input
+            edges = edges[:, stable_order(owners)]
+        return edges
+
+
+def plan(
+    entry: Entry,
+    x: Tensor,
+    y: Optional[Tensor] = None,
+    batch_x: Optional[Tensor] = None,
+    batch_y: Optional[Tensor] = None,
+    batch: Optional[Tensor] = None,
+    batch_size: Optional[int] = None,
+    k: Optional[int] = None,
+    cosine: bool = False,
+    r: Optional[float] = None,
+    max_num_neighbors: int = 32,
+    loop: bool = True,
+    flow: str = "target_to_source",
+    num_workers: int = 1,
+) -> Plan:
+    """Check the arguments of any of the four functions, given by their names."""
+    if r is None and (k is None or k < 1 or k != int(k)):
+        entry.refuse(f"k is {k}, but has to be a whole number of at least 1", "Ask for a neighbour")
+    if r is not None and not r >= 0:
+        entry.refuse(f"r is {r}, but a radius is at least 0", "Pass a distance")
+    if max_num_neighbors < 0:
+        entry.refuse(f"max_num_neighbors is {max_num_neighbors}", "For no limit, pass len(x)")
+    if flow not in ("source_to_target", "target_to_source"):
+        entry.refuse(f"flow is {flow!r}", "Use 'source_to_target' or 'target_to_source'")
+
+    points = Side("x", x, "batch", batch) if y is None else Side("x", x, "batch_x", batch_x)
+    queries = points if y is None else Side("y", y, "batch_y", batch_y)
+    search = prepare(entry, queries, points)
+    for side, graphs in ((queries, search.query_graphs), (points, search.point_graphs)):
+        if batch_size is not None and side.batch is not None and (graphs.ids >= batch_size).any():
+            check_ids(
+                entry, side.batch_name, side.batch.long(), int(batch_size), "graphs (batch_size)"
+            )
+    clouds = search.clouds._replace(skip_self=not loop)
+    if cosine:
+        clouds = clouds._replace(
+            queries=_directions(clouds.queries, 0), points=_directions(clouds.points, 1)
+        )
+
+    most = int(min(k or max_num_neighbors, len(x)))
+    reach = None if r is None else min(float(r) * float(r), sys.float_info.max)
+    checked = Plan(
+        entry, search._replace(clouds=clouds), most, reach, int(flow == "source_to_target")
+    )
+    if not surely_fits(most * len(clouds.queries)):
+        _check_size(
+            checked, checked.most_edges() if reach is None else _estimate(clouds, reach, most)
+        )
+    return checked
+
+
+def _directions(points: Tensor, side: int) -> Tensor:
+    """Unit vectors, which order by distance as by cosine. A zero vector is orthogonal to all."""
+    points = points.double()
+    lengths = points.square().sum(1, keepdim=True).sqrt()
+    spare = points.new_zeros(len(points), 2)
+    spare[:, side] = lengths[:, 0] == 0
+    return torch.cat([points / lengths.clamp(min=sys.float_info.min), spare], 1)
+
+
+def _estimate(clouds: Clouds, reach: float, most: int) -> float:
+    """A cautious guess from a few queries, since counting a hopeless request takes hours."""
+    step = math.ceil(len(clouds.queries) / _SAMPLED_QUERIES)
+    rows = torch.arange(0, len(clouds.queries), step, device=clouds.ptr.device)
+    few = clouds._replace(
+        queries=clouds.queries[rows], ptr=torch.searchsorted(rows, clouds.ptr), skip_self=False
+    )
+    counts = kernels.run("neighbours.count_within", rows.device, few, reach, most)
+    return float(counts.sum() - counts.max()) * step  # one crowded query proves little
+
+
+def _check_size(checked: Plan, edges: float) -> None:
+    remedy = "Lower k" if checked.reach is None else "Lower r or max_num_neighbors"
+    check_fits(checked.entry, edges, "edges", checked.search.clouds.ptr.device, remedy)
+
+
+def fake_edges(x: Tensor, *rest: Any) -> Tensor:
+    return x.new_empty(2, unknown_size(), dtype=torch.long)
+
+
+def _op(name: str, parameters: str) -> Any:
+    names = [parameter.split()[1] for parameter in parameters.split(",")]
+
+    def run(entry: Entry, *arguments: Any) -> Tensor:
+        return plan(entry, **dict(zip(names, arguments))).run()
+
+    return register(f"{name}({parameters}) -> Tensor", run, fake_edges)
+
+
+_BATCHES = "Tensor? batch_x, Tensor? batch_y"
+_knn = _op("knn", f"Tensor x, Tensor y, int k, {_BATCHES}, bool cosine, SymInt? batch_size")
+_knn_graph = _op(
+    "knn_graph",
+    "Tensor x, int k, Tensor? batch, bool loop, str flow, bool cosine, SymInt? batch_size",
+)
+_radius = _op(
+    "radius", f"Tensor x, Tensor y, float r, {_BATCHES}, int max_num_neighbors, SymInt? batch_size"
+)
+_radius_graph = _op(
+    "radius_graph",
+    "Tensor x, float r, Tensor? batch, bool loop, int max_num_neighbors, str flow, "
+    "SymInt? batch_size",
+)

@@ -1,0 +1,114 @@
+"""The ops again, with the pointer arguments that PyG passes to pyg-lib and torch_cluster."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..core.entry import Entry
+from ..guards.indices import check_pointers
+from ..kernels.layout import repeat
+from . import _fps, _graclus, _nearest, _neighbours, _walk
+from ._pick import draw_seed
+from ._registry import register
+
+
+def _batch(entry: Entry, name: str, ptr: Tensor | None, count: int) -> Tensor | None:
+    if ptr is None:
+        return None
+    check_pointers(entry, name, ptr, count, whole=True)
+    return repeat(torch.arange(len(ptr) - 1, device=ptr.device), (ptr[1:] - ptr[:-1]).long())
+
+
+def _sides(entry: Entry, x: Tensor, y: Tensor, ptr_x: Any, ptr_y: Any) -> tuple[Any, ...]:
+    return x, y, _batch(entry, "ptr_x", ptr_x, len(x)), _batch(entry, "ptr_y", ptr_y, len(y))
+
+
+def _knn(entry: Entry, *arguments: Any) -> Tensor:
+    k, cosine, _ = arguments[4:]
+    x, y, batch_x, batch_y = _sides(entry, *arguments[:4])
+    return _neighbours.plan(entry, x, y, batch_x, batch_y, k=k, cosine=cosine).run()
+
+
+def _radius(entry: Entry, *arguments: Any) -> Tensor:
+    r, most, _, skip_self = arguments[4:]
+    x, y, batch_x, batch_y = _sides(entry, *arguments[:4])
+    return _neighbours.plan(
+        entry, x, y, batch_x, batch_y, r=r, max_num_neighbors=most, loop=not skip_self
+    ).run()
+
+
+def _nearest_point(entry: Entry, *arguments: Any) -> Tensor:
+    x, y, batch_x, batch_y = _sides(entry, *arguments)
+    return _nearest.run(entry, x, y, batch_x, batch_y, False)
+
+
+def _farthest(entry: Entry, src: Tensor, ptr: Tensor, ratio: float, random_start: bool) -> Tensor:
+    return _fps.plan(entry, "x", src, None, ratio, ptr=ptr).run(
+        draw_seed() if random_start else None
+    )
+
+
+def _pairs(entry: Entry, rowptr: Tensor, col: Tensor, weight: Tensor | None) -> Tensor:
+    row: Any = _batch(entry, "rowptr", rowptr, len(col))
+    return _graclus.run(entry, row, col, weight, len(rowptr) - 1, draw_seed())
+
+
+def _fake_pairs(rowptr: Tensor, *rest: Any) -> Tensor:
+    return rowptr.new_empty(rowptr.size(0) - 1, dtype=torch.long)
+
+
+def _walk_with_edges(entry: Entry, *arguments: Any) -> tuple[Tensor, Tensor]:
+    rowptr, col, start, length, p, q = arguments
+    return _walk.run_on_csr(entry, rowptr, col, start, length, p, q, draw_seed())
+
+
+def _op(name: str, schema: str, run: Any, fake: Any, random: bool = False) -> Any:
+    return register(f"{name}_ptr{schema}", run, fake, Entry(name), random)
+
+
+_SIDES = "Tensor x, Tensor y, Tensor? ptr_x, Tensor? ptr_y"
+_WALK = "(Tensor rowptr, Tensor col, Tensor start, int walk_length, float p, float q)"
+knn = _op(
+    "knn",
+    f"({_SIDES}, int k, bool cosine, int num_workers) -> Tensor",
+    _knn,
+    _neighbours.fake_edges,
+)
+radius = _op(
+    "radius",
+    f"({_SIDES}, float r, int max_num_neighbors, int num_workers, bool skip_self) -> Tensor",
+    _radius,
+    _neighbours.fake_edges,
+)
+nearest = _op("nearest", f"({_SIDES}) -> Tensor", _nearest_point, _nearest.fake_indices)
+fps = _op(
+    "fps",
+    "(Tensor src, Tensor ptr, float ratio, bool random_start) -> Tensor",
+    _farthest,
+    _fps.fake_samples,
+    random=True,
+)
+graclus_cluster = _op(
+    "graclus",
+    "(Tensor rowptr, Tensor col, Tensor? weight) -> Tensor",
+    _pairs,
+    _fake_pairs,
+    random=True,
+)
+random_walk = _op(
+    "random_walk",
+    f"{_WALK} -> Tensor",
+    lambda *arguments: _walk_with_edges(*arguments)[0],
+    lambda *arguments: _walk.fake_walks(*arguments)[0],
+    random=True,
+)
+random_walk_with_edges = _op(
+    "random_walk_with_edges",
+    f"{_WALK} -> (Tensor, Tensor)",
+    _walk_with_edges,
+    _walk.fake_walks,
+    random=True,
+)

@@ -1,0 +1,124 @@
+"""Random walks, uniform or biased as in node2vec."""
+
+from typing import Any, Optional, Tuple, Union
+
+import torch
+from torch import Tensor
+
+from .. import kernels
+from ..core.entry import Entry
+from ..guards import values
+from ..guards.indices import check_csr, check_ids, checked_node_count
+from ..guards.memory import check_fits
+from ..kernels.layout import Walking, offsets_of, stable_order
+from ._registry import register
+
+
+def random_walk(
+    row: Tensor,
+    col: Tensor,
+    start: Tensor,
+    walk_length: int,
+    p: float = 1.0,
+    q: float = 1.0,
+    coalesced: bool = True,
+    num_nodes: Optional[int] = None,
+    return_edge_indices: bool = False,
+) -> Union[Tensor, Tuple[Tensor, Tensor]]:
+    """A walk of `walk_length` steps from each start. At a dead end it stays, on edge -1.
+
+    Going back has the weight 1 / p, to a neighbour of the last node 1, and elsewhere 1 / q.
+    Edge indices count the edges sorted by row and column, or as given if not `coalesced`.
+
+    >>> random_walk(torch.tensor([0, 1]), torch.tensor([1, 2]), torch.tensor([0]), 3).tolist()
+    [[0, 1, 2, 2]]
+    """
+    seed = torch.randint(1 << 62, [1])
+    nodes, edges = _op(row, col, start, walk_length, p, q, coalesced, num_nodes, seed)
+    if return_edge_indices:
+        return nodes, edges
+    return nodes
+
+
+def check_walks(entry: Entry, start: Tensor, count: int, length: int, p: float, q: float) -> None:
+    if start.dim() != 1:
+        entry.refuse(f"start has shape {list(start.shape)}", "Pass a vector of node ids")
+    check_ids(entry, "start", start, count)
+    if length < 0:
+        entry.refuse(f"walk_length is {length}", "A length is at least 0")
+    for name, value in (("p", p), ("q", q)):
+        if not value > 0:
+            entry.refuse(f"{name} is {value}, but has to be positive", "Use 1 for no bias")
+    check_fits(
+        entry, len(start) * (length + 1), "steps", start.device, "Take fewer or shorter walks"
+    )
+
+
+def run(
+    entry: Entry,
+    row: Tensor,
+    col: Tensor,
+    start: Tensor,
+    length: int,
+    p: float,
+    q: float,
+    coalesced: bool,
+    num_nodes: Optional[int],
+    seed: Any,
+) -> Tuple[Tensor, Tensor]:
+    count = checked_node_count(entry, row, col, num_nodes, start)
+    row, col = row.long(), col.long()
+    order = (row * count + col).argsort() if coalesced else stable_order(row)
+    rowptr = offsets_of(row.bincount(minlength=count))
+    nodes, edges = run_on_csr(entry, rowptr, col[order], start, length, p, q, seed)
+    if not coalesced and len(order) > 0:
+        edges = torch.where(edges < 0, edges, order[edges])
+    return nodes, edges
+
+
+def run_on_csr(
+    entry: Entry,
+    rowptr: Tensor,
+    col: Tensor,
+    start: Tensor,
+    length: int,
+    p: float,
+    q: float,
+    seed: Any,
+) -> Tuple[Tensor, Tensor]:
+    count = len(rowptr) - 1
+    check_csr(entry, rowptr, col, count)
+    check_walks(entry, start, count, length, p, q)
+
+    def sorted_within_rows() -> bool:
+        drops = (col[1:] < col[:-1]).nonzero()[:, 0] + 1
+        return bool((rowptr[torch.searchsorted(rowptr, drops.to(rowptr.dtype))] == drops).all())
+
+    ordered = (p, q) != (1, 1) and values.passes_once(col, "sorted", sorted_within_rows)
+    least = min(p, q, 1.0)  # the likeliest step gets the weight 1
+    job = Walking(
+        rowptr.contiguous(),
+        col.contiguous(),
+        ordered,
+        (least / p, least / 1.0, least / q),
+        int(seed),
+    )
+    nodes, edges = fake_walks(rowptr, col, start, length)
+    nodes[:, 0] = start
+    kernels.run("graphs.walk", rowptr.device, job, nodes, edges)
+    return nodes, edges
+
+
+def fake_walks(
+    row: Tensor, col: Tensor, start: Tensor, length: int, *rest: Any
+) -> Tuple[Tensor, Tensor]:
+    nodes = row.new_empty(start.size(0), length + 1, dtype=torch.long)
+    return nodes, nodes.new_empty(start.size(0), length)
+
+
+_op = register(
+    "random_walk(Tensor row, Tensor col, Tensor start, int walk_length, float p, float q, "
+    "bool coalesced, SymInt? num_nodes, Tensor seed) -> (Tensor, Tensor)",
+    run,
+    fake_walks,
+)

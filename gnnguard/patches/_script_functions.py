@@ -1,0 +1,42 @@
+"""Put a plain function in the place of a TorchScript one, whose code cannot be swapped."""
+
+from __future__ import annotations
+
+import linecache
+import sys
+import typing
+from typing import Any
+
+import torch
+
+from ..core.ledger import Ledger
+
+
+def unscript(ledger: Ledger, module: Any, name: str) -> None:
+    """Rebind `module.name` wherever it was imported. The replacement can be scripted again."""
+    scripted = getattr(module, name, None)
+    if not isinstance(scripted, torch.jit.ScriptFunction):
+        return
+    schema: Any = scripted.schema
+    parameters = [
+        f"{a.name}: {a.type.annotation_str}"
+        + (f" = {a.default_value!r}" if a.has_default_value() else "")
+        for a in schema.arguments
+    ]
+    source = (
+        f"def {name}({', '.join(parameters)}):\n"
+        f"    return scripted({', '.join(a.name for a in schema.arguments)})\n"
+    )
+    filename = f"<gnnguard: {module.__name__}.{name}>"
+    linecache.cache[filename] = (len(source), None, source.splitlines(True), filename)
+    scope = {
+        **vars(typing),
+        "__name__": module.__name__,
+        "Tensor": torch.Tensor,
+        "scripted": scripted,
+    }
+    exec(compile(source, filename, "exec", dont_inherit=True), scope)
+    scope[name].__doc__ = scripted.__doc__
+    for holder in list(sys.modules.values()):
+        if getattr(holder, "__dict__", {}).get(name) is scripted:
+            ledger.set(holder, name, scope[name])

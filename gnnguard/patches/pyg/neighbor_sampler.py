@@ -1,0 +1,93 @@
+"""NeighborLoader and LinkNeighborLoader, with or without pyg-lib and torch_sparse."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, Callable
+
+import torch
+import torch_geometric
+
+from ...core.ledger import View, with_globals
+from ...core.patch import Patch
+from ...guards.indices import check_csr, check_ids
+from ...guards.sampling import check_weights
+from .._expect import expect
+from .._point_ops import keeps_upstream
+from ._sampler_ops import PygLib, TorchSparse
+
+PATCH = Patch(__name__)
+_ENTRY = PATCH.entry("NeighborLoader")
+_FLAGS = ("PYG_LIB", "TORCH_SPARSE", "EDGE_TIME_NEIGHBOR_SAMPLE", "WEIGHTED_NEIGHBOR_SAMPLE")
+# Only the sampler may believe this: other code would call ops that do not exist.
+_FULLY_EQUIPPED = View(
+    torch_geometric,
+    typing=View(torch_geometric.typing, **{f"WITH_{flag}": True for flag in _FLAGS}),
+)
+
+
+@PATCH.wraps("torch_geometric.sampler:NeighborSampler.__init__")
+def _init(call: Callable[..., None], self: Any, **arguments: Any) -> None:
+    with_globals(call, torch_geometric=_FULLY_EQUIPPED)(self, **arguments)
+
+
+@PATCH.wraps("torch_geometric.sampler:NeighborSampler._sample")
+def _sample(call: Callable[..., Any], self: Any, seed: Any, seed_time: Any, **rest: Any) -> Any:
+    _check(self, seed)
+    if keeps_upstream(_upstream_can(self, seed)):
+        return call(self, seed, seed_time, **rest)
+    _ENTRY.stepped_in()
+    ops = View(torch.ops, pyg=PygLib(_ENTRY), torch_sparse=TorchSparse(_ENTRY, self.edge_weight))
+    own = with_globals(call, torch_geometric=_FULLY_EQUIPPED, torch=View(torch, ops=ops))
+    return own(self, seed, seed_time, **rest)
+
+
+def _upstream_can(sampler: Any, seed: Any) -> bool:
+    flags, weighted = torch_geometric.typing, sampler.edge_weight is not None
+    if not flags.WITH_PYG_LIB or sampler.subgraph_type.value == "induced":
+        colptrs = sampler.colptr_dict.values() if isinstance(seed, dict) else [sampler.colptr]
+        wide = all(colptr.dtype == torch.long for colptr in colptrs)
+        return flags.WITH_TORCH_SPARSE and wide and not (sampler.disjoint or weighted)
+    times = [sampler.node_time, getattr(sampler, "edge_time", None)]
+    if weighted and (not flags.WITH_WEIGHTED_NEIGHBOR_SAMPLE or any(t is not None for t in times)):
+        return False
+    if times[1] is not None and not flags.WITH_EDGE_TIME_NEIGHBOR_SAMPLE:
+        return False
+    if any(time.dtype != torch.long for given in times for time in _by_type(given).values()):
+        return False
+    # After a repeated seed, pyg-lib's local ids are off by one.
+    return sampler.disjoint or all(len(ids.unique()) == len(ids) for ids in _by_type(seed).values())
+
+
+def _by_type(given: Any) -> dict[Any, Any]:
+    return given if isinstance(given, dict) else {} if given is None else {None: given}
+
+
+def _check(sampler: Any, seed: Any) -> None:
+    counts = _by_type(sampler.num_nodes)
+    for node_type, ids in _by_type(seed).items():
+        name = "input_nodes" if node_type is None else f"input_nodes of type {node_type!r}"
+        check_ids(_ENTRY, f"this batch's {name}", ids, counts.get(node_type))
+    if isinstance(seed, dict):
+        types = sampler.to_edge_type
+        parts = [
+            (types[key][0], sampler.colptr_dict[key], row) for key, row in sampler.row_dict.items()
+        ]
+    else:
+        parts = [(None, sampler.colptr, sampler.row)]
+    for source, colptr, row in parts:
+        check_csr(_ENTRY, colptr, row, counts.get(source), "edge_index")
+    for weights in _by_type(sampler.edge_weight).values():
+        check_weights(_ENTRY, "weight_attr", weights, functools.partial(torch.arange, len(weights)))
+
+
+def reproduce() -> None:
+    from torch_geometric.data import Data
+    from torch_geometric.loader import NeighborLoader
+
+    data = Data(edge_index=torch.tensor([[1, 2, 3], [0, 0, 1]]), num_nodes=4)
+    data.chance = torch.tensor([1.0, 0.0, 1.0])
+    seeds = torch.tensor([0, 0])
+    (batch,) = NeighborLoader(data, [1, 1], seeds, batch_size=2, weight_attr="chance")
+    edges = batch.n_id[batch.edge_index].tolist()
+    expect(edges == [[1, 1, 3], [0, 0, 1]], f"edges that do not exist: {edges}")

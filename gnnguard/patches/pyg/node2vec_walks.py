@@ -1,0 +1,43 @@
+"""Node2Vec, which calls an extension's random walk directly, past its Python function."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import torch
+from torch import Tensor
+
+from ...core.ledger import View
+from ...core.patch import Patch
+from ...guards.indices import check_csr
+from ...guards.mode import readable
+from ...ops import _pointer_ops, _walk
+from .._expect import expect
+from .._point_ops import is_biased_wrongly, keeps_upstream
+
+PATCH = Patch(__name__)
+_ENTRY = PATCH.entry("Node2Vec")
+
+
+@PATCH.wraps("torch_geometric.nn:Node2Vec.pos_sample")
+def _walks(call: Callable[..., Tensor], self: Any, batch: Tensor) -> Tensor:
+    if not readable(batch):
+        return call(self, batch)
+    check_csr(_ENTRY, self.rowptr, self.col, self.num_nodes)
+    _walk.check_walks(_ENTRY, batch.reshape(-1), self.num_nodes, self.walk_length, self.p, self.q)
+    # pyg-lib's walks are uniform only.
+    from_cluster = "torch_cluster" in str(getattr(self.random_walk_fn, "_qualified_op_name", ""))
+    right = not is_biased_wrongly(self.p, self.q) if from_cluster else (self.p, self.q) == (1, 1)
+    if keeps_upstream() and right and self.walk_length > 0:
+        return call(self, batch)
+    _ENTRY.stepped_in()
+    return call(View(self, random_walk_fn=_pointer_ops.random_walk), batch)
+
+
+def reproduce() -> None:
+    from torch_geometric.nn import Node2Vec
+
+    path = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
+    model = Node2Vec(path, 4, walk_length=3, context_size=3, walks_per_node=1000, q=0.01)
+    back = int((model.pos_sample(torch.tensor([0]))[:, 2] == 0).sum())
+    expect(back < 50, f"with q = 0.01, {back} of 1000 walks turn back, not about 10")

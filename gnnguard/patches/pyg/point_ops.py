@@ -1,0 +1,71 @@
+"""The point-cloud and walk ops that PyG 2.8 takes from pyg-lib, which is not on PyPI."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any, Callable
+
+import torch
+import torch_geometric
+from torch import Tensor
+
+from ...core.ledger import Ledger, View, with_globals
+from ...core.patch import Patch
+from ...guards.mode import eager
+from ...ops import _grid, _pointer_ops
+from .._expect import expect
+from .._point_ops import NEIGHBOUR_SEARCHES, farthest_points, neighbour_search
+
+PATCH = Patch(__name__)
+_OPS = {
+    "WITH_KNN": ("knn", _pointer_ops.knn),
+    "WITH_RADIUS": ("radius", _pointer_ops.radius),
+    "WITH_NEAREST": ("nearest", _pointer_ops.nearest),
+    "WITH_FPS": ("fps", _pointer_ops.fps),
+    "WITH_GRID_CLUSTER": ("grid_cluster", _grid.op),
+    "WITH_GRACLUS": ("graclus_cluster", _pointer_ops.graclus_cluster),
+}
+_provided: set[str] = set()
+
+
+@PATCH.installs
+def _install(ledger: Ledger) -> None:
+    """Layers and scripted code call `torch.ops.pyg` directly, so missing ops get an alias there."""
+    for flag, (name, op) in _OPS.items():
+        if not getattr(torch_geometric.typing, flag):
+            ledger.set(torch.ops.pyg, name, op)
+            ledger.set(torch_geometric.typing, flag, True)
+            _provided.add(name)
+    ledger.on_undo(_provided.clear)
+    # Set globally, this flag would send other code to ops that do not exist.
+    if not torch_geometric.typing.WITH_PYG_LIB:
+        ledger.set(torch.ops.pyg, "random_walk", _pointer_ops.random_walk)
+        ledger.set(
+            importlib.import_module("torch_geometric.nn.models.node2vec"), "WITH_PYG_LIB", True
+        )
+
+
+def _native(name: str) -> Callable[[], bool]:
+    op = name.partition("_")[0]
+    return lambda: op not in _provided
+
+
+for _name in NEIGHBOUR_SEARCHES:
+    PATCH.wraps(f"torch_geometric.nn:{_name}")(neighbour_search(PATCH.entry(_name), _native(_name)))
+PATCH.wraps("torch_geometric.nn:fps")(farthest_points(PATCH.entry("fps"), _native("fps")))
+
+
+@PATCH.wraps("torch_geometric.utils:dropout_path")
+def _dropout_path(call: Callable[..., tuple[Tensor, Tensor]], **arguments: Any) -> Any:
+    if torch_geometric.typing.WITH_PYG_LIB or not eager():
+        return call(**arguments)
+    library = View(torch_geometric, typing=View(torch_geometric.typing, WITH_PYG_LIB=True))
+    return with_globals(call, torch_geometric=library)(**arguments)
+
+
+def reproduce() -> None:
+    from torch_geometric.nn import knn_graph
+
+    columns = torch.tensor([[0.0, 9.0], [1.0, 0.0], [3.0, 9.0]])[:, :1]
+    edges = knn_graph(columns, 1).tolist()
+    expect(edges == [[1, 0, 1], [0, 1, 2]], f"wrong neighbours: {edges}")
