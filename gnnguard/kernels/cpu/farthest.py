@@ -1,4 +1,4 @@
-"""Farthest point sampling. A tree skips each region that a new sample cannot come closer to."""
+"""Farthest point sampling. In large clouds, a tree skips the regions far from a new sample."""
 
 from __future__ import annotations
 
@@ -9,18 +9,47 @@ from torch import Tensor
 from . import lanes, tree
 from .lanes import WIDTH
 from .runtime import helper, in_parallel, kernel
-from .scan import rough_distances
+from .scan import lay_out, rough_distances
 from .tree import BEGIN, END, TILE
 from .tree_search import box_distance
 
 
 def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
     """Fill out[offsets[g]:offsets[g + 1]] for each graph; its first entry is the start."""
-    forest = tree.plant(points.double().numpy(), ptr[:-1].numpy(), ptr[1:].numpy())
+    exact, dims = points.numpy().astype(np.float64, copy=False), points.size(1)
+    largest = int(np.diff(ptr.numpy()).max())
+    if largest <= 500 * 2**dims:
+        room = largest + WIDTH
+        in_parallel(_scan, len(ptr) - 1, len(out) * largest * dims / 6, exact, ptr, offsets, out, scratch=lambda: (np.empty(room * dims), np.empty(room)))
+        return
+    forest = tree.plant(exact, ptr[:-1].numpy(), ptr[1:].numpy())
     nodes = len(forest.nodes)
     gaps = np.full(WIDTH * int((forest.nodes[:, TILE]).max() + 1), np.inf)
     state = gaps, np.full(nodes, np.inf), np.zeros(nodes, np.int64), np.empty(nodes, np.int64)
-    in_parallel(_sample, len(ptr) - 1, 300 * len(out), *forest, offsets, out, *state)
+    in_parallel(_in_trees, len(ptr) - 1, 300 * len(out), *forest, offsets, out, *state)
+
+
+@kernel
+def _scan(
+    start: int, stop: int, points: ndarray, ptr: ndarray, offsets: ndarray, out: ndarray, tiles: ndarray, gaps: ndarray
+) -> None:
+    """`gaps` has each point's distance to the samples, or -1 for a sample and for padding."""
+    for graph in range(start, stop):
+        base, size = ptr[graph], ptr[graph + 1] - ptr[graph]
+        lay_out(points, base, size, tiles, 0)
+        for point in range(size + -size % WIDTH):
+            gaps[point] = np.inf if point < size else -1.0
+        for slot in range(offsets[graph] + 1, offsets[graph + 1]):
+            gaps[out[slot - 1] - base] = -1
+            widest, widest_tile = -1.0, 0
+            for tile in range(0, size, WIDTH):
+                distances = rough_distances(tiles, tile, points, out[slot - 1])  # exact in float64
+                distances = lanes.minimum(distances, lanes.load(gaps, tile))
+                lanes.store(gaps, tile, distances)
+                gap = lanes.largest(distances)
+                widest, widest_tile = max(widest, gap), tile if gap > widest else widest_tile
+            ties = ~lanes.below(lanes.load(gaps, widest_tile), widest)
+            out[slot] = base + widest_tile + lanes.lowest_bit(ties)
 
 
 @helper
@@ -29,7 +58,7 @@ def _farther(gap: float, index: int, other_gap: float, other_index: int) -> bool
 
 
 @kernel
-def _sample(
+def _in_trees(
     start: int,
     stop: int,
     points: ndarray,
@@ -45,7 +74,7 @@ def _sample(
     widest_row: ndarray,
     queue: ndarray,
 ) -> None:
-    """`gaps` has each point's distance to the samples, or -1; `widest` each node's greatest."""
+    """`gaps` is as in `_scan`, and `widest` has each node's greatest."""
     for graph in range(start, stop):
         root = roots[graph]
         first, last = nodes[root, BEGIN], nodes[root, END]
