@@ -130,6 +130,77 @@ patches:
     when: {torch: ">=1.8", torch_geometric: ">=2.0.0"}
     fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip]
 
+  pyg.safe_loading:
+    kind: fix
+    summary: torch.load reads Data, HeteroData and Batch under weights_only
+    symptom: '"Weights only load failed ... Unsupported global: GLOBAL torch_geometric.data..."'
+    link: https://github.com/pytorch/pytorch/blob/main/torch/_weights_only_unpickler.py
+    after: torch_geometric.data
+    when: {torch: ">=2.6", torch_geometric: ">=2.4"}
+    fails_on: [torch2.7, pip]
+
+  dgl.graphbolt_library:
+    kind: provide
+    summary: GraphBolt runs without a native library for this torch
+    symptom: '"Cannot find DGL C++ graphbolt library at ...", "Cannot load Graphbolt C++ library"'
+    link: https://github.com/dmlc/dgl/issues/7247
+    after: dgl.backend
+    early: true
+    when: {torch: ">=2.1", dgl: ">=2.0"}
+    fails_on: [torch2.1, pip]
+
+  dgl.sparse_library:
+    kind: provide
+    summary: dgl.sparse and graph.adj() run without a native library for this torch
+    symptom: '"Cannot find DGL C++ sparse library at ...", "Cannot load DGL C++ sparse library"'
+    link: https://github.com/dmlc/dgl/issues/7247
+    after: dgl.backend
+    early: true
+    when: {torch: ">=2.1", dgl: ">=2.0"}
+    fails_on: [torch2.1, pip]
+
+  dgl.torchdata:
+    kind: provide
+    summary: DGL imports with any torchdata or none
+    symptom: >-
+      "No module named 'torchdata.datapipes'"
+    link: https://github.com/dmlc/dgl/issues/7822
+    after: dgl.backend
+    early: true
+    when: {dgl: ">=2.0,<2.4"}
+    fails_on: [torch2.1, pip]
+
+  dgl.dependencies:
+    kind: guard
+    summary: One error names all of DGL's undeclared dependencies
+    symptom: >-
+      "No module named 'pandas'", and after installing that, "No module named 'pydantic'"
+    link: https://github.com/dmlc/dgl/issues/7891
+    after: dgl.backend
+    early: true
+    when: {dgl: ">=2.0"}
+    fails_on: &dgl_2 [torch2.1, torch2.3, torch2.3-dgl2.2, pip]
+
+  dgl.converters:
+    kind: fix
+    summary: DGL's converters take SciPy's sparse arrays and work with NumPy 2
+    symptom: >-
+      "Unsupported graph data type", or "only 0-dimensional arrays can be converted to Python
+      scalars"
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/utils/data.py
+    after: dgl
+    when: {dgl: ">=2.0"}
+    fails_on: *dgl_2
+
+  dgl.safe_loading:
+    kind: fix
+    summary: torch.load reads DGL graphs under weights_only
+    symptom: '"Weights only load failed ... Unsupported global: GLOBAL dgl.heterograph.DGLGraph"'
+    link: https://github.com/pytorch/pytorch/blob/main/torch/_weights_only_unpickler.py
+    after: dgl
+    when: {torch: ">=2.6", dgl: ">=2.0"}
+    fails_on: [pip]
+
   dgl.udf_zero_rows:
     kind: fix
     summary: User functions survive graphs without edges or nodes
@@ -141,7 +212,7 @@ patches:
     when: &dgl_message_passing {torch: ">=1.8", dgl: ">=0.6.0"}
     cases:
       empty_launch: *empty_launch
-    fails_on: &every_dgl [torch1.8, torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2]
+    fails_on: &every_dgl [torch1.8, torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2, pip]
 
   dgl.reduce_no_edges:
     kind: fix
@@ -178,8 +249,8 @@ patches:
     symptom: '"The last element of indptr should be the same as the length of indices"'
     link: https://github.com/dmlc/dgl/issues/7368
     after: dgl.graphbolt
-    when: {dgl: ">=2.2"}
-    fails_on: [torch2.3, torch2.3-dgl2.2]
+    when: {dgl: ">=2.0"}
+    fails_on: *dgl_2
 
   dgl.graphbolt_sampler:
     kind: fix
@@ -194,7 +265,7 @@ patches:
       per_relation_layout: {dgl: ">=2.2", devices: [cpu]}
       one_fanout: {dgl: ">=2.2,<2.4"}
       racy_counts: {dgl: ">=2.2,<2.2.1"}  # the nightly builds of April 2024
-    fails_on: [torch2.3, torch2.3-dgl2.2]
+    fails_on: *dgl_2
 
   dgl.graphbolt_input:
     kind: guard
@@ -203,7 +274,7 @@ patches:
     link: https://github.com/dmlc/dgl/issues/7368
     after: dgl.graphbolt
     when: {dgl: ">=2.0"}
-    fails_on: [torch2.3, torch2.3-dgl2.2]
+    fails_on: *dgl_2
 
 stacks:
   torch1.1:

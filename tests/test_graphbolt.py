@@ -121,7 +121,7 @@ def listed(sample):
 
 @pytest.mark.parametrize("kernels", ["auto", "always"])
 def test_seeds_are_followed_and_right_samples_stay_identical(kernels, monkeypatch):
-    monkeypatch.setattr("gnnguard.patches.dgl._graphbolt_kernel.generator", None)
+    monkeypatch.setattr("gnnguard.standins.graphbolt.sampling.generator", None)
     graph, sizes, _, _ = random_graph(random.Random(5), shuffled=False)
     seeds = {ntype: torch.arange(size).repeat(4) for ntype, size in sizes.items()}
 
@@ -131,6 +131,9 @@ def test_seeds_are_followed_and_right_samples_stay_identical(kernels, monkeypatc
 
     if not hasattr(gb, "seed"):
         pytest.skip("this GraphBolt has no seed()")
+    if not isinstance(graph._c_csc_graph, torch.ScriptObject):
+        assert sample(1) == sample(1) != sample(2)
+        return
     before = row("dgl.graphbolt_sampler").stepped_in
     with gnnguard.enable(kernels=kernels):
         assert sample(1) == sample(1) != sample(2)

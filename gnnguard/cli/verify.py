@@ -123,6 +123,8 @@ def _reproduce(patch_id: str, skip: list[str] | None) -> str:
             with contextlib.suppress(ModuleNotFoundError):  # a version without that part
                 importlib.import_module(entry.after)
         except Exception as error:
+            if entry.early and entry.when.unmet() is None:  # it exists to make this import work
+                raise
             return f"{_NOT_APPLICABLE}{entry.library} cannot be imported: {_described(error)}"
         row = next(row for row in gnnguard.status() if row.id == patch_id)
         if row.state == "failed":
@@ -131,6 +133,7 @@ def _reproduce(patch_id: str, skip: list[str] | None) -> str:
             return _NOT_APPLICABLE + row.reason
         if not entry.when.covers("cpu") and not sys.modules["torch"].cuda.is_available():
             return _NOT_APPLICABLE + "needs a GPU"
+    importlib.import_module(entry.library)
     importlib.import_module(f"gnnguard.patches.{patch_id}").reproduce()
     return RIGHT
 

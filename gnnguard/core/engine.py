@@ -100,13 +100,13 @@ def _loaded(module: str) -> bool:
 
 
 def _apply_ready() -> None:
-    if not any(map(_loaded, LIBRARIES)):
+    if not any(library in sys.modules for library in LIBRARIES):
         return
     from . import matrix
 
     with _lock:
         for entry in matrix.load().patches.values():
-            ready = _loaded(entry.library) and _loaded(entry.after)
+            ready = _loaded(entry.after) and (entry.early or _loaded(entry.library))
             if ready and entry.id not in outcomes and not excluded(entry.id):
                 # Applying it may import more of upstream, which leads back here.
                 outcomes[entry.id] = Outcome("pending", "being applied")
@@ -122,7 +122,7 @@ def _apply(entry: PatchEntry) -> Outcome:
     from .ledger import Ledger
 
     unmet = entry.when.unmet()
-    if entry.library == "dgl" and sys.modules["dgl"].backend.backend_name != "pytorch":
+    if entry.library == "dgl" and sys.modules["dgl.backend"].backend_name != "pytorch":
         unmet = "for DGL's PyTorch backend"
     if unmet:
         return Outcome("skipped", unmet)

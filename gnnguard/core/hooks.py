@@ -1,11 +1,29 @@
-"""An import hook that reports when chosen modules have finished loading."""
+"""Import hooks: learn when a module has loaded, or have a say in how it does."""
 
 from __future__ import annotations
 
+import functools
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, Callable, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Sequence
+
+if TYPE_CHECKING:
+    from .ledger import Ledger
+
+Interceptor = Callable[[Callable[[], None], Any], None]
+_interceptors: dict[str, tuple[Interceptor, ...]] = {}
+
+
+def intercept(ledger: Ledger, module: str, interceptor: Interceptor) -> None:
+    """Execute `module` by calling `interceptor(proceed, module)`. Later ones go around earlier."""
+    ledger.set_item(_interceptors, module, (*_interceptors.get(module, ()), interceptor))
+
+
+def add_finder(ledger: Ledger, finder: Any) -> None:
+    """Add a finder of last resort."""
+    sys.meta_path.append(finder)
+    ledger.on_undo(lambda: sys.meta_path.remove(finder) if finder in sys.meta_path else None)
 
 
 class ImportWatcher:
@@ -15,6 +33,7 @@ class ImportWatcher:
         self.watches = watches
         self.on_loaded = on_loaded
         self.loading: set[str] = set()
+        self.failed: set[str] = set()
 
     def install(self) -> None:
         if self not in sys.meta_path:
@@ -27,8 +46,11 @@ class ImportWatcher:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if not self.watches(name):
+        if not (self.watches(name) or name in _interceptors or name in self.failed):
             return None
+        if "." not in name:  # an import that failed has left its finished submodules behind
+            parents = {n.rpartition(".")[0] for n in list(sys.modules) if n.startswith(f"{name}.")}
+            self.failed |= parents - set(sys.modules)
         # Finders ahead of this one have declined already, or are delegating to it.
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
@@ -50,9 +72,28 @@ class _ReportingLoader:
     def exec_module(self, module: Any) -> None:
         name = module.__spec__.name
         module.__spec__.loader = module.__loader__ = self._loader  # leave no trace on the module
+        execute: Callable[[], None] = functools.partial(self._loader.exec_module, module)
         self._watcher.loading.add(name)
         try:
-            self._loader.exec_module(module)
+            if name in self._watcher.failed:
+                _adopt_survivors(module)
+                self._watcher.on_loaded()
+            for interceptor in _interceptors.get(name, ()):
+                execute = functools.partial(interceptor, execute, module)
+            execute()
         finally:
             self._watcher.loading.discard(name)
         self._watcher.on_loaded()
+
+
+def _adopt_survivors(package: ModuleType) -> None:
+    """Tie the modules that outlived a failed import to the package of this new attempt."""
+    root = package.__name__.partition(".")[0]
+    for name, module in list(sys.modules.items()):
+        if name.startswith(f"{root}.") and module is not None:
+            parent, _, child = name.rpartition(".")
+            if parent == package.__name__:
+                setattr(package, child, module)
+            for key, value in list(vars(module).items()):
+                if isinstance(value, ModuleType) and value.__name__ == package.__name__:
+                    setattr(module, key, package)

@@ -46,6 +46,7 @@ class PatchEntry(NamedTuple):
     symptom: str
     link: str
     after: str
+    early: bool
     when: Condition
     cases: dict[str, Condition]
     fails_on: tuple[str, ...]
@@ -91,7 +92,9 @@ def parse(text: str | bytes) -> Matrix:
 def _entry(patch_id: str, raw: Any, stacks: Collection[str]) -> PatchEntry:
     where = f"patch {patch_id}"
     texts = ("kind", "summary", "symptom", "link", "after")
-    _mapping(where, raw, (*texts, "when", "cases", "fails_on"), (*texts, "when", "fails_on"))
+    _mapping(
+        where, raw, (*texts, "early", "when", "cases", "fails_on"), (*texts, "when", "fails_on")
+    )
     kind, summary, symptom, link, after = (_text(f"{where}: {key}", raw[key]) for key in texts)
     _names(f"{where}: kind", [kind], KINDS)
     _names(f"{where}: after", [after.partition(".")[0]], LIBRARIES)
@@ -101,9 +104,12 @@ def _entry(patch_id: str, raw: Any, stacks: Collection[str]) -> PatchEntry:
         name: _condition(f"{where}: cases: {name}", case)
         for name, case in _mapping(f"{where}: cases", raw.get("cases", {})).items()
     }
+    early = raw.get("early", False)
+    if not isinstance(early, bool):
+        raise _invalid(f"{where}: early", f"expected true or false, found {early!r}")
     when = _condition(f"{where}: when", raw["when"])
     fails_on = _names(f"{where}: fails_on", raw["fails_on"], stacks)
-    return PatchEntry(patch_id, kind, summary, symptom, link, after, when, cases, fails_on)
+    return PatchEntry(patch_id, kind, summary, symptom, link, after, early, when, cases, fails_on)
 
 
 def _condition(where: str, raw: Any) -> Condition:

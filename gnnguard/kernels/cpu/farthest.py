@@ -20,7 +20,16 @@ def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
     largest = int(np.diff(ptr.numpy()).max())
     if largest <= 500 * 2**dims:
         room = largest + WIDTH
-        in_parallel(_scan, len(ptr) - 1, len(out) * largest * dims / 6, exact, ptr, offsets, out, scratch=lambda: (np.empty(room * dims), np.empty(room)))
+        in_parallel(
+            _scan,
+            len(ptr) - 1,
+            len(out) * largest * dims / 6,
+            exact,
+            ptr,
+            offsets,
+            out,
+            scratch=lambda: (np.empty(room * dims), np.empty(room)),
+        )
         return
     forest = tree.plant(exact, ptr[:-1].numpy(), ptr[1:].numpy())
     nodes = len(forest.nodes)
@@ -31,7 +40,14 @@ def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
 
 @kernel
 def _scan(
-    start: int, stop: int, points: ndarray, ptr: ndarray, offsets: ndarray, out: ndarray, tiles: ndarray, gaps: ndarray
+    start: int,
+    stop: int,
+    points: ndarray,
+    ptr: ndarray,
+    offsets: ndarray,
+    out: ndarray,
+    tiles: ndarray,
+    gaps: ndarray,
 ) -> None:
     """`gaps` has each point's distance to the samples, or -1 for a sample and for padding."""
     for graph in range(start, stop):

@@ -6,9 +6,6 @@ from typing import Any
 
 import dgl.graphbolt
 import torch
-from torch import Tensor
-
-from ...ops._pick import gather
 
 GRAPH = "dgl.graphbolt:FusedCSCSamplingGraph"
 SAMPLERS = (f"{GRAPH}.sample_neighbors", f"{GRAPH}.sample_layer_neighbors")
@@ -18,25 +15,6 @@ def seeds_of(arguments: dict[str, Any]) -> tuple[str, Any]:
     """The seeds and the name of their parameter, which changed in DGL 2.2."""
     name = "seeds" if "seeds" in arguments else "nodes"
     return name, arguments[name]
-
-
-def global_ids(graph: Any, seeds: Any) -> Tensor:
-    """The seeds as int64 ids of the whole graph, in the order of their types' ids."""
-    if isinstance(seeds, Tensor):
-        return seeds.long().contiguous()
-    offsets, type_ids = graph.node_type_offset.tolist(), graph.node_type_to_id
-    typed = sorted((type_ids[ntype], ids) for ntype, ids in seeds.items() if len(ids) > 0)
-    parts = [ids.long() + offsets[type_id] for type_id, ids in typed]
-    return (
-        torch.cat(parts) if parts else torch.empty(0, dtype=torch.long, device=graph.indices.device)
-    )
-
-
-def in_edges(graph: Any, nodes: Tensor) -> tuple[Tensor, Tensor]:
-    """Where each node's incoming edges begin and end."""
-    indptr = graph.csc_indptr
-    nodes = nodes.to(indptr.device)
-    return gather(indptr, nodes).long(), gather(indptr[1:], nodes).long()
 
 
 def two_relation_graph(edge_type_to_id: dict[str, int]) -> Any:

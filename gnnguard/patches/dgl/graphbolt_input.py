@@ -13,8 +13,9 @@ from ...guards.indices import check_ids
 from ...guards.mode import eager
 from ...guards.sampling import check_fanout, check_weights
 from ...kernels.layout import expand
+from ...standins.graphbolt.sampling import in_edges
 from .._expect import expect_refusal
-from ._graphbolt import SAMPLERS, global_ids, in_edges, seeds_of, two_relation_graph
+from ._graphbolt import SAMPLERS, seeds_of, two_relation_graph
 
 PATCH = Patch(__name__)
 _ENTRY = PATCH.entry("sample_neighbors")
@@ -91,7 +92,12 @@ def _check_probabilities(graph: Any, seeds: Any, probs_name: str) -> None:
         )
 
     def reached() -> Tensor:
-        first, last = in_edges(graph, global_ids(graph, seeds))
+        nodes = seeds
+        if isinstance(seeds, dict):
+            starts = graph.node_type_offset.tolist()
+            parts = [ids + starts[graph.node_type_to_id[ntype]] for ntype, ids in seeds.items()]
+            nodes = torch.cat(parts or [graph.indices[:0]])
+        first, last = in_edges(graph.csc_indptr, nodes)
         return expand(first, last - first)[1]
 
     check_weights(_ENTRY, f"probs_name: edge_attributes[{probs_name!r}]", weights, reached)

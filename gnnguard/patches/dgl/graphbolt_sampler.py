@@ -8,66 +8,68 @@ import dgl.graphbolt
 import torch
 
 from ...core import settings
+from ...core.ledger import View, with_globals
 from ...core.patch import Patch
+from ...standins.graphbolt import ops, sampling
+from ...standins.graphbolt.graph import Graph
 from .._expect import expect
-from . import _graphbolt_kernel
-from ._graphbolt import SAMPLERS, neighbour_lists, seeds_of
+from ._graphbolt import GRAPH, SAMPLERS, neighbour_lists, seeds_of
 
 PATCH = Patch(__name__)
 _ENTRY = PATCH.entry("sample_neighbors")
 
 
-def _sampler(by_layer: bool) -> Callable[..., Any]:
-    def sample(call: Callable[..., Any], self: Any, fanouts: Any, **rest: Any) -> Any:
-        seeds = seeds_of(rest)[1]
-        typed = self.type_per_edge is not None
-        describable = not typed or (self.edge_type_to_id and self.node_type_offset is not None)
-        if seeds is None or rest.get("async_op") or not describable:
-            return call(self, fanouts=fanouts, **rest)
-
-        if not _needs_own_kernel(self, seeds, fanouts, typed):
-            try:
-                return call(self, fanouts=fanouts, **rest)
-            except AssertionError as error:
-                if "last element of indptr" not in str(error):
-                    raise
-        _ENTRY.stepped_in()
-        labor = {key: rest[key] for key in ("random_seed", "seed2_contribution") if key in rest}
-        return _graphbolt_kernel.sample(
-            _ENTRY, self, seeds, fanouts, rest["replace"], rest["probs_name"], by_layer, **labor
-        )
-
-    return sample
+@PATCH.wraps(*SAMPLERS, f"{GRAPH}.temporal_sample_neighbors", f"{GRAPH}.in_subgraph")
+def _sample(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
+    seeds = seeds_of(rest)[1]
+    if seeds is None or rest.get("async_op") or isinstance(self._c_csc_graph, Graph):
+        return call(self, **rest)
+    if not _needs_own_kernel(self, seeds, rest):
+        try:
+            return call(self, **rest)
+        except AssertionError as error:
+            if "last element of indptr" not in str(error):
+                raise
+    _ENTRY.stepped_in()
+    twin = object.__new__(type(self))
+    twin._c_csc_graph = Graph.sharing(self._c_csc_graph)
+    return call(twin, **rest)
 
 
-def _needs_own_kernel(graph: Any, seeds: Any, fanouts: Any, typed: bool) -> bool:
-    parts = list(seeds.values()) if isinstance(seeds, dict) else [seeds]
-    parts = [part for part in parts if len(part) > 0]
-    if not parts:
-        return isinstance(seeds, dict)  # upstream cannot merge no seeds
-    if any(part.dtype != graph.indices.dtype for part in parts):
-        return False  # upstream has the error for that
-    if settings.active.kernels == "always":
+def _needs_own_kernel(graph: Any, seeds: Any, arguments: dict[str, Any]) -> bool:
+    parts = [p for p in (seeds.values() if isinstance(seeds, dict) else [seeds]) if len(p) > 0]
+    if settings.active.kernels == "always" or not parts or graph.total_num_edges == 0:
         return True
-    device = parts[0].device.type
-    if not typed or not PATCH.holds("per_relation_layout", device):
+    device, offsets = parts[0].device.type, graph.node_type_offset
+    weights = (graph.edge_attributes or {}).get(arguments.get("probs_name"))
+    if weights is not None and (weights.dtype == torch.bfloat16 or not weights.is_contiguous()):
+        return True
+    untimed = "fanouts" in arguments and "node_timestamp_attr_name" not in arguments
+    if graph.type_per_edge is None or not untimed or not PATCH.holds("per_relation_layout", device):
         return False
-    return (
-        PATCH.holds("racy_counts", device)
-        or (len(fanouts) == 1 and PATCH.holds("one_fanout", device))
-        # The kernel reads these offsets with the dtype of the indices.
-        or (len(fanouts) > 1 and graph.node_type_offset.dtype != graph.indices.dtype)
-    )
+    if len(arguments["fanouts"]) == 1:
+        return PATCH.holds("one_fanout", device)
+    # The kernel reads the offsets with the dtype of the indices, and counts by seed type.
+    unreadable = offsets is None or offsets.dtype != graph.indices.dtype
+    return PATCH.holds("racy_counts", device) or (unreadable and isinstance(seeds, dict))
 
 
-PATCH.wraps(SAMPLERS[0])(_sampler(by_layer=False))
-PATCH.wraps(SAMPLERS[1])(_sampler(by_layer=True))
+@PATCH.wraps(
+    "dgl.graphbolt.internal:unique_and_compact",
+    "dgl.graphbolt.internal:unique_and_compact_csc_formats",
+)
+def _compact(call: Callable[..., Any], **arguments: Any) -> Any:
+    if settings.active.kernels == "always" and not arguments.get("async_op"):
+        call = with_globals(
+            call, torch=View(torch, ops=View(torch.ops, graphbolt=View(None, **ops.OPS)))
+        )
+    return call(**arguments)
 
 
 @PATCH.wraps("dgl.graphbolt:seed", optional=True)
 def _seed(call: Callable[[int], None], val: int) -> None:
     call(val)
-    _graphbolt_kernel.generator = torch.Generator().manual_seed(val)
+    sampling.set_seed(val)
 
 
 def reproduce() -> None:

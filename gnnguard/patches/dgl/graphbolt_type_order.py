@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 import torch
 
-from ...core.ledger import View
+from ...core.ledger import View, with_globals
 from ...core.patch import Patch
 from .._expect import expect
 from ._graphbolt import GRAPH, neighbour_lists, two_relation_graph
@@ -17,6 +17,9 @@ _ENTRY = PATCH.entry("sample_neighbors")
 
 @PATCH.wraps(f"{GRAPH}._convert_to_homogeneous_nodes")
 def _merge_seeds(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
+    if not any(len(ids) for ids in rest["nodes"].values()):  # it would concatenate no tensors
+        none = self.indices.new_empty(0)
+        call = with_globals(call, torch=View(torch, cat=lambda parts: torch.cat(parts or [none])))
     return call(_in_id_order(self, "node_type_to_id"), **rest)
 
 

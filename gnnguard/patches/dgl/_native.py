@@ -1,0 +1,58 @@
+"""Import a DGL package whose native library for this torch is misnamed, missing or unloadable."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import importlib
+import sys
+from pathlib import Path
+from typing import Any, Callable
+
+import torch
+
+from ...core import hooks, versions
+from ...core.entry import Entry
+from ...core.ledger import Ledger
+
+_replaced: set[str] = set()
+
+
+def provide(ledger: Ledger, entry: Entry, package: str, library: str) -> None:
+    """`library` is the name of the op namespace, of the library's folder and of its stand-in."""
+
+    def alias_ops() -> None:
+        ops = importlib.import_module(f"gnnguard.standins.{library}.ops").OPS
+        for name, op in ops.items():
+            ledger.set(getattr(torch.ops, library), name, op)
+        _replaced.add(library)
+        entry.stepped_in()
+
+    def run_without_loader(proceed: Callable[[], None], module: Any) -> None:
+        if not _load(library):
+            alias_ops()
+        # The package loads its library in mid-import, where nothing can be wrapped yet.
+        tree = ast.parse(module.__loader__.get_source(package))
+        tree.body = [node for node in tree.body if not _is_call_of(node, f"load_{library}")]
+        exec(compile(tree, module.__file__, "exec", dont_inherit=True), vars(module))
+
+    if package in sys.modules and library in _replaced:  # enabled again after disable()
+        alias_ops()
+    hooks.intercept(ledger, package, run_without_loader)
+
+
+def _load(library: str) -> bool:
+    folder = Path(sys.modules["dgl._ffi.libinfo"].find_lib_path()[0]).with_name(library)
+    # The second name lacks conda's suffix, as in 2.1.2.post4.
+    for version in (torch.__version__.partition("+")[0], versions.of("torch")):
+        for suffix in ("so", "dylib", "dll"):
+            for path in folder.glob(f"*{library}_pytorch_{version}.{suffix}"):
+                with contextlib.suppress(OSError):
+                    torch.classes.load_library(str(path))
+                    return True
+    return False
+
+
+def _is_call_of(node: Any, function: str) -> bool:
+    is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+    return is_call and getattr(node.value.func, "id", None) == function

@@ -1,0 +1,45 @@
+"""torch.load of DGL graphs under weights_only=True."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+from typing import Any
+
+import dgl
+import torch
+from dgl import frame, heterograph_index
+
+from ...core.ledger import Ledger
+from ...core.patch import Patch
+from .._expect import expect
+from .._safe_loading import allow, reloaded
+
+PATCH = Patch(__name__)
+
+
+@PATCH.installs
+def _install(ledger: Ledger) -> None:
+    graphs = [dgl.DGLGraph, sys.modules["dgl.heterograph"].DGLBlock, dgl.graph_index.GraphIndex]
+    indices = [heterograph_index.HeteroGraphIndex, heterograph_index.HeteroPickleStates]
+    frames = [frame.Frame, frame.Column, frame.Scheme, frame.Scheme._reconstruct_scheme]
+    functions = [dgl._ffi.object._new_object, dgl.init.zero_initializer]
+    allow(ledger, [*graphs, *indices, *frames, *functions, (_scheme_builder, "builtins.getattr")])
+    if "dgl.graphbolt" in sys.modules:
+        from ...standins.graphbolt.graph import Graph
+
+        allow(ledger, [dgl.graphbolt.FusedCSCSamplingGraph, Graph])
+
+
+def _scheme_builder(owner: Any, name: str) -> Any:
+    """Saved graphs reach one method through getattr, which must not be allowed in general."""
+    wanted = owner is frame.Scheme and name == "_reconstruct_scheme"
+    if not wanted and getattr not in torch.serialization.get_safe_globals():
+        raise pickle.UnpicklingError(f"Unsupported global: GLOBAL getattr, asked for {name!r}")
+    return getattr(owner, name)
+
+
+def reproduce() -> None:
+    graph = dgl.graph(([0], [1]))
+    graph.ndata["x"] = torch.ones(2)
+    expect(reloaded(graph).ndata["x"].tolist() == [1, 1], "the features changed")

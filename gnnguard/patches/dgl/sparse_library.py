@@ -1,0 +1,24 @@
+"""dgl.sparse and graph.adj() on a torch for which DGL has no native library."""
+
+from __future__ import annotations
+
+import torch
+
+from ...core.ledger import Ledger
+from ...core.patch import Patch
+from .._expect import expect
+from ._native import provide
+
+PATCH = Patch(__name__)
+
+
+@PATCH.installs
+def _install(ledger: Ledger) -> None:
+    provide(ledger, PATCH.entry("dgl.sparse"), "dgl.sparse", "dgl_sparse")
+
+
+def reproduce() -> None:
+    import dgl
+
+    product = dgl.graph(([0, 1], [1, 1])).adj() @ torch.tensor([1.0, 2.0])
+    expect(product.tolist() == [2.0, 2.0], f"wrong product: {product}")

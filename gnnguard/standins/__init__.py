@@ -1,0 +1,1 @@
+"""Replacements for extensions that are missing or cannot be loaded."""

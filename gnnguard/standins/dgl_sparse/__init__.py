@@ -1,0 +1,1 @@
+"""The native library of dgl.sparse, on torch's sparse tensors."""

@@ -1,0 +1,122 @@
+"""What dgl.sparse looks for under torch.ops.dgl_sparse."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...guards.indices import check_ids
+from . import products
+from .matrix import ENTRY, Matrix, Pattern, from_coo, from_csr, from_diag
+
+_REDUCTIONS = {"sum": "sum", "smin": "amin", "smax": "amax", "smean": "mean", "sprod": "prod"}
+
+
+def reduce(matrix: Matrix, reduction: str, dim: int | None) -> Tensor:
+    if reduction not in _REDUCTIONS or dim not in (None, 0, 1):
+        ENTRY.refuse(
+            f"unknown reduce function {reduction!r} or dim {dim}",
+            f"Use one of {list(_REDUCTIONS)}, and 0 or 1",
+        )
+    values = matrix.values
+    if dim is None:
+        return getattr(values, _REDUCTIONS[reduction])(0)
+    groups = matrix.indices()[1 - dim].long().view(-1, *[1] * (values.dim() - 1)).expand_as(values)
+    # NaN, as no value ties with it: a tie with the blank would take half of a gradient.
+    blank = float("nan") if reduction in ("smin", "smax") and values.is_floating_point() else 0
+    out = values.new_full((matrix.shape()[1 - dim], *values.shape[1:]), blank)
+    out = out.scatter_reduce(0, groups, values, _REDUCTIONS[reduction], include_self=False)
+    reached = torch.zeros_like(out, dtype=torch.bool).scatter_(0, groups, True)
+    return out.masked_fill(~reached, 0)
+
+
+def softmax(matrix: Matrix, dim: int) -> Matrix:
+    groups = matrix.indices()[1 - dim].long()
+    peaks = reduce(Matrix(matrix.pattern, matrix.values.detach()), "smax", dim)
+    powers = (matrix.values - peaks[groups]).exp()
+    return Matrix(
+        matrix.pattern, powers / reduce(Matrix(matrix.pattern, powers), "sum", dim)[groups]
+    )
+
+
+def add(left: Matrix, right: Matrix) -> Matrix:
+    _check_same_kind(left, right)
+    if left.is_diag() and right.is_diag():
+        return Matrix(left.pattern, left.values + right.values)
+    both = Pattern(torch.cat([left.indices(), right.indices()], 1), left.shape())
+    return Matrix(both, torch.cat([left.values, right.values])).coalesce()
+
+
+def multiply(left: Matrix, right: Matrix) -> Matrix:
+    if left.is_diag() and right.is_diag():
+        _check_same_kind(left, right)
+        return Matrix(left.pattern, left.values * right.values)
+    ours, theirs = _shared_positions(left, right)
+    return Matrix(
+        Pattern(left.indices()[:, ours], left.shape()), left.values[ours] * right.values[theirs]
+    )
+
+
+def divide(left: Matrix, right: Matrix) -> Matrix:
+    ours, theirs = _shared_positions(left, right)
+    if not len(ours) == left.nnz() == right.nnz():
+        ENTRY.refuse(
+            "the two matrices have different sparsities", "Divide at the same positions only"
+        )
+    return Matrix(left.pattern, left.values / right.values[theirs[ours.argsort()]])
+
+
+def _shared_positions(left: Matrix, right: Matrix) -> tuple[Tensor, Tensor]:
+    """Which values of each stand where the other has one too, in row-major order."""
+    _check_same_kind(left, right)
+    if left.has_duplicate() or right.has_duplicate():
+        ENTRY.refuse("a matrix has duplicate positions", "Call coalesce() first")
+    keys, order = torch.cat([left.pattern.keys(), right.pattern.keys()]).sort(stable=True)
+    twice = keys[1:] == keys[:-1]
+    return order[:-1][twice], order[1:][twice] - left.nnz()
+
+
+def _check_same_kind(left: Matrix, right: Matrix) -> None:
+    kinds = [f"{m.shape()} of {m.values.dtype} on {m.device()}" for m in (left, right)]
+    if kinds[0] != kinds[1]:
+        ENTRY.refuse(f"one matrix is {kinds[0]}, the other {kinds[1]}", "Make them alike")
+
+
+def compact(matrix: Matrix, dim: int, leading: Tensor | None) -> tuple[Matrix, Tensor]:
+    """Keep the leading rows or columns, then the other occupied ones in ascending order."""
+    ids = matrix.indices()[dim]
+    leading = ids[:0] if leading is None else leading.to(ids.dtype)
+    check_ids(ENTRY, "leading_indices", leading, matrix.shape()[dim], ("rows", "columns")[dim])
+    kept = torch.cat([leading, ids[~torch.isin(ids, leading)].unique()])
+    ascending, order = kept.sort()
+    indices, shape = matrix.indices().clone(), list(matrix.shape())
+    indices[dim], shape[dim] = order[torch.searchsorted(ascending, ids.contiguous())], len(kept)
+    return Matrix(Pattern(indices, shape), matrix.values), kept
+
+
+def _reduce_with(reduction: str, matrix: Matrix, dim: int | None) -> Tensor:
+    return reduce(matrix, reduction, dim)
+
+
+OPS: dict[str, Any] = {
+    "from_coo": from_coo,
+    "from_csr": from_csr,
+    "from_csc": lambda ptr, rows, values, shape: from_csr(
+        ptr, rows, values, shape[::-1]
+    ).transpose(),
+    "from_diag": from_diag,
+    "val_like": lambda matrix, values: Matrix(matrix.pattern, values),
+    "spsp_add": add,
+    "spsp_mul": multiply,
+    "spsp_div": divide,
+    "spmm": products.spmm,
+    "sddmm": products.sddmm,
+    "spspmm": products.spspmm,
+    "softmax": softmax,
+    "compact": compact,
+    "reduce": reduce,
+    **{name: functools.partial(_reduce_with, name) for name in _REDUCTIONS},
+}

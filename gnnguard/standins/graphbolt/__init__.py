@@ -1,0 +1,1 @@
+"""GraphBolt's native library, on gnnguard's kernels."""

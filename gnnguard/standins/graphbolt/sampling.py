@@ -1,0 +1,138 @@
+"""Neighbour, layer (LABOR) and temporal sampling."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple, Sequence
+
+import torch
+from torch import Tensor
+
+from ...core.entry import Entry
+from ...guards.indices import check_ids
+from ...kernels.layout import Layer, Picking, expand, offsets_of, repeat
+from ...ops._pick import draw_seed, gather, pick_edges, upper_bounds
+
+if TYPE_CHECKING:
+    from .graph import Fields
+
+_ENTRY = Entry("sample_neighbors")
+# Set by dgl.graphbolt.seed(). Until then, sampling follows torch.manual_seed().
+generator: torch.Generator | None = None
+
+
+class Sample(NamedTuple):
+    """The fields of the native result, for all relations in one CSC."""
+
+    indptr: Tensor
+    indices: Tensor
+    original_column_node_ids: Tensor
+    original_edge_ids: Tensor
+    type_per_edge: Tensor | None
+    etype_offsets: None = None
+
+
+class Deadlines(NamedTuple):
+    """An edge counts if its times lie before its seed's, by less than the seed's window."""
+
+    seed_time: Tensor
+    window: Tensor | None
+    node_time: Tensor | None
+    edge_time: Tensor | None
+
+
+def set_seed(seed: int) -> None:
+    global generator
+    generator = torch.Generator().manual_seed(seed)
+
+
+def sample(
+    graph: Fields,
+    seeds: Tensor,
+    fanouts: Sequence[int],
+    replace: bool = False,
+    weights: Tensor | None = None,
+    by_layer: bool = False,
+    random_seed: Tensor | None = None,
+    second_share: float = 0.0,
+    deadlines: Deadlines | None = None,
+) -> Sample:
+    check_ids(_ENTRY, "seeds", seeds, len(graph.csc_indptr) - 1)
+    device, types = graph.indices.device, graph.type_per_edge
+    nodes = seeds.to(device, torch.long)
+    first, last = in_edges(graph.csc_indptr, nodes)
+    fanout, owners = torch.tensor(fanouts, dtype=torch.long, device=device), None
+    if len(fanouts) > 1 and types is not None:
+        owners, relations = _seed_relation_pairs(graph, nodes)
+        ranges = first[owners], last[owners]
+        first, last = (upper_bounds(types, *ranges, relations - i) for i in (1, 0))
+        fanout = fanout[relations]
+    else:
+        fanout = repeat(fanout, fanout.new_tensor([len(nodes)]))
+
+    neighbours, timely = graph.indices.contiguous(), None
+    if deadlines is not None:  # pick from a list of just the edges that are early enough
+        timely, counts = _timely_edges(graph, deadlines, owners, first, last)
+        bounds = offsets_of(counts)
+        first, last, neighbours = bounds[:-1], bounds[1:], neighbours[timely]
+        weights = None if weights is None else weights[timely]
+
+    given = [_next_seed()] if random_seed is None else random_seed.tolist()
+    layer = Layer(neighbours, given[-1], float(second_share)) if by_layer else None
+    offsets, edges = pick_edges(
+        _ENTRY, Picking(first, last, fanout, bool(replace), weights, given[0]), layer
+    )
+    edges = edges if timely is None else timely[edges]
+    if owners is not None:
+        offsets = offsets[torch.searchsorted(owners, torch.arange(len(nodes) + 1, device=device))]
+    return Sample(
+        offsets.to(seeds.device, graph.csc_indptr.dtype),
+        gather(graph.indices, edges).to(seeds.device),
+        seeds,
+        edges.to(seeds.device, graph.csc_indptr.dtype),
+        None if types is None else gather(types, edges).to(seeds.device),
+    )
+
+
+def in_edges(indptr: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor]:
+    """Where each node's incoming edges begin and end."""
+    nodes = nodes.to(indptr.device, torch.long)
+    return gather(indptr, nodes).long(), gather(indptr[1:], nodes).long()
+
+
+def _next_seed() -> int:
+    worker = torch.utils.data.get_worker_info()
+    # Forked workers all inherit one copy of the generator; their own seeds tell them apart.
+    return draw_seed(generator) ^ (worker.seed % 2**62 if worker and generator else 0)
+
+
+def _seed_relation_pairs(graph: Any, nodes: Tensor) -> tuple[Tensor, Tensor]:
+    """Pair each seed's position with each relation that ends at its type."""
+    relation_ids = graph.edge_type_to_id
+    if graph.node_type_offset is None:
+        leads_to, node_types = torch.ones(1, len(relation_ids), dtype=torch.bool), nodes * 0
+    else:
+        targets = [graph.node_type_to_id[etype.split(":")[-1]] for etype in relation_ids]
+        leads_to = torch.zeros(len(graph.node_type_to_id), len(relation_ids), dtype=torch.bool)
+        leads_to[targets, list(relation_ids.values())] = True
+        node_types = torch.searchsorted(graph.node_type_offset.to(nodes), nodes, right=True) - 1
+    positions, relations = leads_to.to(nodes.device)[node_types].nonzero().t()
+    return positions.contiguous(), relations.contiguous()
+
+
+def _timely_edges(
+    graph: Fields, deadlines: Deadlines, owners: Tensor | None, first: Tensor, last: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The segments' edges that meet the deadlines, and how many each segment has."""
+    segments, edges = expand(first, last - first)
+    seeds = segments if owners is None else owners[segments]
+    latest = deadlines.seed_time.to(edges.device)[seeds]
+    counts = torch.ones_like(edges, dtype=torch.bool)
+    for times, index in (
+        (deadlines.node_time, graph.indices[edges].long()),
+        (deadlines.edge_time, edges),
+    ):
+        if times is not None:
+            counts &= times[index] < latest
+            if deadlines.window is not None:
+                counts &= times[index] > latest - deadlines.window.to(edges.device)[seeds]
+    return edges[counts], segments[counts].bincount(minlength=len(first))
