@@ -5,6 +5,7 @@ tested:
   torch: "2.13.0"
   torch_geometric: "2.8.1"
   torch_cluster: "1.6.3"
+  torch_scatter: "2.1.2"
   dgl: "2.3.0"
 
 # Patches apply in this order, and a later one wraps an earlier one: guards follow their fixes.
@@ -31,6 +32,49 @@ patches:
     after: torch_geometric.nn
     when: {torch_geometric: ">=1.3.0"}
     fails_on: [torch1.1, torch1.8, torch1.10]
+
+  scatter.stand_in:
+    kind: provide
+    summary: torch_scatter imports and works without being compiled
+    symptom: >-
+      "No module named 'torch_scatter'", or "undefined symbol" in _version_cpu.so
+    link: https://github.com/rusty1s/pytorch_scatter#installation
+    after: torch_scatter
+    stands_in: true
+    when: {torch: ">=1.13"}
+    fails_on: [torch2.3-dgl2.2, pip-pyg2.7, pip]
+
+  scatter.reductions:
+    kind: fix
+    summary: torch_scatter checks ids and pointers, and keeps infinities
+    symptom: A crash on an id out of range, or 0 as the maximum or logsumexp of -inf
+    link: https://github.com/rusty1s/pytorch_scatter/blob/master/csrc/cpu/scatter_cpu.cpp
+    after: torch_scatter
+    when: {torch: ">=1.8", torch_scatter: ">=2.0.8"}
+    fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7]
+
+  cluster.stand_in:
+    kind: provide
+    summary: torch_cluster imports and works without being compiled
+    symptom: >-
+      "No module named 'torch_cluster'", or "undefined symbol" in _version_cpu.so
+    link: https://github.com/rusty1s/pytorch_cluster#installation
+    after: torch_cluster
+    stands_in: true
+    when: {torch: ">=1.8"}
+    fails_on: [torch1.8, torch2.3-dgl2.2, pip-pyg2.7, pip]
+
+  pyg.stand_ins:
+    kind: provide
+    summary: PyG takes its point-cloud ops from the stand-in, and keeps its own reductions
+    symptom: >-
+      "'knn_graph' requires 'torch-cluster'", "`DynamicEdgeConv` requires `torch-cluster`"
+    link: https://github.com/rusty1s/pytorch_cluster#installation
+    after: torch_geometric.nn
+    when: {torch_geometric: ">=2.4"}
+    cases:
+      uses_torch_cluster: {torch_geometric: "<2.8"}
+    fails_on: [pip-pyg2.7, pip]
 
   cluster.nearest:
     kind: fix
@@ -312,6 +356,10 @@ stacks:
     conda: [python=3.11, pytorch=2.7.1=cpu*, pytorch_geometric=2.7.0, pytorch_scatter=2.1.2=cpu*,
             pytorch_sparse=0.6.18, pytorch_cluster=1.6.3, pyg-lib=0.4.0]
     pip: [fpsample, pykdtree, matplotlib]  # for the benchmarks
+  # The last PyG that takes its point-cloud ops from torch_cluster, without that package.
+  pip-pyg2.7:
+    conda: [python=3.11]
+    pip: [torch==2.13.0, torch-geometric==2.7.0, scipy]
   pip:
     conda: [python=3.11]
     pip: [torch==2.13.0, torch-geometric==2.8.1, dgl==2.1.0, triton==3.6.0, pandas, pydantic]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from . import children, settings
 from .errors import GuardWarning, SetupError
-from .hooks import ImportWatcher
+from .hooks import ImportWatcher, is_stand_in
 from .settings import Settings
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .matrix import PatchEntry
 
 # The matrix is not read until one of these is imported.
-LIBRARIES = ("torch_geometric", "torch_cluster", "dgl")
+LIBRARIES = ("torch_geometric", "torch_cluster", "torch_scatter", "dgl")
 
 
 class Outcome(NamedTuple):
@@ -107,7 +107,12 @@ def _apply_ready() -> None:
     with _lock:
         for entry in matrix.load().patches.values():
             ready = _loaded(entry.after) and (entry.early or _loaded(entry.library))
-            if ready and entry.id not in outcomes and not excluded(entry.id):
+            if (
+                ready
+                and not entry.stands_in
+                and entry.id not in outcomes
+                and not excluded(entry.id)
+            ):
                 # Applying it may import more of upstream, which leads back here.
                 outcomes[entry.id] = Outcome("pending", "being applied")
                 outcomes[entry.id] = outcome = _apply(entry)
@@ -124,6 +129,8 @@ def _apply(entry: PatchEntry) -> Outcome:
     unmet = entry.when.unmet()
     if entry.library == "dgl" and sys.modules["dgl.backend"].backend_name != "pytorch":
         unmet = "for DGL's PyTorch backend"
+    if is_stand_in(entry.library) and not entry.stands_in:
+        unmet = f"for the real {entry.library}; the stand-in is in use"
     if unmet:
         return Outcome("skipped", unmet)
     ledger = Ledger()
@@ -136,6 +143,39 @@ def _apply(entry: PatchEntry) -> Outcome:
     return Outcome("applied", entry.summary)
 
 
+def _stand_in_for(module: str) -> PatchEntry | None:
+    if module not in LIBRARIES:
+        return None
+    from . import matrix
+
+    entries = (e for e in matrix.load().patches.values() if e.stands_in and e.after == module)
+    return next((entry for entry in entries if not excluded(entry.id)), None)
+
+
+def _replace(module: str, error: Exception | None) -> None:
+    """Put the stand-in for `module` into sys.modules, since the real one is missing or broken."""
+    entry = _stand_in_for(module)
+    assert entry is not None
+    importlib.import_module("torch")  # without torch, that is the error to report
+    with _lock:
+        outcomes[entry.id] = outcome = _apply(entry)
+    if outcome.state != "applied":
+        raise error or ModuleNotFoundError(
+            f"No module named {module!r} ({outcome.reason})", name=module
+        )
+    outcomes[entry.id] = Outcome(
+        "applied", f"in use: the real {module} {'cannot be loaded' if error else 'is missing'}"
+    )
+    if error is not None:
+        from .mismatch import explain
+
+        warnings.warn(
+            f"gnnguard: {explain(module, error)} A stand-in takes its place.",
+            GuardWarning,
+            stacklevel=2,
+        )
+
+
 def _failure(patch_id: str) -> str:
     return (
         f"gnnguard: the patch {patch_id} could not be applied and was rolled back "
@@ -143,4 +183,4 @@ def _failure(patch_id: str) -> str:
     )
 
 
-_watcher = ImportWatcher(_watches, _apply_ready)
+_watcher = ImportWatcher(_watches, _apply_ready, lambda name: bool(_stand_in_for(name)), _replace)

@@ -40,11 +40,15 @@ class Entry(NamedTuple):
         """Announce the repair that the caller is about to make; in strict mode, refuse."""
         if settings.active.strict:
             self.refuse(f"{argument} {problem}, which strict mode does not repair", remedy)
+        self.warn(argument, f"{problem}; gnnguard repaired that", remedy)
+
+    def warn(self, argument: str, problem: str, remedy: str) -> None:
+        """Warn once for each argument and line of the user's code."""
         self.stepped_in()
         frame = _users_frame()
         site = (self.name, argument, frame.f_code.co_filename, frame.f_lineno)
         if site not in _warned:
-            message = f"{self.name}: {argument} {problem}; gnnguard repaired that. {remedy}."
+            message = f"{self.name}: {argument} {problem}. {remedy}."
             module = frame.f_globals.get("__name__", "")
             warnings.warn_explicit(message, GuardWarning, site[2], site[3], module)
             _warned.add(site)  # not before: a filter may have turned the warning into an error

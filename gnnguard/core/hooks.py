@@ -5,14 +5,30 @@ from __future__ import annotations
 import functools
 import sys
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import TYPE_CHECKING, Any, Callable, Sequence
 
 if TYPE_CHECKING:
     from .ledger import Ledger
 
+STAND_IN = "gnnguard stand-in"  # the origin of a module that replaces a whole package
 Interceptor = Callable[[Callable[[], None], Any], None]
 _interceptors: dict[str, tuple[Interceptor, ...]] = {}
+
+
+def is_stand_in(name: str) -> bool:
+    return getattr(getattr(sys.modules.get(name), "__spec__", None), "origin", None) == STAND_IN
+
+
+def importer() -> FrameType:
+    """From within a finder or loader, the frame that asked for the module."""
+    frame = sys._getframe(1)
+    while frame.f_back and (
+        "importlib" in frame.f_code.co_filename
+        or frame.f_code.co_name in ("find_spec", "exec_module")
+    ):
+        frame = frame.f_back
+    return frame
 
 
 def intercept(ledger: Ledger, module: str, interceptor: Interceptor) -> None:
@@ -29,9 +45,17 @@ def add_finder(ledger: Ledger, finder: Any) -> None:
 class ImportWatcher:
     """A `sys.meta_path` finder that leaves the finding and loading to the others."""
 
-    def __init__(self, watches: Callable[[str], bool], on_loaded: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        watches: Callable[[str], bool],
+        on_loaded: Callable[[], None],
+        replaceable: Callable[[str], bool],
+        replace: Callable[[str, Exception | None], None],
+    ) -> None:
         self.watches = watches
         self.on_loaded = on_loaded
+        self.replaceable = replaceable
+        self.replace = replace
         self.loading: set[str] = set()
         self.failed: set[str] = set()
 
@@ -58,7 +82,20 @@ class ImportWatcher:
                 if hasattr(spec.loader, "exec_module"):
                     spec.loader = _ReportingLoader(spec.loader, self)  # type: ignore[assignment]
                 return spec
+        if self.replaceable(name) and _wants_stand_ins(importer()):
+            return ModuleSpec(name, self, origin=STAND_IN)  # type: ignore[arg-type]
         return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        self.replace(module.__name__, None)
+
+
+def _wants_stand_ins(frame: FrameType) -> bool:
+    """PyG probes for extensions to choose its code paths; a patch tells it of the stand-ins."""
+    return frame.f_globals.get("__name__") != "torch_geometric.typing"
 
 
 class _ReportingLoader:
@@ -81,6 +118,10 @@ class _ReportingLoader:
             for interceptor in _interceptors.get(name, ()):
                 execute = functools.partial(interceptor, execute, module)
             execute()
+        except Exception as error:
+            if not (self._watcher.replaceable(name) and _wants_stand_ins(importer())):
+                raise
+            self._watcher.replace(name, error)
         finally:
             self._watcher.loading.discard(name)
         self._watcher.on_loaded()

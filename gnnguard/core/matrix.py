@@ -17,6 +17,7 @@ from .errors import SetupError, unknown
 KINDS = ("guard", "fix", "provide")
 DEVICES = ("cpu", "cuda")
 _PACKAGE = Path(__file__).resolve().parent.parent
+_SWITCHES = ("early", "stands_in")
 _RECIPE_STEPS = ("conda", "pip", "source", "pip_no_deps")
 
 
@@ -47,6 +48,7 @@ class PatchEntry(NamedTuple):
     link: str
     after: str
     early: bool
+    stands_in: bool
     when: Condition
     cases: dict[str, Condition]
     fails_on: tuple[str, ...]
@@ -93,7 +95,7 @@ def _entry(patch_id: str, raw: Any, stacks: Collection[str]) -> PatchEntry:
     where = f"patch {patch_id}"
     texts = ("kind", "summary", "symptom", "link", "after")
     _mapping(
-        where, raw, (*texts, "early", "when", "cases", "fails_on"), (*texts, "when", "fails_on")
+        where, raw, (*texts, *_SWITCHES, "when", "cases", "fails_on"), (*texts, "when", "fails_on")
     )
     kind, summary, symptom, link, after = (_text(f"{where}: {key}", raw[key]) for key in texts)
     _names(f"{where}: kind", [kind], KINDS)
@@ -104,12 +106,14 @@ def _entry(patch_id: str, raw: Any, stacks: Collection[str]) -> PatchEntry:
         name: _condition(f"{where}: cases: {name}", case)
         for name, case in _mapping(f"{where}: cases", raw.get("cases", {})).items()
     }
-    early = raw.get("early", False)
-    if not isinstance(early, bool):
-        raise _invalid(f"{where}: early", f"expected true or false, found {early!r}")
+    early, stands_in = (raw.get(key, False) for key in _SWITCHES)
+    if not isinstance(early, bool) or not isinstance(stands_in, bool):
+        raise _invalid(where, f"{' and '.join(_SWITCHES)} are either true or false")
     when = _condition(f"{where}: when", raw["when"])
     fails_on = _names(f"{where}: fails_on", raw["fails_on"], stacks)
-    return PatchEntry(patch_id, kind, summary, symptom, link, after, early, when, cases, fails_on)
+    return PatchEntry(
+        patch_id, kind, summary, symptom, link, after, early, stands_in, when, cases, fails_on
+    )
 
 
 def _condition(where: str, raw: Any) -> Condition:

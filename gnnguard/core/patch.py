@@ -68,4 +68,13 @@ def _resolve(target: str) -> Any:
     for parent in parents:
         owner = getattr(owner, parent, None)
     members = getattr(owner, "__dict__", {})
-    return next((members[name] for name in names.split("|") if name in members), None)
+    return undecorated(next((members[name] for name in names.split("|") if name in members), None))
+
+
+def undecorated(function: Any) -> Any:
+    """Look through upstream's `*args` decorators, to the function that names its parameters."""
+    while isinstance(function, FunctionType) and function.__code__.co_argcount == 0:
+        if not hasattr(function, "__wrapped__"):
+            break
+        function = function.__wrapped__
+    return function

@@ -6,7 +6,7 @@ import importlib.util
 import sys
 from typing import List, NamedTuple, Sequence
 
-from . import engine, entry, matrix, versions
+from . import engine, entry, hooks, matrix, versions
 
 
 class PatchStatus(NamedTuple):
@@ -34,7 +34,11 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def installed(library: str) -> bool:
-    return sys.modules.get(library) is not None or importlib.util.find_spec(library) is not None
+    """Whether the real package is there, whether or not it loads."""
+    if sys.modules.get(library) is not None:
+        return not hooks.is_stand_in(library)
+    spec = importlib.util.find_spec(library)
+    return spec is not None and spec.origin != hooks.STAND_IN
 
 
 def _row(patch: matrix.PatchEntry) -> PatchStatus:
@@ -47,7 +51,9 @@ def _row(patch: matrix.PatchEntry) -> PatchStatus:
 
 def _not_tried(patch: matrix.PatchEntry) -> engine.Outcome:
     reason = engine.excluded(patch.id)
-    if reason is None and not installed(patch.library):
+    if reason is None and patch.stands_in:
+        reason = f"the real {patch.library} loads" if patch.library in sys.modules else None
+    elif reason is None and not installed(patch.library):
         reason = f"{patch.library} is not installed"
     if reason is None and patch.library in sys.modules:
         reason = patch.when.unmet()

@@ -13,6 +13,7 @@ SOURCES = {
     "cuda": ("torch.version", "cuda"),
     "torch_geometric": ("torch_geometric", "__version__"),
     "torch_cluster": ("torch_cluster", "__version__"),
+    "torch_scatter": ("torch_scatter", "__version__"),
     "dgl": ("dgl._ffi.libinfo", "__version__"),
 }
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from ..core.entry import Entry
 from ..kernels.layout import offsets_of, stable_order
 from . import values
-from .indices import check_ids
+from .groups import announce_unsorted
 
 _FAR = {torch.float32: torch.finfo(torch.float32).max, torch.float64: 1e150}
 
@@ -87,13 +87,7 @@ def checked_batch(entry: Entry, name: str, batch: Tensor | None, points: Tensor)
     order = None
     unsorted = bool((ids[1:] < ids[:-1]).any())
     if unsorted or ids[0] < 0:
-        check_ids(entry, name, batch, None, "graphs")
-        drop = int((batch[1:] < batch[:-1]).nonzero()[0]) + 1
-        entry.repair(
-            f"'{name}'",
-            f"is not sorted ({name}[{drop}] is {int(batch[drop])}, after {int(batch[drop - 1])})",
-            "Sort the points by graph",
-        )
+        announce_unsorted(entry, name, batch)
         order = stable_order(batch)
         ids, sizes = torch.unique_consecutive(batch[order], return_counts=True)
     return Graphs(ids.long(), offsets_of(sizes), order)

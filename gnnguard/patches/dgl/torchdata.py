@@ -62,10 +62,7 @@ class _ForGraphBoltUsers:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in _supplied:
             return None
-        frame: Any = sys._getframe(1)
-        while frame.f_back and "importlib" in frame.f_code.co_filename:
-            frame = frame.f_back
-        graphbolt = sys.modules.get("dgl.graphbolt")
+        frame, graphbolt = hooks.importer(), sys.modules.get("dgl.graphbolt")
         imports_it = "dgl.graphbolt" in frame.f_code.co_names
         if imports_it or any(
             graphbolt and value is graphbolt for value in frame.f_globals.values()

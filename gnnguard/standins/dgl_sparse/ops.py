@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ...guards.indices import check_ids
+from ...ops._scatter import broadcast, shared_extreme
 from . import products
 from .matrix import ENTRY, Matrix, Pattern, from_coo, from_csr, from_diag
 
@@ -24,13 +25,11 @@ def reduce(matrix: Matrix, reduction: str, dim: int | None) -> Tensor:
     values = matrix.values
     if dim is None:
         return getattr(values, _REDUCTIONS[reduction])(0)
-    groups = matrix.indices()[1 - dim].long().view(-1, *[1] * (values.dim() - 1)).expand_as(values)
-    # NaN, as no value ties with it: a tie with the blank would take half of a gradient.
-    blank = float("nan") if reduction in ("smin", "smax") and values.is_floating_point() else 0
-    out = values.new_full((matrix.shape()[1 - dim], *values.shape[1:]), blank)
-    out = out.scatter_reduce(0, groups, values, _REDUCTIONS[reduction], include_self=False)
-    reached = torch.zeros_like(out, dtype=torch.bool).scatter_(0, groups, True)
-    return out.masked_fill(~reached, 0)
+    groups, count = matrix.indices()[1 - dim], matrix.shape()[1 - dim]
+    if reduction in ("smin", "smax"):
+        return shared_extreme(values, groups, 0, count, reduction == "smax")
+    out, ids = values.new_zeros(count, *values.shape[1:]), broadcast(groups.long(), values, 0)
+    return out.scatter_reduce(0, ids, values, _REDUCTIONS[reduction], include_self=False)
 
 
 def softmax(matrix: Matrix, dim: int) -> Matrix:

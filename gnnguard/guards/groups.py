@@ -1,0 +1,65 @@
+"""Checks on the index or pointers that assign items to groups."""
+
+from __future__ import annotations
+
+from torch import Tensor
+
+from ..core.entry import Entry
+from . import values
+from .indices import check_ids, check_pointers
+from .mode import readable
+
+
+def check_group_index(
+    entry: Entry, src: Tensor, index: Tensor, dim: int, count: int | None, name: str = "index"
+) -> None:
+    """`index` assigns the items along `dim` of `src` to `count` groups."""
+    if not readable(index) or not readable(src):
+        return
+    if not -src.dim() <= dim < src.dim():
+        entry.refuse(
+            f"dim is {dim} and src has {src.dim()} dimensions",
+            "Choose one of them",
+            out_of_range=True,
+        )
+    items = (
+        index.size(0 if index.dim() == 1 else dim % src.dim())
+        if index.dim() in (1, src.dim())
+        else 1
+    )
+    if index.device != src.device or items not in (1, src.size(dim)):
+        entry.refuse(
+            f"{name} has shape {list(index.shape)} on {index.device}, and src has {src.size(dim)} "
+            f"items in dimension {dim} on {src.device}",
+            "Give one id per item, on the same device",
+        )
+    check_ids(entry, name, index, count, "groups")
+
+
+def check_group_pointers(
+    entry: Entry, name: str, ptr: Tensor, src: Tensor, dim: int | None = None
+) -> None:
+    """By default the last dimension of `ptr` counts along the same dimension of `src`."""
+    if readable(ptr) and readable(src) and 0 < ptr.dim() <= src.dim():
+        check_pointers(entry, name, ptr, src.size(ptr.dim() - 1 if dim is None else dim))
+
+
+def is_sorted(ids: Tensor) -> bool:
+    """Along the last dimension."""
+
+    def check() -> bool:
+        if type(ids) is Tensor and ids.device.type == "cpu":
+            return not (ids.detach().numpy()[..., 1:] < ids.detach().numpy()[..., :-1]).any()
+        return not (ids[..., 1:] < ids[..., :-1]).any()
+
+    return check() if ids.device.type == "cpu" else values.passes_once(ids, "sorted", check)
+
+
+def announce_unsorted(entry: Entry, name: str, batch: Tensor) -> None:
+    check_ids(entry, name, batch, None, "graphs")
+    drop = int((batch[1:] < batch[:-1]).nonzero()[0]) + 1
+    entry.repair(
+        f"'{name}'",
+        f"is not sorted ({name}[{drop}] is {int(batch[drop])}, after {int(batch[drop - 1])})",
+        "Sort the rows by graph",
+    )

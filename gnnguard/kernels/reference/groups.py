@@ -1,0 +1,20 @@
+"""Reductions of values [outer, items, inner] into groups [outer, groups, inner]."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor
+
+
+def arg_extreme(values: Tensor, index: Tensor, count: int, largest: bool) -> Tensor:
+    outer, items, inner = values.shape
+    index, comparable = index.expand_as(values), values
+    if values.is_floating_point():
+        comparable = values.masked_fill(values.isnan(), -math.inf if largest else math.inf)
+    best = values.new_zeros(outer, count, inner)
+    best.scatter_reduce_(1, index, comparable, "amax" if largest else "amin", include_self=False)
+    positions = torch.arange(items, device=values.device)[:, None]
+    holders = torch.where(values == best.gather(1, index), positions, items)
+    return index.new_full(best.shape, items).scatter_reduce_(1, index, holders, "amin")

@@ -1,0 +1,270 @@
+"""Reductions by an index in any order, with torch_scatter's signatures.
+
+They are built from differentiable torch ops, so higher derivatives, TorchScript and compile need
+nothing more. Only the position of an extreme is an op of its own.
+"""
+
+import math
+from typing import Any, List, Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from .. import kernels
+from ..core.entry import Entry
+from ..guards.groups import check_group_index
+from ..guards.indices import check_ids
+from ..guards.memory import check_fits
+from ..guards.mode import readable
+from ._registry import register
+
+_ENTRY = Entry("scatter")
+_WORTH_A_KERNEL = 2**18  # below this many values, loading numba would cost more than it saves
+
+
+def broadcast(src: Tensor, other: Tensor, dim: int) -> Tensor:
+    """Expand `src` to the shape of `other`. A vector runs along `dim`."""
+    shape = [1] * (dim % other.dim()) + list(src.size()) if src.dim() == 1 else list(src.size())
+    return src.reshape(shape + [1] * (other.dim() - len(shape))).expand_as(other)
+
+
+def result_shape(
+    src: Tensor, index: Tensor, dim: int, out: Optional[Tensor], dim_size: Optional[int]
+) -> List[int]:
+    """Check the arguments, and return the shape of the reduction."""
+    count = dim_size if out is None else out.size(dim)
+    if not torch.jit.is_scripting():
+        check_group_index(_ENTRY, src, index, dim, count)
+    shape = list(src.size())
+    if count is not None:
+        shape[dim] = count
+    else:
+        shape[dim] = int(index.max()) + 1 if index.numel() > 0 else 0
+    if not torch.jit.is_scripting():
+        _check_size(src, shape, dim)
+    return shape
+
+
+def _check_size(src: Tensor, shape: List[int], dim: int) -> None:
+    if readable(src):
+        # check_fits reckons with 16 bytes an item.
+        size = src.element_size() / 16 * shape[dim] * (src.numel() // max(src.size(dim), 1))
+        check_fits(_ENTRY, size, "blocks of 16 bytes", src.device, "Relabel index to count from 0")
+
+
+def scatter_sum(
+    src: Tensor,
+    index: Tensor,
+    dim: int = -1,
+    out: Optional[Tensor] = None,
+    dim_size: Optional[int] = None,
+) -> Tensor:
+    """Add up the values of each group, onto `out` if given.
+
+    >>> scatter_sum(torch.tensor([1, 2, 4]), torch.tensor([2, 0, 2]))
+    tensor([2, 0, 5])
+    """
+    shape = result_shape(src, index, dim, out, dim_size)
+    if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
+        if out is None and _kernel_adds(src, index, dim):
+            return _AddRows.apply(
+                src, index.reshape(-1).long().contiguous(), dim % src.dim(), shape
+            )
+    target = src.new_zeros(shape) if out is None else out
+    return target.scatter_add_(dim, broadcast(index.long(), src, dim), src)
+
+
+def scatter_add(
+    src: Tensor,
+    index: Tensor,
+    dim: int = -1,
+    out: Optional[Tensor] = None,
+    dim_size: Optional[int] = None,
+) -> Tensor:
+    """Another name for `scatter_sum`."""
+    return scatter_sum(src, index, dim, out, dim_size)
+
+
+def scatter_mul(
+    src: Tensor,
+    index: Tensor,
+    dim: int = -1,
+    out: Optional[Tensor] = None,
+    dim_size: Optional[int] = None,
+) -> Tensor:
+    """The product of each group; 1 for an empty one."""
+    shape = result_shape(src, index, dim, out, dim_size)
+    target = src.new_ones(shape) if out is None else out
+    return target.scatter_reduce_(dim, broadcast(index.long(), src, dim), src, "prod")
+
+
+def group_sizes(src: Tensor, index: Tensor, dim: int, count: int) -> Tensor:
+    """How many items each group has, shaped to broadcast against the reduction."""
+    ids = broadcast(index.long(), src, dim)
+    for other in range(src.dim()):
+        spread = other >= index.dim() or index.dim() == 1 or index.size(other) == 1
+        if other != dim % src.dim() and spread and ids.size(other) > 0:
+            ids = ids.narrow(other, 0, 1)
+    shape = list(ids.size())
+    shape[dim] = count
+    return ids.new_zeros(shape).scatter_add_(dim, ids, torch.ones_like(ids))
+
+
+def scatter_mean(
+    src: Tensor,
+    index: Tensor,
+    dim: int = -1,
+    out: Optional[Tensor] = None,
+    dim_size: Optional[int] = None,
+) -> Tensor:
+    """The mean of each group, rounded down for integers; 0 for an empty one."""
+    total = scatter_sum(src, index, dim, out, dim_size)
+    sizes = group_sizes(src, index, dim, total.size(dim)).clamp(min=1)
+    if total.is_floating_point() or total.is_complex():
+        return total.div_(sizes)
+    return total.copy_(torch.div(total, sizes, rounding_mode="floor"))
+
+
+def extreme(
+    src: Tensor,
+    index: Tensor,
+    dim: int,
+    out: Optional[Tensor],
+    dim_size: Optional[int],
+    largest: bool,
+) -> Tuple[Tensor, Tensor]:
+    shape, items = result_shape(src, index, dim, out, dim_size), src.size(dim)
+    arg = _arg_extreme(src.detach(), broadcast(index.long(), src, dim), dim, shape[dim], largest)
+    if items == 0:
+        values = src.new_zeros(shape) + src.sum(dim, keepdim=True).to(src.dtype)
+    else:
+        values = src.gather(dim, arg.clamp(max=items - 1)).masked_fill(arg == items, 0)
+    if out is None:
+        return values, arg
+    better = (values > out if largest else values < out) & (arg < items)
+    return out.copy_(torch.where(better, values, out)), arg.masked_fill(~better, items)
+
+
+def scatter_min(
+    src: Tensor,
+    index: Tensor,
+    dim: int = -1,
+    out: Optional[Tensor] = None,
+    dim_size: Optional[int] = None,
+) -> Tuple[Tensor, Tensor]:
+    """Each group's least value and its first position; 0 and `src.size(dim)` for an empty one."""
+    return extreme(src, index, dim, out, dim_size, False)
+
+
+def scatter_max(
+    src: Tensor,
+    index: Tensor,
+    dim: int = -1,
+    out: Optional[Tensor] = None,
+    dim_size: Optional[int] = None,
+) -> Tuple[Tensor, Tensor]:
+    """Each group's greatest value and its first position, as in `scatter_min`.
+
+    >>> scatter_max(torch.tensor([1, 2, 4]), torch.tensor([2, 0, 2]))
+    (tensor([2, 0, 4]), tensor([1, 3, 2]))
+    """
+    return extreme(src, index, dim, out, dim_size, True)
+
+
+def scatter(
+    src: Tensor,
+    index: Tensor,
+    dim: int = -1,
+    out: Optional[Tensor] = None,
+    dim_size: Optional[int] = None,
+    reduce: str = "sum",
+) -> Tensor:
+    """Reduce each group by "sum", "add", "mul", "mean", "min" or "max"."""
+    if reduce in ["min", "max"]:
+        return extreme(src, index, dim, out, dim_size, reduce == "max")[0]
+    if reduce == "mul":
+        return scatter_mul(src, index, dim, out, dim_size)
+    if reduce == "mean":
+        return scatter_mean(src, index, dim, out, dim_size)
+    if reduce not in ["sum", "add"]:
+        raise ValueError("reduce is '" + reduce + "'. Use sum, add, mul, mean, min or max.")
+    return scatter_sum(src, index, dim, out, dim_size)
+
+
+def shared_extreme(src: Tensor, index: Tensor, dim: int, count: int, largest: bool) -> Tensor:
+    """torch's own amax or amin, whose gradient is shared among ties, with 0 for empty groups.
+
+    Starting from zeros would make the blank tie with an extreme of 0 and take part of its gradient.
+    """
+    shape, blank = (
+        list(src.shape),
+        (-math.inf if largest else math.inf) if src.is_floating_point() else 0,
+    )
+    shape[dim] = count
+    reduction, ids = "amax" if largest else "amin", broadcast(index.long(), src, dim)
+    out = src.new_full(shape, blank).scatter_reduce_(dim, ids, src, reduction, include_self=False)
+    return out.masked_fill(group_sizes(src, index, dim, count) == 0, 0)
+
+
+def _in_three_dimensions(tensor: Tensor, dim: int) -> Tensor:
+    return tensor.reshape(
+        tensor.shape[:dim].numel(), tensor.size(dim), tensor.shape[dim + 1 :].numel()
+    )
+
+
+def _kernel_adds(src: Tensor, index: Tensor, dim: int) -> bool:
+    if not readable(src) or type(src) is not Tensor or src.numel() < _WORTH_A_KERNEL:
+        return False
+    along = index.dim() == 1 or index.shape[: dim % src.dim() + 1] == (1,) * (dim % src.dim()) + (
+        index.numel(),
+    )
+    exact = src.dtype in (torch.float32, torch.float64)
+    dual = torch.autograd.forward_ad.unpack_dual(src).tangent is not None
+    return (
+        along and index.numel() == src.size(dim) and exact and src.device.type == "cpu" and not dual
+    )
+
+
+class _AddRows(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, src: Tensor, index: Tensor, dim: int, shape: List[int]) -> Tensor:
+        ctx.dim = dim
+        ctx.save_for_backward(index)
+        out = src.new_zeros(shape)
+        values = _in_three_dimensions(src.detach(), dim).contiguous()
+        kernels.run("groups.add_rows", src.device, values, index, _in_three_dimensions(out, dim))
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, slope: Tensor) -> Tuple[Optional[Tensor], ...]:
+        return slope.index_select(ctx.dim, *ctx.saved_tensors), None, None, None
+
+
+def _find_extremes(
+    entry: Entry, src: Tensor, index: Tensor, dim: int, count: int, largest: bool
+) -> Tensor:
+    dim %= src.dim()
+    arg = _fake_extremes(src, index, dim, count, largest)
+    if src.numel() == 0 or count == 0:
+        return arg.fill_(src.size(dim))
+    for others in (range(dim), range(dim + 1, src.dim())):  # undo the broadcast where it is whole
+        if all(index.stride(d) == 0 or index.size(d) == 1 for d in others):
+            index = index[tuple(slice(1 if d in others else None) for d in range(src.dim()))]
+    check_ids(entry, "index", index, count, "groups")
+    values = src.detach().float() if src.dtype in (torch.float16, torch.bfloat16) else src.detach()
+    values, index = (_in_three_dimensions(t, dim).contiguous() for t in (values, index))
+    return kernels.run("groups.arg_extreme", src.device, values, index, count, largest).view_as(arg)
+
+
+def _fake_extremes(src: Tensor, index: Tensor, dim: int, count: int, largest: bool) -> Tensor:
+    shape = list(src.shape)
+    shape[dim] = count
+    return index.new_empty(shape)
+
+
+_arg_extreme = register(
+    "arg_extreme(Tensor src, Tensor index, int dim, SymInt count, bool largest) -> Tensor",
+    _find_extremes,
+    _fake_extremes,
+    _ENTRY,
+)

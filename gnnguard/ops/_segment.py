@@ -1,0 +1,169 @@
+"""Reductions and gathers by a sorted index (COO) or by pointers (CSR), as in torch_scatter.
+
+They work along the last dimension of the index or the pointers.
+"""
+
+from typing import Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from ..core.entry import Entry
+from ..guards.groups import check_group_pointers
+from ..guards.indices import check_ids, check_pointers
+from ..guards.mode import readable
+from ._scatter import broadcast, extreme, group_sizes, scatter, scatter_sum
+
+_ENTRY = Entry("segment")
+
+
+def segment_coo(
+    src: Tensor,
+    index: Tensor,
+    out: Optional[Tensor] = None,
+    dim_size: Optional[int] = None,
+    reduce: str = "sum",
+) -> Tensor:
+    """Reduce each group by "sum", "add", "mean", "min" or "max".
+
+    >>> segment_coo(torch.tensor([1, 2, 4]), torch.tensor([0, 2, 2]))
+    tensor([1, 0, 6])
+    """
+    return scatter(src, index, index.dim() - 1, out, dim_size, reduce)
+
+
+def segment_sum_coo(
+    src: Tensor, index: Tensor, out: Optional[Tensor] = None, dim_size: Optional[int] = None
+) -> Tensor:
+    return segment_coo(src, index, out, dim_size, "sum")
+
+
+def segment_mean_coo(
+    src: Tensor, index: Tensor, out: Optional[Tensor] = None, dim_size: Optional[int] = None
+) -> Tensor:
+    return segment_coo(src, index, out, dim_size, "mean")
+
+
+def segment_min_coo(
+    src: Tensor, index: Tensor, out: Optional[Tensor] = None, dim_size: Optional[int] = None
+) -> Tuple[Tensor, Tensor]:
+    return extreme(src, index, index.dim() - 1, out, dim_size, False)
+
+
+def segment_max_coo(
+    src: Tensor, index: Tensor, out: Optional[Tensor] = None, dim_size: Optional[int] = None
+) -> Tuple[Tensor, Tensor]:
+    return extreme(src, index, index.dim() - 1, out, dim_size, True)
+
+
+def gather_coo(src: Tensor, index: Tensor, out: Optional[Tensor] = None) -> Tensor:
+    """Give each item its group's value."""
+    dim = index.dim() - 1
+    if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
+        if readable(index):
+            check_ids(_ENTRY, "index", index, src.size(dim), "groups")
+    return _into(out, spread(src, index, dim))
+
+
+def spread(groups: Tensor, index: Tensor, dim: int) -> Tensor:
+    """groups[index] along `dim`, with `index` broadcast as in a scatter."""
+    position = 0 if index.dim() == 1 else dim % groups.dim()
+    if position < index.dim() and index.numel() == index.size(position):
+        return groups.index_select(dim, index.reshape(-1).long())
+    shape = list(groups.size())
+    shape[dim] = index.size(position)
+    return groups.gather(dim, broadcast(index.long(), groups.new_empty([1]).expand(shape), dim))
+
+
+def _into(out: Optional[Tensor], result: Tensor) -> Tensor:
+    return result.contiguous() if out is None else out.copy_(result)
+
+
+def _padded_index(indptr: Tensor, items: int) -> Tensor:
+    """Each item's group, counted from 1. Items outside the pointers get a group at either end."""
+    marks = indptr.new_zeros(list(indptr.size()[:-1]) + [items + 1], dtype=torch.long)  # noqa: RUF005
+    marks.scatter_add_(-1, indptr.long(), torch.ones_like(indptr, dtype=torch.long))
+    return marks.narrow(-1, 0, items).cumsum(-1)
+
+
+def _groups_of(src: Tensor, indptr: Tensor) -> Tuple[Tensor, int, int]:
+    if not torch.jit.is_scripting():
+        check_group_pointers(_ENTRY, "indptr", indptr, src)
+    dim = indptr.dim() - 1
+    return _padded_index(indptr, src.size(dim)), dim, max(indptr.size(-1) - 1, 0)
+
+
+def segment_sum_csr(src: Tensor, indptr: Tensor, out: Optional[Tensor] = None) -> Tensor:
+    index, dim, count = _groups_of(src, indptr)
+    return _into(out, scatter_sum(src, index, dim, None, count + 2).narrow(dim, 1, count))
+
+
+def segment_mean_csr(src: Tensor, indptr: Tensor, out: Optional[Tensor] = None) -> Tensor:
+    index, dim, count = _groups_of(src, indptr)
+    total = scatter_sum(src, index, dim, None, count + 2)
+    sizes = group_sizes(src, index, dim, count + 2).clamp(min=1)
+    mean = (
+        total / sizes if src.is_floating_point() else torch.div(total, sizes, rounding_mode="trunc")
+    )
+    return _into(out, mean.narrow(dim, 1, count).to(src.dtype))
+
+
+def _extreme_csr(
+    src: Tensor, indptr: Tensor, out: Optional[Tensor], largest: bool
+) -> Tuple[Tensor, Tensor]:
+    index, dim, count = _groups_of(src, indptr)
+    values, arg = extreme(src, index, dim, None, count + 2, largest)
+    return _into(out, values.narrow(dim, 1, count)), arg.narrow(dim, 1, count).contiguous()
+
+
+def segment_min_csr(
+    src: Tensor, indptr: Tensor, out: Optional[Tensor] = None
+) -> Tuple[Tensor, Tensor]:
+    return _extreme_csr(src, indptr, out, False)
+
+
+def segment_max_csr(
+    src: Tensor, indptr: Tensor, out: Optional[Tensor] = None
+) -> Tuple[Tensor, Tensor]:
+    return _extreme_csr(src, indptr, out, True)
+
+
+def segment_csr(
+    src: Tensor, indptr: Tensor, out: Optional[Tensor] = None, reduce: str = "sum"
+) -> Tensor:
+    """Reduce each range indptr[i]:indptr[i + 1] by "sum", "add", "mean", "min" or "max".
+
+    >>> segment_csr(torch.tensor([1, 2, 4]), torch.tensor([0, 1, 1, 3]))
+    tensor([1, 0, 6])
+    """
+    if reduce in ["min", "max"]:
+        return _extreme_csr(src, indptr, out, reduce == "max")[0]
+    if reduce == "mean":
+        return segment_mean_csr(src, indptr, out)
+    if reduce not in ["sum", "add"]:
+        raise ValueError("reduce is '" + reduce + "'. Use sum, add, mean, min or max.")
+    return segment_sum_csr(src, indptr, out)
+
+
+def gather_csr(src: Tensor, indptr: Tensor, out: Optional[Tensor] = None) -> Tensor:
+    """Repeat src[i] over the range indptr[i]:indptr[i + 1]. Other items are 0."""
+    dim = indptr.dim() - 1
+    if out is not None:
+        items = out.size(dim)
+    else:
+        items = int(indptr.max()) if indptr.numel() > 0 and src.numel() > 0 else 0
+    if not torch.jit.is_scripting():
+        check_gather_pointers(_ENTRY, src, indptr, items)
+    padded = torch.nn.functional.pad(src, [0, 0] * (src.dim() - 1 - dim) + [1, 1])
+    return _into(out, spread(padded, _padded_index(indptr.clamp(max=items), items), dim))
+
+
+def check_gather_pointers(entry: Entry, src: Tensor, indptr: Tensor, items: int) -> None:
+    if readable(indptr) and src.numel() > 0:
+        check_pointers(entry, "indptr", indptr, items)
+        if src.size(indptr.dim() - 1) != indptr.size(-1) - 1:
+            problem = f"indptr has {indptr.size(-1)} entries and src has shape {list(src.shape)}"
+            entry.refuse(problem, "Give one pointer more than there are groups")
+
+
+segment_add_coo, segment_add_csr = segment_sum_coo, segment_sum_csr

@@ -1,0 +1,56 @@
+"""How PyG sees the stand-ins, whichever was imported first."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+
+import torch
+import torch_geometric
+
+from ...core.hooks import is_stand_in
+from ...core.ledger import Ledger
+from ...core.patch import Patch
+from .._expect import expect
+
+PATCH = Patch(__name__)
+# The modules of PyG up to 2.7 that copy a name at import, which is None without torch_cluster.
+_COPIES = {
+    "nn.conv.edge_conv": "knn",
+    "nn.conv.gravnet_conv": "knn",
+    "nn.conv.x_conv": "knn_graph",
+    "nn.pool.graclus": "graclus_cluster",
+    "nn.pool.voxel_grid": "grid_cluster",
+}
+
+
+@PATCH.installs
+def _install(ledger: Ledger) -> None:
+    flags = torch_geometric.typing
+    if is_stand_in("torch_scatter"):  # PyG's own reductions then keep their results and speed
+        for name, holder in list(sys.modules.items()):
+            if name.startswith("torch_geometric") and vars(holder).get("WITH_TORCH_SCATTER"):
+                ledger.set(holder, "WITH_TORCH_SCATTER", False)
+    if not PATCH.holds("uses_torch_cluster") or flags.WITH_TORCH_CLUSTER:
+        return
+    try:
+        cluster = importlib.import_module("torch_cluster")
+    except (ImportError, OSError):  # the stand-in is switched off
+        return
+
+    def put(module: str, name: str, value: object) -> None:
+        ledger.set(importlib.import_module(f"torch_geometric.{module}"), name, value)
+
+    for module, name in _COPIES.items():
+        put(module, name, getattr(cluster, name))
+    for module in ("typing", "nn.pool"):
+        put(module, "torch_cluster", cluster)
+    for module in ("typing", "nn.models.node2vec"):
+        put(module, "WITH_TORCH_CLUSTER", True)
+    put("typing", "WITH_TORCH_CLUSTER_BATCH_SIZE", True)
+    PATCH.entry("import torch_geometric").stepped_in()
+
+
+def reproduce() -> None:
+    conv = torch_geometric.nn.DynamicEdgeConv(torch.nn.Linear(4, 3), k=2)
+    expect(conv(torch.rand(5, 2)).shape == (5, 3), "the output has the wrong shape")

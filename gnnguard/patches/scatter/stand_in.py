@@ -1,0 +1,25 @@
+"""torch_scatter, where it is missing or cannot be loaded."""
+
+from __future__ import annotations
+
+import torch
+
+from ...core.ledger import Ledger
+from ...core.patch import Patch
+from ...standins import extensions
+from .._expect import expect
+
+PATCH = Patch(__name__)
+
+
+@PATCH.installs
+def _install(ledger: Ledger) -> None:
+    extensions.install(ledger, "torch_scatter", "2.1.2", *extensions.torch_scatter())
+    PATCH.entry("import torch_scatter").stepped_in()
+
+
+def reproduce() -> None:
+    from torch_scatter import scatter_max
+
+    values, positions = scatter_max(torch.tensor([3.0, 7.0]), torch.tensor([1, 1]))
+    expect((values.tolist(), positions.tolist()) == ([0, 7], [2, 1]), "wrong maximum")
