@@ -24,15 +24,6 @@ patches:
       pair_is_source_then_target: {torch_geometric: ">=1.6.0,<2.0.4"}
     fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip]
 
-  pyg.edge_conv_input:
-    kind: guard
-    summary: EdgeConv names a wrong device, dtype, shape or id in edge_index
-    symptom: '"index out of range in self", or "CUDA error: device-side assert triggered"'
-    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/conv/edge_conv.py
-    after: torch_geometric.nn
-    when: {torch_geometric: ">=1.3.0"}
-    fails_on: [torch1.1, torch1.8, torch1.10]
-
   scatter.stand_in:
     kind: provide
     summary: torch_scatter imports and works without being compiled
@@ -165,6 +156,24 @@ patches:
     when: {torch: ">=1.8", torch_geometric: ">=2.0.0,<=2.0.2"}
     fails_on: [torch1.8]
 
+  pyg.link_split_pairs:
+    kind: fix
+    summary: RandomLinkSplit loses no edge and puts no pair into two splits
+    symptom: Edges in no split, or a test pair that was trained on
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/transforms/random_link_split.py
+    after: torch_geometric.transforms
+    when: &pyg_2_4 {torch: ">=1.13", torch_geometric: ">=2.4"}
+    fails_on: &recent_pyg [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
+
+  pyg.negatives:
+    kind: fix
+    summary: Negatives are never edges, are uniform at any density, and are int64
+    symptom: Real edges among the negatives, always the same negatives, or a sampler that hangs
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_negative_sampling.py
+    after: torch_geometric.utils
+    when: *pyg_2_4
+    fails_on: *recent_pyg
+
   pyg.link_split_input:
     kind: guard
     summary: RandomLinkSplit and negative_sampling check edge_index
@@ -173,6 +182,71 @@ patches:
     after: torch_geometric.transforms
     when: {torch: ">=1.8", torch_geometric: ">=2.0.0"}
     fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip]
+
+  pyg.collation:
+    kind: guard
+    summary: Collation keeps every attribute and lets no edge reach into another graph
+    symptom: A batch without edge_index, a float edge_index, or a KeyError in collate
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/data/collate.py
+    after: torch_geometric.data
+    when: *pyg_2_4
+    fails_on: *recent_pyg
+
+  pyg.reductions:
+    kind: fix
+    summary: scatter and segment check their ids, keep infinities and have exact gradients
+    symptom: Half the gradient where a maximum is 0, 0 for an infinite maximum, or a crash on a ptr
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_scatter.py
+    after: torch_geometric.nn
+    when: *pyg_2_4
+    fails_on: *recent_pyg
+
+  pyg.aggregations:
+    kind: fix
+    summary: Aggregations check their ids and accept empty groups
+    symptom: '"index out of range in self" from a median, or an error on input without rows'
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/aggr/quantile.py
+    after: torch_geometric.nn
+    when: *pyg_2_4
+    fails_on: *recent_pyg
+
+  pyg.empty_graphs:
+    kind: fix
+    summary: Norm layers, pooling and geometric transforms accept empty graphs
+    symptom: '"max(): Expected reduction dim to be specified for input.numel() == 0", or NaN'
+    link: https://github.com/pyg-team/pytorch_geometric/tree/master/torch_geometric/transforms
+    after: torch_geometric.transforms
+    when: *pyg_2_4
+    fails_on: *recent_pyg
+
+  pyg.unsorted_batch:
+    kind: fix
+    summary: An unsorted batch vector is repaired wherever a sorted one is assumed
+    symptom: Rows in the wrong graph after to_dense_batch, unbatch or GPSConv
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_to_dense_batch.py
+    after: torch_geometric.nn
+    when: *pyg_2_4
+    fails_on: *recent_pyg
+
+  pyg.edge_utilities:
+    kind: guard
+    summary: Edge utilities, sparse conversions and loaders check ids, shapes and weights
+    symptom: Edges that vanish in coalesce or to_undirected, NaN from GCNConv, or a crash
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_coalesce.py
+    after: torch_geometric.nn
+    when: *pyg_2_4
+    fails_on: *recent_pyg
+
+  pyg.layer_input:
+    kind: guard
+    summary: Every layer names a wrong device, dtype, shape or id in edge_index
+    symptom: '"index out of range in self", or "CUDA error: device-side assert triggered"'
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/conv/message_passing.py
+    after: torch_geometric.nn
+    when: {torch_geometric: ">=1.3.0"}
+    cases:
+      scatter_needs_int64: {torch: "<2.8"}
+    fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   pyg.safe_loading:
     kind: fix

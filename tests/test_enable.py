@@ -28,7 +28,7 @@ def test_either_import_order(imports):
     require("torch_geometric")
     code = f"""
         import {imports}
-        print(*[row.state for row in gnnguard.status() if row.id == "pyg.edge_conv_input"])
+        print(*[row.state for row in gnnguard.status() if row.id == "pyg.layer_input"])
         print(type(torch_geometric.__loader__).__name__)
     """
     assert run_code(code).stdout.split() == ["applied", "SourceFileLoader"]
@@ -63,11 +63,11 @@ def test_disable_restores_upstream_exactly():
 
 def test_only_skip_and_nesting():
     require("torch_geometric.nn")
-    with gnnguard.enable(only="pyg.edge_conv_input", strict=True):
-        assert [r.id for r in gnnguard.status() if r.state == "applied"] == ["pyg.edge_conv_input"]
-        with gnnguard.enable(skip=["pyg.edge_conv_input"]):
-            assert row("pyg.edge_conv_input").state == "skipped" and not settings.active.strict
-        assert row("pyg.edge_conv_input").state == "applied" and settings.active.strict
+    with gnnguard.enable(only="pyg.layer_input", strict=True):
+        assert [r.id for r in gnnguard.status() if r.state == "applied"] == ["pyg.layer_input"]
+        with gnnguard.enable(skip=["pyg.layer_input"]):
+            assert row("pyg.layer_input").state == "skipped" and not settings.active.strict
+        assert row("pyg.layer_input").state == "applied" and settings.active.strict
     assert row("pyg.edge_conv_no_edges").state == "applied" and not settings.active.strict
 
 
@@ -119,16 +119,16 @@ def test_a_patch_that_cannot_apply_is_rolled_back(monkeypatch):
 
 def test_status_counts_marks_untested_and_prints_a_table(monkeypatch):
     torch, gnn = require("torch"), require("torch_geometric.nn")
-    before = row("pyg.edge_conv_input").stepped_in
+    before = row("pyg.layer_input").stepped_in
     with pytest.raises(IndexError) as caught:
         gnn.EdgeConv(torch.nn.Linear(2, 1))(torch.ones(1, 1), torch.tensor([[0], [1]]))
     copied = pickle.loads(pickle.dumps(caught.value))
     assert isinstance(copied, gnnguard.GuardError) and str(copied) == str(caught.value)
-    assert row("pyg.edge_conv_input").stepped_in == before + 1
+    assert row("pyg.layer_input").stepped_in == before + 1
 
     monkeypatch.setitem(matrix.load().tested, "torch_geometric", Version("1.0"))
-    assert row("pyg.edge_conv_input").untested
-    line = next(line for line in str(gnnguard.status()).splitlines() if "edge_conv_input" in line)
+    assert row("pyg.layer_input").untested
+    line = next(line for line in str(gnnguard.status()).splitlines() if "layer_input" in line)
     assert "applied" in line and "untested with" in line and "https://" in line
 
 

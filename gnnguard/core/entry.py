@@ -25,6 +25,11 @@ class Entry(NamedTuple):
     patch_id: str | None = None
     value_error: type[Exception] = GuardValueError
     index_error: type[Exception] = GuardIndexError
+    place: str = ""  # which of many inputs is meant, such as a sample
+
+    @property
+    def _subject(self) -> str:
+        return f"{self.name} ({self.place})" if self.place else self.name
 
     def stepped_in(self) -> None:
         if self.patch_id is not None:
@@ -34,7 +39,7 @@ class Entry(NamedTuple):
     def refuse(self, problem: str, remedy: str, *, out_of_range: bool = False) -> NoReturn:
         self.stepped_in()
         error = self.index_error if out_of_range else self.value_error
-        raise error(f"{self.name}: {problem}. {remedy}.")
+        raise error(f"{self._subject}: {problem}. {remedy}.")
 
     def repair(self, argument: str, problem: str, remedy: str) -> None:
         """Announce the repair that the caller is about to make; in strict mode, refuse."""
@@ -48,7 +53,7 @@ class Entry(NamedTuple):
         frame = _users_frame()
         site = (self.name, argument, frame.f_code.co_filename, frame.f_lineno)
         if site not in _warned:
-            message = f"{self.name}: {argument} {problem}. {remedy}."
+            message = f"{self._subject}: {argument} {problem}. {remedy}."
             module = frame.f_globals.get("__name__", "")
             warnings.warn_explicit(message, GuardWarning, site[2], site[3], module)
             _warned.add(site)  # not before: a filter may have turned the warning into an error

@@ -1,0 +1,60 @@
+"""Bring rows and edges into the order of their graphs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...core.entry import Entry
+from ...guards import values
+from ...guards.groups import announce_unsorted, is_sorted
+from ...guards.indices import check_ids, checked_edge_index
+from ...guards.mode import readable
+from ...kernels.layout import stable_order
+
+
+def sorting_order(
+    entry: Entry, batch: Any, rows: Any, count: int | None = None, dim: int = 0
+) -> Tensor | None:
+    """Check `batch`. If it is unsorted, announce the repair and return the order that sorts it."""
+    if not readable(batch) or not isinstance(rows, Tensor):
+        return None
+    if list(batch.shape) != [rows.size(dim)]:
+        problem = f"batch has shape {list(batch.shape)}, but there are {rows.size(dim)} rows"
+        entry.refuse(problem, "Give one graph id per row")
+    check_ids(entry, "batch", batch, count, "graphs")
+    if is_sorted(batch):
+        return None
+    announce_unsorted(entry, "batch", batch)
+    return stable_order(batch)
+
+
+def inverse(order: Tensor) -> Tensor:
+    return torch.empty_like(order).scatter_(0, order, torch.arange(len(order), device=order.device))
+
+
+def by_graph(
+    entry: Entry, edge_index: Tensor, batch: Any, count: int | None, group_edges: bool = False
+) -> tuple[Tensor, Any, Tensor | None]:
+    """Relabel the nodes so that `batch`, or a pair of them, is sorted. Edges have any order."""
+    batches = list(batch) if isinstance(batch, (tuple, list)) else [batch]
+    edge_index = checked_edge_index(entry, edge_index, (len(batches[0]), len(batches[-1])))
+    if group_edges:
+        graphs = batches[0][edge_index[0].long()]
+        crossing = graphs != batches[-1][edge_index[1].long()]
+        if crossing.any():
+            problem = (
+                f"{values.first('edge_index[1]', edge_index[1], crossing)}, a node of another graph"
+            )
+            entry.refuse(problem, "Keep each edge within one graph of batch")
+        edge_index = edge_index if is_sorted(graphs) else edge_index[:, stable_order(graphs)]
+    orders = [sorting_order(entry, ids, ids, count) for ids in batches]
+    if any(order is not None for order in orders):
+        rows = zip(edge_index.long(), (orders[0], orders[-1]))
+        edge_index = torch.stack(
+            [row if order is None else inverse(order)[row] for row, order in rows]
+        )
+        batches = [ids if order is None else ids[order] for ids, order in zip(batches, orders)]
+    return edge_index, batches[0] if len(batches) == 1 else tuple(batches), orders[0]

@@ -1,0 +1,105 @@
+"""Norm layers, pooling and geometric transforms on graphs without nodes or without edges."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, Callable
+
+import torch
+from torch import Tensor
+
+from ...core.patch import Patch
+from ...guards.mode import readable
+from .._expect import expect
+from .._zero_rows import zero_link
+
+PATCH = Patch(__name__)
+_NORMS = (
+    "BatchNorm",
+    "InstanceNorm",
+    "LayerNorm",
+    "GraphNorm",
+    "GraphSizeNorm",
+    "PairNorm",
+    "MeanSubtractionNorm",
+    "DiffGroupNorm",
+)
+_EDGE_TRANSFORMS = (
+    "Distance",
+    "Cartesian",
+    "LocalCartesian",
+    "Polar",
+    "Spherical",
+    "TargetIndegree",
+)
+
+
+@PATCH.wraps(*(f"torch_geometric.nn.norm:{name}.forward" for name in _NORMS))
+def _norm(call: Callable[..., Tensor], self: Any, x: Any, **rest: Any) -> Tensor:
+    if not readable(x):
+        return call(self, x, **rest)
+    if x.dim() > 0 and len(x) == 0:
+        PATCH.entry(type(self).__name__).stepped_in()
+        return x + zero_link(self.parameters())
+    if (
+        self.training
+        and getattr(self, "track_running_stats", False)
+        and readable(rest.get("batch"))
+    ):
+        # Graphs without nodes would enter the running statistics as zeros.
+        graphs, rest["batch"] = rest["batch"].unique(return_inverse=True)
+        rest["batch_size"] = len(graphs)
+    return call(self, x, **rest)
+
+
+@PATCH.wraps("torch_geometric.nn:global_max_pool", "torch_geometric.nn:global_mean_pool")
+def _pool(call: Callable[..., Tensor], x: Any, batch: Any, **rest: Any) -> Tensor:
+    if batch is None and readable(x) and x.dim() > 0 and x.size(-min(x.dim(), 2)) == 0:
+        PATCH.entry("global pooling").stepped_in()
+        return x.sum(-min(x.dim(), 2), keepdim=x.dim() <= 2)  # zeros, as for any empty graph
+    return call(x, batch, **rest)
+
+
+@PATCH.wraps(*(f"torch_geometric.transforms:{name}.forward" for name in _EDGE_TRANSFORMS))
+def _edge_transform(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    """These divide by the longest edge, which may be missing or of length 0."""
+    edges, pos = data.edge_index, data.pos
+    if not readable(edges) or not self.norm:
+        return call(self, data)
+    if edges.numel() == 0:
+        self = copy.copy(self)
+        self.norm = False
+    elif (
+        getattr(self, "max", 1) is None and readable(pos) and (pos[edges[0]] == pos[edges[1]]).all()
+    ):
+        self = copy.copy(self)
+        self.max = 1.0
+    else:
+        return call(self, data)
+    PATCH.entry(type(self).__name__).stepped_in()
+    return call(self, data)
+
+
+@PATCH.wraps("torch_geometric.transforms:NormalizeScale.forward")
+def _scale(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    pos = getattr(data, "pos", None)
+    if isinstance(pos, Tensor) and readable(pos) and pos.dim() == 2 and (pos == pos[:1]).all():
+        PATCH.entry("NormalizeScale").stepped_in()
+        data.pos = torch.zeros_like(pos)  # no extent to scale by
+        return data
+    return call(self, data)
+
+
+@PATCH.wraps("torch_geometric.transforms:NormalizeFeatures.forward")
+def _features(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    stores = [store for store in data.stores if any(name in store for name in self.attrs)]
+    sizes = [store[name].numel() for store in stores for name in self.attrs if name in store]
+    return call(self, data) if any(sizes) else data
+
+
+def reproduce() -> None:
+    from torch_geometric.data import Data
+    from torch_geometric.transforms import NormalizeScale
+
+    pos = NormalizeScale()(Data(pos=torch.ones(1, 3))).pos
+    expect(pos.tolist() == [[0, 0, 0]], f"a single point is scaled to {pos.tolist()}")

@@ -1,0 +1,148 @@
+"""RandomLinkSplit: edges stored in one direction, and pairs that end up in two splits."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from typing import Any, Callable
+
+import torch
+from torch import Tensor
+
+from ...core.ledger import View, with_globals
+from ...core.patch import Patch
+from ...guards.mode import readable
+from ...kernels.layout import stable_order
+from ...ops._negatives import Pairs, first_seen, new_keys, sample_pairs
+from .._expect import expect
+from ._link_split import TARGET, split_stores
+
+PATCH = Patch(__name__)
+_ENTRY = PATCH.entry("RandomLinkSplit")
+
+
+@PATCH.wraps(TARGET)
+def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    stores = split_stores(self, data)
+    if not stores or not all(readable(getattr(store, "edge_index", None)) for store, _ in stores):
+        return call(self, data)
+    data = copy.copy(data)
+    spaces, pools = [], []  # per store: its pairs, and the keys of the edges that get shuffled
+    for store, reverse in split_stores(self, data):
+        own_reverse = reverse is None or data[reverse] is store
+        undirected = self.is_undirected and not store.is_bipartite() and own_reverse
+        edges = store.edge_index
+        top = int(edges.max()) + 1 if edges.numel() > 0 else 0
+        spaces.append(Pairs(top, top, False, undirected))
+        if undirected:
+            store.edge_index = edges = _with_low_to_high(spaces[-1], edges)
+            edges = edges[:, edges[0] <= edges[1]]
+        pools.append(spaces[-1].keys(edges))
+
+    seen = inspect.unwrap(call).__globals__["torch"]
+
+    def randperm(n: int, **options: Any) -> Tensor:
+        return _with_copies_together(self, seen.randperm(n, **options), pools.pop(0))
+
+    splits = with_globals(call, torch=View(seen, randperm=randperm))(self, data)
+    for position, ((store, _), space) in enumerate(zip(split_stores(self, data), spaces)):
+        if space.undirected:
+            parts = [split_stores(self, split)[position][0] for split in splits]
+            _separate_negatives(self, store, parts)
+    return splits
+
+
+def _with_low_to_high(pairs: Pairs, edges: Tensor) -> Tensor:
+    """Upstream keeps only edges with row <= col, so turn around those that have no such twin."""
+    keys, falling = pairs.keys(edges), edges[0] > edges[1]
+    lone = keys[falling][new_keys(keys[~falling], keys[falling])]
+    if len(lone) == 0:
+        return edges
+    turned = falling & torch.isin(keys, lone)
+    example = tuple(edges[:, turned][:, 0].tolist())
+    _ENTRY.repair(
+        "edge_index",
+        f"has the edge {example} without its reverse, though is_undirected is set",
+        "Apply to_undirected first",
+    )
+    return torch.where(turned, edges.flip(0), edges)
+
+
+def _with_copies_together(transform: Any, shuffled: Tensor, keys: Tensor) -> Tensor:
+    """Reorder so that all copies of a repeated edge land in one split, as far as the sizes allow."""
+    if len(new_keys(keys[:0], keys)) == len(keys):
+        return shuffled
+    val, test = (
+        int(n * len(keys)) if isinstance(n, float) else n
+        for n in (transform.num_val, transform.num_test)
+    )
+    ends = shuffled.new_tensor([len(keys) - val - test, len(keys) - test])
+    places = torch.arange(len(keys), device=keys.device)
+    firsts = first_seen(keys[shuffled])
+    split = torch.searchsorted(ends, firsts, right=True)
+    if torch.equal(split, torch.searchsorted(ends, places, right=True)):
+        return shuffled
+    _ENTRY.stepped_in()
+
+    # Each edge's copies go to the random place of the one that is stored first.
+    anchors = torch.empty_like(places).scatter_(0, shuffled, places)[first_seen(keys)]
+    order = stable_order(anchors)
+    for end in ends.tolist():  # a run of copies across a border trades places with single edges
+        runs = anchors[order]
+        if 0 < end < len(keys) and runs[end - 1] == runs[end]:
+            overhang = (runs[:end] == runs[end]).nonzero()[:, 0]
+            singles = (anchors.bincount()[runs[end:]] == 1).nonzero()[: len(overhang), 0] + end
+            overhang = overhang[: len(singles)]
+            order[overhang], order[singles] = order[singles], order[overhang]
+    return order
+
+
+def _separate_negatives(transform: Any, whole: Any, parts: list[Any]) -> None:
+    """Upstream draws directed negatives. Replace those whose reverse is an edge or used before."""
+    count = whole.size(0)
+    pairs, directed = Pairs(count, count, False, True), Pairs(count, count, False, False)
+    label = f"neg_{transform.key}" if transform.split_labels else transform.key
+    parts = [part for part in reversed(parts) if f"{label}_index" in part]
+    lists = [part[f"{label}_index"] for part in parts]
+    if not lists:
+        return
+    every, real = torch.cat(lists, 1), whole.edge_index
+    keys = torch.cat([pairs.keys(real), pairs.keys(every)])
+    owners = torch.cat(
+        [torch.full((edges.size(1),), i) for i, edges in enumerate([real, *lists])]
+    ).to(keys.device)
+    clashes = (owners[first_seen(keys)] != owners)[real.size(1) :]
+    clashes &= (
+        torch.cat(
+            [
+                part[label] if part[label].dim() == 1 else part[label].flatten(1)[:, 0]
+                for part in parts
+            ]
+        )
+        == 0
+    )
+    if not clashes.any():
+        return
+    # In a split without negatives, the label 0 is one of the user's classes.
+    suspects = clashes.nonzero()[:, 0]
+    suspects = suspects[~torch.isin(directed.keys(every[:, suspects]), directed.keys(real))]
+    if len(suspects) == 0:
+        return
+    _ENTRY.stepped_in()
+    fresh = sample_pairs(_ENTRY, pairs, keys, len(suspects))
+    every[:, suspects[: len(fresh)]] = pairs.edges(fresh).to(every.dtype)
+    kept = torch.ones_like(clashes)
+    kept[suspects[len(fresh) :]] = False  # no unused pair is left for these
+    sizes = [edges.size(1) for edges in lists]
+    for part, edges, mask in zip(parts, every.split(sizes, 1), kept.split(sizes)):
+        part[f"{label}_index"], part[label] = edges[:, mask], part[label][mask]
+
+
+def reproduce() -> None:
+    from torch_geometric.data import Data
+    from torch_geometric.transforms import RandomLinkSplit
+
+    path = torch.stack([torch.arange(20), torch.arange(1, 21)])
+    data = Data(edge_index=torch.cat([path[:, :10], path[:, 10:].flip(0)], 1), num_nodes=21)
+    kept = sum(int(split.edge_label.sum()) for split in RandomLinkSplit(is_undirected=True)(data))
+    expect(kept == 20, f"{kept} of 20 edges are in a split")

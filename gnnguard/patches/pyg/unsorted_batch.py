@@ -1,0 +1,127 @@
+"""Functions and layers that take a graph's rows to be adjacent, and there to be at least one."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import torch
+from torch import Tensor
+
+from ...core.patch import Patch
+from ...guards.groups import is_sorted
+from ...guards.mode import readable
+from .._expect import expect
+from ._batches import by_graph, inverse, sorting_order
+
+PATCH = Patch(__name__)
+_UTILS = "torch_geometric.utils"
+
+
+@PATCH.wraps(f"{_UTILS}:to_dense_batch")
+def _to_dense(
+    call: Callable[..., Any], x: Any, batch: Any, batch_size: Any, max_num_nodes: Any, **rest: Any
+) -> Any:
+    order = sorting_order(PATCH.entry("to_dense_batch"), batch, x, batch_size)
+    if order is not None:
+        x, batch = x[order], batch[order]
+    elif readable(batch) and len(batch) == 0:
+        shape = (batch_size or 0, max_num_nodes or 0)
+        dense = x.new_full((*shape, *x.shape[1:]), rest["fill_value"]) + x.sum().to(x.dtype)
+        return dense, torch.zeros(shape, dtype=torch.bool, device=x.device)
+    return call(x, batch, batch_size=batch_size, max_num_nodes=max_num_nodes, **rest)
+
+
+@PATCH.wraps(f"{_UTILS}:to_dense_adj")
+def _to_dense_adj(call: Callable[..., Tensor], edge_index: Any, batch: Any, **rest: Any) -> Tensor:
+    entry = PATCH.entry("to_dense_adj")
+    if readable(batch) and readable(edge_index):
+        edge_index, batch = by_graph(entry, edge_index, batch, rest["batch_size"])[:2]
+    return call(edge_index, batch, **rest)
+
+
+@PATCH.wraps(f"{_UTILS}:unbatch")
+def _unbatch(call: Callable[..., Any], src: Any, batch: Any, dim: int, **rest: Any) -> Any:
+    order = sorting_order(PATCH.entry("unbatch"), batch, src, rest.get("batch_size"), dim)
+    if order is not None:
+        src, batch = src.index_select(dim, order), batch[order]
+    elif readable(batch) and len(batch) == 0 and not rest.get("batch_size"):
+        return ()
+    return call(src, batch, dim, **rest)
+
+
+@PATCH.wraps(f"{_UTILS}:unbatch_edge_index")
+def _unbatch_edges(call: Callable[..., Any], edge_index: Any, batch: Any, **rest: Any) -> Any:
+    if not readable(batch) or not readable(edge_index):
+        return call(edge_index, batch, **rest)
+    entry = PATCH.entry("unbatch_edge_index")
+    edge_index, batch, _ = by_graph(
+        entry, edge_index, batch, rest.get("batch_size"), group_edges=True
+    )
+    count = rest.get("batch_size") or (int(batch[-1]) + 1 if len(batch) > 0 else 0)
+    parts = call(edge_index, batch, **rest) if edge_index.numel() > 0 else ()
+    return (
+        *parts,
+        *[edge_index[:, :0]] * (count - len(parts)),
+    )  # it drops last graphs without edges
+
+
+@PATCH.wraps(f"{_UTILS}:to_nested_tensor")
+def _to_nested(call: Callable[..., Tensor], x: Any, batch: Any, **rest: Any) -> Tensor:
+    order = sorting_order(PATCH.entry("to_nested_tensor"), batch, x, rest["batch_size"])
+    return call(x, batch, **rest) if order is None else call(x[order], batch[order], **rest)
+
+
+@PATCH.wraps(f"{_UTILS}:shuffle_node")
+def _shuffle(call: Callable[..., Any], x: Any, batch: Any, **rest: Any) -> Any:
+    order = sorting_order(PATCH.entry("shuffle_node"), batch, x)
+    if order is None:
+        return call(x, batch, **rest)
+    permutation = order[call(x[order], batch[order], **rest)[1]][inverse(order)]
+    return x[permutation], permutation
+
+
+@PATCH.wraps(
+    *(f"torch_geometric.nn:{name}.forward" for name in ("DynamicEdgeConv", "GravNetConv", "XConv"))
+)
+def _on_points(call: Callable[..., Tensor], self: Any, x: Any, batch: Any, **rest: Any) -> Tensor:
+    paired = isinstance(x, tuple) or isinstance(batch, tuple)
+    sides, batches = (list(v) if isinstance(v, tuple) else [v] * (1 + paired) for v in (x, batch))
+    if not all(map(readable, sides)):
+        return call(self, x=x, batch=batch, **rest)
+    entry, order = PATCH.entry(type(self).__name__), None
+    for side, ids in enumerate(batches):
+        order = sorting_order(entry, ids, sides[side])
+        if order is not None:
+            sides[side], batches[side] = sides[side][order], ids[order]
+            rest = {name: rows[order] for name, rows in rest.items()}  # XConv's pos
+    # pyg-lib ignores strides.
+    sides, rest = (
+        [side.contiguous() for side in sides],
+        {k: v.contiguous() for k, v in rest.items()},
+    )
+    x, batch = (tuple(sides), tuple(batches)) if paired else (sides[0], batches[0])
+    out = call(self, x=x, batch=batch, **rest)
+    return out if order is None else out[inverse(order)]
+
+
+@PATCH.wraps("torch_geometric.nn:GPSConv.forward")
+def _with_attention(
+    call: Callable[..., Tensor], self: Any, x: Any, edge_index: Any, batch: Any, **rest: Any
+) -> Tensor:
+    if not readable(batch) or is_sorted(batch):
+        return call(self, x, edge_index, batch, **rest)
+    entry = PATCH.entry("GPSConv")
+    if not readable(edge_index):
+        entry.refuse(
+            "'batch' is not sorted, and the adjacency is sparse", "Sort the nodes by graph"
+        )
+    edge_index, batch, order = by_graph(entry, edge_index, batch, None)
+    assert order is not None
+    return call(self, x[order], edge_index, batch, **rest)[inverse(order)]
+
+
+def reproduce() -> None:
+    from torch_geometric.utils import to_dense_batch
+
+    dense = to_dense_batch(torch.tensor([1.0, 20.0, 3.0, 40.0]), torch.tensor([0, 1, 0, 1]))[0]
+    expect(dense.tolist() == [[1, 3], [20, 40]], f"rows are in the wrong graphs: {dense.tolist()}")
