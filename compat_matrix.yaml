@@ -319,6 +319,64 @@ patches:
     when: {torch: ">=2.6", dgl: ">=2.0"}
     fails_on: [pip]
 
+  dgl.min_max:
+    kind: fix
+    summary: min and max give zero and no gradient without a message, and keep real infinities
+    symptom: >-
+      -inf in apply_node_func, one relation wiping out another, wrong gradients, or "index 0 is out
+      of bounds for dimension 0 with size 0" in backward
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/ops/spmm.py
+    after: dgl
+    when: &dgl_message_passing {torch: ">=1.8", dgl: ">=0.6.0"}
+    cases:
+      zeroes_infinities_in_gspmm: {dgl: "<0.8"}
+    fails_on: &every_dgl [torch1.8, torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2, pip]
+
+  dgl.heterographs:
+    kind: fix
+    summary: update_all, apply_edges and edge_softmax are right on whole heterographs
+    symptom: Zeros from every relation when the first has no edges, or an error in backward
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/_sparse_ops.py
+    after: dgl
+    when: {torch: ">=1.8", dgl: ">=0.9"}
+    fails_on: [torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2, pip]
+
+  dgl.empty_layers:
+    kind: fix
+    summary: The layers of dgl.nn accept graphs without edges, nodes or target nodes
+    symptom: '"cannot reshape tensor of 0 elements into shape [0, -1, ...]"'
+    link: https://github.com/dmlc/dgl/pull/7894
+    after: dgl.nn
+    when: {torch: ">=1.13", dgl: ">=2.0"}
+    fails_on: *dgl_2
+
+  dgl.construction:
+    kind: guard
+    summary: Building a graph checks its ids, lengths and pointers
+    symptom: A segmentation fault in the first kernel that reads the graph
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/convert.py
+    after: dgl
+    when: *dgl_message_passing
+    fails_on: *every_dgl
+
+  dgl.segment_ops:
+    kind: guard
+    summary: Segment ops and readouts check their lengths and ids, and keep real infinities
+    symptom: Rows that are silently left out, or garbage from beyond the last row
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/ops/segment.py
+    after: dgl
+    when: *dgl_message_passing
+    fails_on: *every_dgl
+
+  dgl.repeated_seeds:
+    kind: fix
+    summary: Every copy of a repeated seed gets neighbours
+    symptom: A seed without neighbours beside a copy that has them twice
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/dataloading/neighbor_sampler.py
+    after: dgl
+    when: {torch: ">=1.13", dgl: ">=2.0"}
+    fails_on: *dgl_2
+
   dgl.udf_zero_rows:
     kind: fix
     summary: User functions survive graphs without edges or nodes
@@ -327,17 +385,15 @@ patches:
       "The input graph for the user-defined edge function does not contain valid edges"
     link: https://github.com/pytorch/pytorch/issues/71696
     after: dgl
-    when: &dgl_message_passing {torch: ">=1.8", dgl: ">=0.6.0"}
+    when: *dgl_message_passing
     cases:
       empty_launch: *empty_launch
-    fails_on: &every_dgl [torch1.8, torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2, pip]
+    fails_on: *every_dgl
 
   dgl.reduce_no_edges:
     kind: fix
-    summary: Reducers without messages create their field and can be differentiated
-    symptom: >-
-      A KeyError for the output field, a relation missing from "mean" or "stack", or "index 0 is
-      out of bounds for dimension 0 with size 0" in backward
+    summary: A user's reducer creates its field even without messages
+    symptom: A KeyError for the output field, or a relation missing from "mean" or "stack"
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/core.py
     after: dgl
     when: *dgl_message_passing
@@ -354,12 +410,21 @@ patches:
 
   dgl.sampling_input:
     kind: guard
-    summary: dgl.sampling.sample_neighbors checks seeds, fanouts and probabilities
+    summary: The samplers of dgl.sampling check their input and honour every exclusion
     symptom: A segmentation fault, or edges of nodes that do not exist
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/sampling/neighbor.py
     after: dgl
     when: {torch: ">=1.8", dgl: ">=0.6.0"}
     fails_on: *every_dgl
+
+  dgl.graphbolt_structure:
+    kind: fix
+    summary: GraphBolt graphs keep edge attributes on their edges, and malformed ones are refused
+    symptom: After from_dglgraph, features or probabilities that belong to other edges
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/graphbolt/impl/fused_csc_sampling_graph.py
+    after: dgl.graphbolt
+    when: {dgl: ">=2.0"}
+    fails_on: *dgl_2
 
   dgl.graphbolt_type_order:
     kind: fix

@@ -45,3 +45,55 @@ def test_legal_calls_give_upstreams_sample(graph, seeds, fanout):
         return sample_neighbors(graph, seeds, fanout).edata[dgl.EID].tolist()
 
     assert sample() == bare(sample)
+
+
+@pytest.mark.parametrize(
+    "sampler,arguments,message",
+    [
+        ("random_walk", {"nodes": [9], "length": 2}, r"nodes\[0\] is 9"),
+        ("random_walk", {"nodes": [0], "length": 2, "prob": "p"}, "is nan"),
+        ("node2vec_random_walk", {"nodes": [0], "p": 0, "q": 1, "walk_length": 2}, "p is 0"),
+        ("select_topk", {"k": -2, "weight": "p"}, "k is -2"),
+        ("sample_labors", {"nodes": [-1], "fanout": 1}, r"nodes\[0\] is -1"),
+        ("global_uniform_negative_sampling", {"num_samples": -1}, "num_samples is -1"),
+    ],
+)
+def test_the_other_samplers(graph, sampler, arguments, message):
+    if not hasattr(dgl.sampling, sampler):
+        pytest.skip("not in this DGL")
+    with refused(message):
+        getattr(dgl.sampling, sampler)(graph, **arguments)
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("sampler", ["NeighborSampler", "LaborSampler"])
+def test_blocks_of_repeated_seeds_with_exclusions_match_brute_force(seed, sampler):
+    require("dgl", "2.0")
+    torch.manual_seed(seed)
+    types = [("a", "r", "a"), ("b", "s", "a"), ("a", "t", "b")]
+    edges = {
+        etype: tuple(torch.randint(6, (2, 14 * ((seed + i) % 3)))) for i, etype in enumerate(types)
+    }
+    graph = dgl.heterograph(edges, {"a": 6, "b": 6})
+    excluded = {etype[1]: torch.arange(len(u))[::3].contiguous() for etype, (u, _) in edges.items()}
+    seeds = {"a": torch.randint(6, (7,)), "b": torch.randint(6, (seed % 3,))}
+
+    inputs, _, blocks = getattr(dgl.dataloading, sampler)([-1, -1]).sample_blocks(
+        graph, seeds, excluded
+    )
+
+    assert all(torch.equal(blocks[1].dstdata[dgl.NID][t], ids) for t, ids in seeds.items())
+    assert all(torch.equal(blocks[0].srcdata[dgl.NID][t], ids) for t, ids in inputs.items())
+    assert all(
+        torch.equal(blocks[0].dstdata[dgl.NID][t], ids)
+        for t, ids in blocks[1].srcdata[dgl.NID].items()
+    )
+    for block in blocks:
+        for etype, (u, v) in edges.items():
+            sources, targets = block.edges(etype=etype)
+            ids = block.edges[etype].data[dgl.EID]
+            assert torch.equal(block.srcdata[dgl.NID][etype[0]][sources], u[ids])
+            for local, node in enumerate(block.dstdata[dgl.NID][etype[2]]):
+                assert sorted(ids[targets == local].tolist()) == [
+                    e for e in range(len(v)) if v[e] == node and e % 3
+                ]

@@ -161,3 +161,45 @@ def test_bad_arguments_are_named(method):
     graph.edge_attributes["p"][2] = -1.0
     with refused(r"\['p'\]\[2\] is -1.0"):
         sample(everyone, one, probs_name="p")
+
+
+@pytest.mark.parametrize("idtype", [torch.int32, torch.int64])
+@pytest.mark.parametrize("edge_count", [0, 30])
+def test_edge_attributes_follow_their_edges(idtype, edge_count):
+    sources, targets = torch.randint(9, (2, edge_count))
+    graph = dgl.graph((sources, targets), num_nodes=9, idtype=idtype)
+    graph.edata["source"] = sources
+    converted = gb.from_dglgraph(graph, is_homogeneous=True, include_original_edge_id=True)
+    attributes = converted.edge_attributes
+    assert (
+        attributes["source"].tolist()
+        == converted.indices.tolist()
+        == sources[attributes[gb.ORIGINAL_EDGE_ID]].tolist()
+    )
+    sample = converted.sample_neighbors(torch.arange(18, dtype=idtype)[:9:2], torch.tensor([-1]))
+    assert sample.sampled_csc.indptr.diff().tolist() == targets.bincount(minlength=9)[::2].tolist()
+
+
+@pytest.mark.parametrize(
+    "change,message",
+    [
+        ({"csc_indptr": [0, 3, 2]}, r"csc_indptr\[1\] is 3"),
+        ({"indices": [0, 2]}, r"indices\[1\] is 2"),
+        ({"node_type_offset": [0, 1]}, r"node_type_offset\[1\] is 1"),
+        ({"type_per_edge": [0, 2]}, r"type_per_edge\[1\] is 2"),
+        ({"type_per_edge": [1, 0]}, "Sort each node's edges by type"),
+    ],
+)
+def test_malformed_structure_is_refused(change, message):
+    fields = {
+        "csc_indptr": [0, 2, 2],
+        "indices": [0, 1],
+        "node_type_offset": [0, 2],
+        "type_per_edge": [0, 1],
+        **change,
+    }
+    tensors = {name: torch.tensor(value) for name, value in fields.items()}
+    with refused(message):
+        gb.fused_csc_sampling_graph(
+            **tensors, node_type_to_id={"n": 0}, edge_type_to_id={"n:r:n": 0, "n:s:n": 1}
+        )

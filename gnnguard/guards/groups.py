@@ -52,7 +52,7 @@ def is_sorted(ids: Tensor) -> bool:
             return not (ids.detach().numpy()[..., 1:] < ids.detach().numpy()[..., :-1]).any()
         return not (ids[..., 1:] < ids[..., :-1]).any()
 
-    return check() if ids.device.type == "cpu" else values.passes_once(ids, "sorted", check)
+    return values.holds(ids, "sorted", check)
 
 
 def announce_unsorted(entry: Entry, name: str, batch: Tensor) -> None:

@@ -93,7 +93,7 @@ def check_pointers(entry: Entry, name: str, ptr: Tensor, limit: int, whole: bool
         covers = not whole or bool((ptr[..., 0] == 0).all() and (ptr[..., -1] == limit).all())
         return covers and not (ptr[..., 1:] < ptr[..., :-1]).any()
 
-    if sound() if ptr.device.type == "cpu" else values.passes_once(ptr, (limit, whole), sound):
+    if values.holds(ptr, (limit, whole), sound):
         return
     remedy = f"Pointers are integers that rise from 0 to the number of rows, here {limit}"
     if ptr.dim() == 0 or not values.is_integer(ptr):
@@ -124,7 +124,7 @@ def _in_range(ids: Tensor, limits: tuple[int | None, ...]) -> bool:
         parts = [ids] if len(limits) == 1 else [ids[0], ids[1]]
         return all(values.within(p, _UNLIMITED if n is None else n) for p, n in zip(parts, limits))
 
-    return check() if ids.device.type == "cpu" else values.passes_once(ids, limits, check)
+    return values.holds(ids, limits, check)
 
 
 def _outside(ids: Tensor, limit: int | None) -> Tensor:
@@ -142,6 +142,8 @@ def _refuse_range(
         remedy = "If these ids count from 1, subtract 1"
     else:
         remedy = f"Correct the ids or the number of {of}; after taking a subset, relabel the ids"
-    valid = "start at 0" if limit is None else f"for {limit} {of} lie in the range [0, {limit})"
-    problem = f"{values.first(name, ids, bad)}, but valid indices {valid}"
+    valid = "start at 0" if limit is None else f"for {limit} {of} are [0, {limit})"
+    # Both phrases are what callers match in upstream's errors.
+    problem = f"{values.first(name, ids, bad)}, an index out of range: valid indices {valid}"
+    problem += ", and others are out of bounds"
     entry.refuse(problem, remedy, out_of_range=True)

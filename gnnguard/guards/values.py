@@ -35,6 +35,11 @@ def within(ids: Tensor, limit: int) -> bool:
     return low >= 0 and high < limit
 
 
+def holds(tensor: Tensor, question: Hashable, check: Callable[[], bool]) -> bool:
+    """`check()` every time on the CPU. Elsewhere it costs a sync, so once per tensor."""
+    return check() if tensor.device.type == "cpu" else passes_once(tensor, question, check)
+
+
 def passes_once(tensor: Tensor, question: Hashable, check: Callable[[], bool]) -> bool:
     """`check()`, skipped if this tensor has passed it before and torch saw no write since.
 

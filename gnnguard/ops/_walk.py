@@ -94,7 +94,7 @@ def run_on_csr(
         drops = (col[1:] < col[:-1]).nonzero()[:, 0] + 1
         return bool((rowptr[torch.searchsorted(rowptr, drops.to(rowptr.dtype))] == drops).all())
 
-    ordered = (p, q) != (1, 1) and values.passes_once(col, "sorted", sorted_within_rows)
+    ordered = (p, q) != (1, 1) and values.passes_once(col, "sorted within rows", sorted_within_rows)
     least = min(p, q, 1.0)  # the likeliest step gets the weight 1
     job = Walking(
         rowptr.contiguous(),

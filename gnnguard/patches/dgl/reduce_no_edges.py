@@ -1,4 +1,4 @@
-"""Reducers that get no message at all."""
+"""User-defined reducers that get no message at all."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from typing import Any, Callable
 import dgl
 import torch
 from dgl.udf import NodeBatch
-from torch import Tensor
 
 from ...core.patch import Patch
 from ...guards.mode import eager
@@ -70,17 +69,6 @@ def _several_relations(call: Callable[..., Any], self: Any, etype_dict: Any, **r
         return (functions[0], _Combined(functions[1], targets[etype] in fed), *functions[2:])
 
     return call(self, {etype: marked(etype, f) for etype, f in etype_dict.items()}, **rest)
-
-
-@PATCH.wraps("dgl.core:invoke_gspmm")
-def _builtin_reducer(
-    call: Callable[..., dict[str, Tensor]], graph: Any, rfunc: Any, **rest: Any
-) -> dict[str, Tensor]:
-    if rfunc.name in ("min", "max") and eager() and graph.number_of_edges() == 0:
-        # The same zeros, but the backward pass does not look for a winning edge.
-        rfunc = dgl.function.sum(rfunc.msg_field, rfunc.out_field)
-        _ENTRY.stepped_in()
-    return call(graph, rfunc=rfunc, **rest)
 
 
 def reproduce() -> None:

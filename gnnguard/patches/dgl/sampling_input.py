@@ -1,4 +1,4 @@
-"""dgl.sampling.sample_neighbors with bad seeds, fanouts or probabilities."""
+"""The samplers of dgl.sampling with bad seeds, fanouts, probabilities or exclusions."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import dgl
 import torch
 from torch import Tensor
 
+from ...core.entry import Entry
 from ...core.patch import Patch
 from ...guards.indices import check_ids
 from ...guards.mode import readable
@@ -17,25 +18,92 @@ from .._expect import expect_refusal
 from ._errors import dgl_entry
 
 PATCH = Patch(__name__)
-_ENTRY = dgl_entry(PATCH, "sample_neighbors")
+_SAMPLERS = (
+    *("sample_neighbors_biased", "sample_labors", "select_topk"),
+    *("random_walk", "node2vec_random_walk", "global_uniform_negative_sampling"),
+)
 
 
-@PATCH.wraps("dgl.sampling.neighbor:_sample_neighbors|sample_neighbors")
-def _sample(
-    call: Callable[..., Any], g: Any, nodes: Any, fanout: Any, edge_dir: str, prob: Any, **rest: Any
-) -> Any:
-    seeds = _checked_seeds(g, nodes)
+def _guarded(name: str) -> Callable[..., Any]:
+    entry = dgl_entry(PATCH, name)
+
+    def sample(call: Callable[..., Any], g: Any, **rest: Any) -> Any:
+        nodes, side = rest.get("nodes"), rest.get("edge_dir", "out")
+        if rest.get("metapath") is not None and len(rest["metapath"]) > 0:
+            nodes = {g.to_canonical_etype(rest["metapath"][0])[0]: nodes}
+        seeds = {} if nodes is None else _checked_seeds(entry, g, nodes)
+        _check_numbers(entry, rest)
+        if isinstance(rest.get("prob"), str):
+            # A walk may get anywhere.
+            reached = dict.fromkeys(g.ntypes) if "walk" in name else seeds
+            _check_probabilities(entry, g, reached, side, rest["prob"])
+        if rest.get("bias") is not None:
+            check_weights(entry, "bias", rest["bias"], lambda: torch.arange(len(rest["bias"])))
+        if rest.get("exclude_edges") is not None:
+            rest["exclude_edges"] = _checked_exclusions(entry, g, rest["exclude_edges"])
+        if name == "sample_labors" and g.device.type == "cpu":
+            rest["fanout"] = _spelled_out(rest["fanout"], g.number_of_edges())
+        return call(g=g, **rest)
+
+    return sample
+
+
+PATCH.wraps("dgl.sampling.neighbor:_sample_neighbors|sample_neighbors")(
+    _guarded("sample_neighbors")
+)
+for _name in _SAMPLERS:
+    PATCH.wraps(f"dgl.sampling:{_name}", optional=True)(_guarded(_name))
+
+
+@PATCH.wraps("dgl.sampling.utils:EidExcluder.__call__", optional=True)
+def _exclude_afterwards(call: Callable[..., Any], self: Any, frontier: Any, **rest: Any) -> Any:
+    """On a GPU the edges are excluded after sampling, again by canonical names only."""
+    tables = {
+        name: {frontier.to_canonical_etype(etype): ids for etype, ids in table.items()}
+        for name, table in vars(self).items()
+        if isinstance(table, Mapping)
+    }
+    vars(self).update(tables)
+    return call(self, frontier, **rest)
+
+
+def _spelled_out(fanout: Any, edges: int) -> Any:
+    """For -1, the CPU's layer sampler drops some edges. It keeps all for a fanout large enough."""
     if isinstance(fanout, Mapping):
-        for etype, value in fanout.items():
-            check_fanout(_ENTRY, f"fanout[{etype!r}]", int(value))
-    elif not isinstance(fanout, dgl.ndarray.NDArray):
-        check_fanout(_ENTRY, "fanout", int(fanout))
-    if isinstance(prob, str):
-        _check_probabilities(g, seeds, edge_dir, prob)
-    return call(g, nodes, fanout, edge_dir, prob, **rest)
+        return {etype: _spelled_out(value, edges) for etype, value in fanout.items()}
+    return edges if isinstance(fanout, int) and fanout == -1 else fanout
 
 
-def _checked_seeds(graph: Any, nodes: Any) -> dict[str, Tensor]:
+def _check_numbers(entry: Entry, arguments: dict[str, Any]) -> None:
+    for name in arguments.keys() & {"fanout", "k"}:
+        given = arguments[name]
+        if isinstance(given, Mapping):
+            for etype, value in given.items():
+                check_fanout(entry, f"{name}[{etype!r}]", int(value))
+        elif not isinstance(given, dgl.ndarray.NDArray):
+            check_fanout(entry, name, int(given))
+    for name in ("length", "walk_length", "num_samples", "p", "q"):
+        given = arguments.get(name)
+        if given is not None and not (given > 0 if name in "pq" else given >= 0):
+            entry.refuse(f"{name} is {given}", "Pass a positive number")
+
+
+def _checked_exclusions(entry: Entry, graph: Any, excluded: Any) -> Any:
+    """Upstream silently ignores a relation that is not named by its whole triple."""
+    if not isinstance(excluded, Mapping):
+        if len(graph.etypes) == 1 and readable(excluded):
+            check_ids(entry, "exclude_edges", excluded, graph.number_of_edges(), "edges")
+        return excluded
+    canonical = {graph.to_canonical_etype(etype): ids for etype, ids in excluded.items()}
+    for etype, ids in canonical.items():
+        if readable(ids):
+            check_ids(entry, f"exclude_edges[{etype}]", ids, graph.number_of_edges(etype), "edges")
+    if canonical.keys() != excluded.keys():
+        entry.stepped_in()
+    return canonical
+
+
+def _checked_seeds(entry: Entry, graph: Any, nodes: Any) -> dict[str, Tensor]:
     typed = isinstance(nodes, Mapping)
     if not typed and len(graph.ntypes) > 1:
         return {}  # upstream asks for the type
@@ -45,28 +113,32 @@ def _checked_seeds(graph: Any, nodes: Any) -> dict[str, Tensor]:
         if ntype not in graph.ntypes:
             if len(torch.as_tensor(given).reshape(-1)) == 0:
                 continue
-            _ENTRY.refuse(f"{name} is of no type in the graph", f"Use one of {graph.ntypes}")
+            entry.refuse(f"{name} is of no type in the graph", f"Use one of {graph.ntypes}")
         # Lists and arrays go through upstream's conversion, which accepts whole floats.
         ids = given if isinstance(given, Tensor) else torch.as_tensor(given).long()
         if readable(ids):
             # A block has one type name on both sides.
             frames = [f for f, other in zip(graph._node_frames, graph.ntypes) if other == ntype]
-            check_ids(_ENTRY, name, ids, max(frame.num_rows for frame in frames))
+            check_ids(entry, name, ids, max(frame.num_rows for frame in frames))
             seeds[ntype] = ids
     return seeds
 
 
-def _check_probabilities(graph: Any, seeds: dict[str, Tensor], edge_dir: str, prob: str) -> None:
-    def reached(etype: Any, ids: Tensor) -> Tensor:
+def _check_probabilities(
+    entry: Entry, graph: Any, seeds: dict[str, Any], edge_dir: str, prob: str
+) -> None:
+    def reached(etype: Any, ids: Tensor | None) -> Tensor:
+        if ids is None:
+            return graph.edges("eid", etype=etype)
         edges_of = graph.in_edges if edge_dir == "in" else graph.out_edges
         return edges_of(ids.to(graph.device, graph.idtype), form="eid", etype=etype)
 
     # A relation without the field is sampled uniformly, by design.
     for etype, frame in zip(graph.canonical_etypes, graph._edge_frames):
-        ids = seeds.get(etype[2 if edge_dir == "in" else 0])
-        if ids is not None and prob in frame and readable(frame[prob]):
+        ntype = etype[2 if edge_dir == "in" else 0]
+        if ntype in seeds and prob in frame and readable(frame[prob]):
             name = f"prob: edges[{etype[1]!r}].data[{prob!r}]"
-            check_weights(_ENTRY, name, frame[prob], functools.partial(reached, etype, ids))
+            check_weights(entry, name, frame[prob], functools.partial(reached, etype, seeds[ntype]))
 
 
 def reproduce() -> None:

@@ -105,9 +105,7 @@ def _check_degrees(name: str, weights: Tensor, result: Any) -> None:
     def harmless() -> bool:
         return not values.extremes(weights)[0] < 0 or not result[1].isnan().any()
 
-    if weights.numel() == 0 or (
-        harmless() if not weights.is_cuda else values.passes_once(weights, name, harmless)
-    ):
+    if weights.numel() == 0 or values.holds(weights, name, harmless):
         return
     if weights.isfinite().all():
         PATCH.entry(name).refuse(

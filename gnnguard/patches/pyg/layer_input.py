@@ -41,7 +41,9 @@ def _install(ledger: Ledger) -> None:
         forward = undecorated(vars(layer).get("forward"))
         if inspect.isfunction(forward):
             code = inspect.unwrap(forward).__code__
-            takes_edges = {*_EDGE_LISTS, "edge_index_dict"} & set(code.co_varnames[: code.co_argcount])
+            takes_edges = {*_EDGE_LISTS, "edge_index_dict"} & set(
+                code.co_varnames[: code.co_argcount]
+            )
             if takes_edges and not code.co_flags & inspect.CO_VARARGS:  # those only pass them on
                 ledger.wrap(forward, _forward)
 

@@ -69,7 +69,7 @@ def _with_low_to_high(pairs: Pairs, edges: Tensor) -> Tensor:
 
 
 def _with_copies_together(transform: Any, shuffled: Tensor, keys: Tensor) -> Tensor:
-    """Reorder so that all copies of a repeated edge land in one split, as far as the sizes allow."""
+    """Put all copies of a repeated edge into one split, as far as the sizes allow."""
     if len(new_keys(keys[:0], keys)) == len(keys):
         return shuffled
     val, test = (

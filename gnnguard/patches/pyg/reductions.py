@@ -9,6 +9,7 @@ import torch
 import torch_geometric
 from torch import Tensor
 
+from ...core import settings
 from ...core.errors import GuardError
 from ...core.patch import Patch
 from ...guards.groups import check_group_index, check_group_pointers
@@ -61,14 +62,11 @@ def _segment_rows(call: Callable[..., Tensor], src: Any, ptr: Any, reduce: str) 
         return call(src, ptr, reduce)
     entry = PATCH.entry("segment")
     check_group_pointers(entry, "ptr", ptr, src)
-    if torch_geometric.typing.WITH_TORCH_SCATTER:
+    if torch_geometric.typing.WITH_TORCH_SCATTER or ptr.dim() > 1:
         return call(src, ptr, reduce)
     # torch's kernel needs a float type, and PyG then turns each infinity into 0.
-    if (
-        ptr.dim() == 1
-        and src.is_floating_point()
-        and (reduce not in _EXTREMES or src.is_cuda or not src.isinf().any())
-    ):
+    looks = reduce in _EXTREMES and (settings.active.strict or not src.is_cuda)
+    if src.is_floating_point() and not (looks and src.isinf().any()):
         return call(src, ptr, reduce)
     entry.stepped_in()
     return _segment.segment_csr(src, ptr, None, reduce[-3:] if reduce in _EXTREMES else reduce)

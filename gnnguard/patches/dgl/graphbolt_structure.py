@@ -1,0 +1,119 @@
+"""Building a GraphBolt graph: malformed structure, and edge attributes in the wrong order."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Callable
+
+import dgl
+import torch
+from torch import Tensor
+
+from ...core.ledger import View, with_globals
+from ...core.patch import Patch
+from ...guards import values
+from ...guards.indices import check_ids, check_pointers
+from ...guards.mode import readable
+from ...kernels.layout import repeat, stable_order
+from .._expect import expect
+
+PATCH = Patch(__name__)
+_ENTRY = PATCH.entry("fused_csc_sampling_graph")
+
+
+@PATCH.wraps("dgl.graphbolt:from_dglgraph")
+def _convert(call: Callable[..., Any], **arguments: Any) -> Any:
+    return with_globals(call, to_homogeneous=_in_csc_order)(**arguments)
+
+
+def _in_csc_order(*args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    """Upstream reorders the edges into CSC form, and their features not at all."""
+    graph, *counts = dgl.to_homogeneous(*args, **kwargs)
+    indptr, indices, order = graph.adj_tensors("csc")
+    if order is None or len(order) == 0:  # which stands for "unchanged"
+        indices, order = indices.to(indptr.dtype), torch.arange(len(indices), device=indices.device)
+    types = graph.edata[dgl.ETYPE][order]
+    if len(counts[1]) > 1 and _out_of_order(indptr, types).any():
+        targets = repeat(torch.arange(len(indptr) - 1, device=types.device), indptr.diff().long())
+        by_type = stable_order(targets * len(counts[1]) + types)
+        indices, order = indices[by_type], order[by_type]
+    own = (dgl.EID, dgl.ETYPE)
+    features = {name: rows if name in own else rows[order] for name, rows in graph.edata.items()}
+    if features.keys() - set(own):
+        PATCH.entry("from_dglgraph").stepped_in()
+    return (View(graph, adj_tensors=lambda _: (indptr, indices, order), edata=features), *counts)
+
+
+@PATCH.wraps("dgl.graphbolt:fused_csc_sampling_graph")
+def _build(call: Callable[..., Any], **fields: Any) -> Any:
+    # GraphBolt itself comes here to move a checked graph, or with a slice of one.
+    if sys._getframe(2).f_globals.get("__name__", "").startswith("dgl.graphbolt"):
+        return call(**fields)
+    # The native kernels ignore strides.
+    fields = {
+        name: value.contiguous() if readable(value) else value for name, value in fields.items()
+    }
+    graph = call(**fields)
+    if readable(fields["indices"]):
+        _check(**fields)
+    return graph
+
+
+def _check(
+    csc_indptr: Tensor,
+    indices: Tensor,
+    node_type_offset: Tensor | None,
+    type_per_edge: Tensor | None,
+    node_type_to_id: Any,
+    edge_type_to_id: Any,
+    node_attributes: Any,
+    edge_attributes: Any,
+) -> None:
+    if csc_indptr.dim() != 1 or len(csc_indptr) == 0 or indices.dim() != 1:
+        problem = f"csc_indptr has shape {list(csc_indptr.shape)} and indices {list(indices.shape)}"
+        _ENTRY.refuse(
+            problem, "Pass two vectors; csc_indptr has one entry more than there are nodes"
+        )
+    nodes, edges = len(csc_indptr) - 1, len(indices)
+    check_pointers(_ENTRY, "csc_indptr", csc_indptr, edges, whole=True)
+    check_ids(_ENTRY, "indices", indices, nodes)
+    per_row = {f"node_attributes[{k!r}]": (v, nodes) for k, v in (node_attributes or {}).items()}
+    per_row.update(
+        {f"edge_attributes[{k!r}]": (v, edges) for k, v in (edge_attributes or {}).items()}
+    )
+    for name, (given, rows) in {**per_row, "type_per_edge": (type_per_edge, edges)}.items():
+        if given is not None and given.shape[:1] != (rows,):
+            _ENTRY.refuse(f"{name} has shape {list(given.shape)}", f"It needs {rows} rows")
+    for name, given, ids in (
+        ("node_type_offset", node_type_offset, node_type_to_id),
+        ("type_per_edge", type_per_edge, edge_type_to_id),
+    ):
+        if given is not None and (ids is None or sorted(ids.values()) != list(range(len(ids)))):
+            _ENTRY.refuse(
+                f"{name} comes with the type ids {ids}", "Number the types from 0, without gaps"
+            )
+    if node_type_offset is not None:
+        check_pointers(_ENTRY, "node_type_offset", node_type_offset, nodes, whole=True)
+    if type_per_edge is not None:
+        check_ids(_ENTRY, "type_per_edge", type_per_edge, len(edge_type_to_id), "edge types")
+        bad = _out_of_order(csc_indptr, type_per_edge)
+        if bad.any():
+            problem = (
+                f"{values.first('type_per_edge', type_per_edge, bad)}, below the type before it"
+            )
+            _ENTRY.refuse(problem, "Sort each node's edges by type")
+
+
+def _out_of_order(indptr: Tensor, types: Tensor) -> Tensor:
+    falls = torch.zeros(len(types) + 1, dtype=torch.bool, device=types.device)
+    falls[1:-1] = types[1:] < types[:-1]
+    falls[indptr.long()] = False  # a new node starts there
+    return falls[:-1]
+
+
+def reproduce() -> None:
+    graph = dgl.graph(([0, 1, 2], [2, 1, 0]))
+    graph.edata["source"] = graph.edges()[0]
+    converted = dgl.graphbolt.from_dglgraph(graph, is_homogeneous=True)
+    found = converted.edge_attributes["source"]
+    expect(torch.equal(found, converted.indices), "edge features have moved to other edges")
