@@ -9,10 +9,11 @@ from .core import engine, settings
 from .core.errors import GuardError, GuardWarning
 
 if TYPE_CHECKING:
+    from .audit.report import Report
     from .core.status import Status
 
 __version__ = "0.1.0"
-__all__ = ["GuardError", "GuardWarning", "disable", "enable", "status"]
+__all__ = ["GuardError", "GuardWarning", "check", "check_split", "disable", "enable", "status"]
 
 
 def enable(
@@ -46,6 +47,20 @@ def status() -> Status:
     from .core.status import collect
 
     return collect()
+
+
+def check(graphs: Any) -> Report:
+    """Find what is wrong with a PyG or DGL graph, or with any dataset or iterable of them."""
+    from .audit.dataset import examine
+
+    return examine(graphs)
+
+
+def check_split(train: Any, val: Any, test: Any, key: str = "edge_label") -> Report:
+    """Find leaks between the three results of a link split. `key` is RandomLinkSplit's."""
+    from .audit.splits import examine
+
+    return examine([train, val, test], key)
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,7 @@ from typing import Sequence
 
 from .. import __version__
 from ..core.errors import SetupError
-from . import run, verify
+from . import check, doctor, run, verify
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"gnnguard {__version__}")
     commands = parser.add_subparsers(required=True, dest="command")
-    for command in (run, verify):
+    for command in (run, verify, doctor, check):
         name, summary = command.__name__.rpartition(".")[2], command.__doc__
         subparser = commands.add_parser(name, help=summary, description=summary)
         command.add_arguments(subparser)

@@ -16,6 +16,7 @@ from typing import Any
 import gnnguard
 
 from ..core import settings
+from ..core.table import table
 
 SECONDS_PER_RUN = 300
 RIGHT = "right"
@@ -57,8 +58,6 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _print_report(results: list[dict[str, str]], left_out: dict[str, str]) -> None:
-    from ..core.status import table
-
     if results:
         rows = [(r["id"], _shortened(r["bare"], 64), r["patched"]) for r in results]
         print(table([("patch", "without gnnguard", "with gnnguard"), *rows]))

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import collections
+import os
 import sys
 import threading
 import warnings
 from types import FrameType
 from typing import NamedTuple, NoReturn
 
-from . import settings
+from . import report, settings
 from .errors import GuardIndexError, GuardValueError, GuardWarning
 
 counts: collections.Counter[str] = collections.Counter()
 _warned: set[tuple[str, str, str, int]] = set()
 _lock = threading.Lock()
-_LIBRARY_PACKAGES = {"gnnguard", "torch", "torchdata", "dgl", "contextlib", "importlib"} | {
-    f"torch_{name}" for name in ("geometric", "cluster", "scatter", "sparse")
+_LIBRARY_PACKAGES = {
+    *("gnnguard", "torch", "torchdata", "dgl", "contextlib", "importlib", "multiprocessing"),
+    *("torch_geometric", "torch_cluster", "torch_scatter", "torch_sparse"),
 }
+if hasattr(os, "register_at_fork"):  # another thread may hold the lock at that moment
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 class Entry(NamedTuple):
@@ -35,6 +41,9 @@ class Entry(NamedTuple):
         if self.patch_id is not None:
             with _lock:
                 counts[self.patch_id] += 1
+                if report.FOLDER:
+                    frame = _users_frame()
+                    report.record(self.patch_id, frame.f_code.co_filename, frame.f_lineno)
 
     def refuse(self, problem: str, remedy: str, *, out_of_range: bool = False) -> NoReturn:
         self.stepped_in()
@@ -69,4 +78,8 @@ def _users_frame() -> FrameType:
 def _in_library(frame: FrameType) -> bool:
     module = str(frame.f_globals.get("__name__"))
     generated_by_pyg = module.endswith(("_propagate", "_edge_updater"))
-    return generated_by_pyg or module.partition(".")[0] in _LIBRARY_PACKAGES
+    return (
+        generated_by_pyg
+        or module.partition(".")[0] in _LIBRARY_PACKAGES
+        or frame.f_code.co_filename.startswith("<frozen")
+    )

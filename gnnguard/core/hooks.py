@@ -95,7 +95,8 @@ class ImportWatcher:
 
 def _wants_stand_ins(frame: FrameType) -> bool:
     """PyG probes for extensions to choose its code paths; a patch tells it of the stand-ins."""
-    return frame.f_globals.get("__name__") != "torch_geometric.typing"
+    probing = ("torch_geometric.typing", "torch_geometric.testing")
+    return not str(frame.f_globals.get("__name__")).startswith(probing)
 
 
 class _ReportingLoader:

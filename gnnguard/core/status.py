@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import importlib.util
 import sys
-from typing import List, NamedTuple, Sequence
+from typing import List, NamedTuple
 
 from . import engine, entry, hooks, matrix, versions
+from .table import table
 
 
 class PatchStatus(NamedTuple):
@@ -26,11 +27,6 @@ class Status(List[PatchStatus]):
 
 def collect() -> Status:
     return Status(_row(patch) for patch in matrix.load().patches.values())
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def installed(library: str) -> bool:

@@ -1,0 +1,1 @@
+"""`gnnguard.check` and `gnnguard.check_split`: find bad data before a long run does."""

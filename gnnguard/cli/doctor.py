@@ -1,0 +1,175 @@
+"""Show what is installed, what is broken and why, and what gnnguard does about it."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import gnnguard
+
+from ..core.table import printable, table
+
+SECONDS_PER_PROBE = 300
+_OTHERS = ("torch_sparse", "pyg_lib", "numba", "triton")
+# Library -> what goes missing without it, and its pip requirements.
+_WANTED = {
+    "torch": ("everything", "torch"),
+    "torch_geometric": ("PyG", "torch-geometric"),
+    "dgl": ("DGL", "dgl pandas pydantic setuptools"),
+    "numba": ("gnnguard's CPU kernels", "numba"),
+}
+_FROM_PYG_WHEELS = {"torch_sparse": "SparseTensor", "pyg_lib": "SplineConv and METIS partitions"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from ..core import engine, matrix, status
+
+    names = ["torch", *engine.LIBRARIES, *_OTHERS]
+    present = [name for name in names if status.installed(name)]
+    guarded = [
+        name
+        for name in engine.LIBRARIES
+        if name in present or name.endswith(("cluster", "scatter"))
+    ]
+    print("Importing each library in a process of its own...", file=sys.stderr, flush=True)
+    jobs = [(name, False) for name in present] + [
+        (name, True) for name in guarded if "torch" in present
+    ]
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        results = dict(zip(jobs, pool.map(lambda job: _probe(*job), jobs)))
+
+    libraries, faults = {}, {}
+    for name in names:
+        bare = results.get((name, False), {"state": "missing"})
+        patched = results.get((name, True), bare)
+        faults.update({row["id"]: row for row in patched.get("patches", ())})
+        libraries[name] = {
+            **bare,
+            **patched,
+            "state": bare["state"],
+            "with_gnnguard": patched["state"],
+        }
+        libraries[name].pop("patches", None)
+    entries = matrix.load().patches
+    diagnosis = {
+        "gnnguard": gnnguard.__version__,
+        "python": sys.version.split()[0],
+        "libraries": libraries,
+        "faults": [
+            {**faults[id], "symptom": entries[id].symptom} for id in entries if id in faults
+        ],
+        "kernels": _back_ends(libraries),
+        "missing": _missing(libraries),
+    }
+    print(json.dumps(diagnosis, indent=2) if arguments.json else _rendered(diagnosis))
+    unusable = any(found["with_gnnguard"] in ("broken", "crashes") for found in libraries.values())
+    return int(unusable or any(fault["state"] == "failed" for fault in faults.values()))
+
+
+def _probe(library: str, guarded: bool) -> dict[str, Any]:
+    from .probe import MARKER
+
+    command = [sys.executable, "-W", "ignore", "-m", "gnnguard.cli.probe", library]
+    environment = {
+        **os.environ,
+        **({"GNNGUARD_STRICT": "0"} if guarded else {"GNNGUARD_DISABLE": "1"}),
+    }
+    try:
+        done = subprocess.run(
+            command,
+            capture_output=True,
+            errors="replace",
+            env=environment,
+            timeout=SECONDS_PER_PROBE,
+        )
+    except subprocess.TimeoutExpired:
+        return {"state": "crashes", "problem": f"import {library} does not finish."}
+    if MARKER in done.stdout:
+        return json.loads(done.stdout.rpartition(MARKER)[2].splitlines()[0])
+    code, last_words = done.returncode, "".join(done.stderr.strip().splitlines()[-1:])
+    ending = signal.Signals(-code).name if code < 0 else f"exit status {code}"
+    cause = "An extension built for another torch often does that."
+    return {
+        "state": "crashes",
+        "problem": f"import {library} kills the process ({ending}). {cause} {last_words}",
+    }
+
+
+def _back_ends(libraries: dict[str, Any]) -> dict[str, str]:
+    works = {name for name, found in libraries.items() if found["state"] == "ok"}
+    cuda = "Triton" if "triton" in works else "torch ops"
+    return {
+        "cpu": "numba" if {"torch", "numba"} <= works else "none",
+        "cuda": cuda if libraries["torch"].get("gpu") else "no GPU",
+    }
+
+
+def _missing(libraries: dict[str, Any]) -> list[dict[str, str]]:
+    wanted, torch = dict(_WANTED), libraries["torch"]
+    if torch.get("gpu"):
+        wanted["triton"] = ("gnnguard's fastest CUDA kernels", "triton")
+    if torch["state"] == "ok":
+        build = "cu" + torch["build"][5:].replace(".", "") if "CUDA" in torch["build"] else "cpu"
+        wheels = f"https://data.pyg.org/whl/torch-{'.'.join(torch['version'].split('.')[:2])}.0+{build}.html"
+        uses = {
+            **dict.fromkeys(["torch_scatter", "torch_cluster"], "code that imports it"),
+            **_FROM_PYG_WHEELS,
+        }
+        for name, use in uses.items():
+            if (
+                libraries["torch_geometric"]["state"] != "missing"
+                or libraries[name]["state"] != "missing"
+            ):
+                wanted[name] = (use, f"{name} --no-index --find-links {wheels}")
+    found = []
+    for name, (use, requirements) in wanted.items():
+        state = libraries[name]["with_gnnguard"]
+        if state not in ("ok", "stand-in"):
+            again = "" if state == "missing" or name == "dgl" else "--force-reinstall "
+            command = f"{shlex.quote(sys.executable)} -m pip install {again}{requirements}"
+            found.append({"library": name, "needed_for": use, "command": command})
+    return found
+
+
+def _rendered(diagnosis: dict[str, Any]) -> str:
+    libraries = diagnosis["libraries"]
+    rows = [
+        (
+            name,
+            found.get("version", ""),
+            found.get("build", ""),
+            found["state"],
+            found["with_gnnguard"],
+        )
+        for name, found in libraries.items()
+    ]
+    parts = [
+        f"gnnguard {diagnosis['gnnguard']} on Python {diagnosis['python']}",
+        table([("library", "version", "build", "without gnnguard", "with gnnguard"), *rows]),
+        *(printable(found["problem"]) for found in libraries.values() if "problem" in found),
+        "Kernels: {cpu} on the CPU; for CUDA, {cuda}.".format(**diagnosis["kernels"]),
+    ]
+    if diagnosis["faults"]:
+        lines = (
+            f"  {f['id']} ({f['state']})\n    without: {f['symptom']}\n    with:    {f['reason']}"
+            for f in diagnosis["faults"]
+        )
+        parts.append("Known faults of this stack:\n" + "\n".join(lines))
+    if diagnosis["missing"]:
+        lines = (
+            f"  {m['library']}, for {m['needed_for']}:\n    {m['command']}"
+            for m in diagnosis["missing"]
+        )
+        parts.append("Still missing:\n" + "\n".join(lines))
+    return "\n\n".join(parts)

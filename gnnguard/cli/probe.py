@@ -1,0 +1,55 @@
+"""Import one library and describe it as JSON. `gnnguard doctor` runs this in a subprocess."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import json
+import sys
+from typing import Any
+
+import gnnguard
+
+from ..core import hooks, matrix
+from ..core.mismatch import explain
+
+MARKER = "gnnguard-probe: "
+
+
+def describe(library: str) -> dict[str, Any]:
+    try:
+        module = importlib.import_module(library)
+        if library == "dgl" and not module.__version__.startswith(("0.", "1.")):
+            importlib.import_module("dgl.graphbolt")
+    except Exception as error:
+        return {"state": "broken", "problem": explain(library, error)}
+    for entry in matrix.load().patches.values():
+        if entry.library == library:
+            with contextlib.suppress(ImportError):  # a version without that part
+                importlib.import_module(entry.after)
+    found: dict[str, Any] = {
+        "state": "stand-in" if hooks.is_stand_in(library) else "ok",
+        "version": str(module.__version__),
+        "patches": [
+            row._asdict() for row in gnnguard.status() if row.state in ("applied", "failed")
+        ],
+    }
+    if library == "torch":
+        cuda = module.version.cuda
+        found["build"] = (
+            f"CUDA {cuda}" if cuda else "ROCm" if getattr(module.version, "hip", None) else "CPU"
+        )
+        found["gpu"] = module.cuda.get_device_name() if module.cuda.is_available() else None
+    elif library == "dgl" and "dgl.graphbolt" in sys.modules:
+        found["build"] = "native GraphBolt" if _has_native_graphbolt() else "gnnguard's GraphBolt"
+    elif "+" in module.__version__:
+        found["build"] = module.__version__.partition("+")[2]
+    return found
+
+
+def _has_native_graphbolt() -> bool:
+    return any("graphbolt" in path for path in sys.modules["torch"].ops.loaded_libraries)
+
+
+if __name__ == "__main__":
+    print(f"\n{MARKER}{json.dumps(describe(sys.argv[1]))}", flush=True)
