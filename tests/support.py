@@ -50,6 +50,11 @@ def run_code(code, **options):
     return python("-c", textwrap.dedent(code), **options)
 
 
+def search_path(folder):
+    """A PYTHONPATH with `folder` in front."""
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+
+
 def write(path, code):
     path.write_text(textwrap.dedent(code))
     return path

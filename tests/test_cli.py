@@ -1,8 +1,8 @@
-import os
+import json
 import signal
 
 import pytest
-from support import python, require, write
+from support import python, require, search_path, write
 
 pytestmark = pytest.mark.tooling
 SHOW = """
@@ -34,8 +34,7 @@ def test_run_keeps_a_fatal_signal(tmp_path):
 def test_run_keeps_the_environments_sitecustomize(tmp_path):
     write(tmp_path / "sitecustomize.py", "MARK = 'theirs'")
     script = write(tmp_path / "main.py", "import sys; print(sys.modules['sitecustomize'].MARK)")
-    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
-    assert gnnguard("run", script, PYTHONPATH=path).stdout == "theirs\n"
+    assert gnnguard("run", script, PYTHONPATH=search_path(tmp_path)).stdout == "theirs\n"
 
 
 @pytest.mark.parametrize(
@@ -64,6 +63,77 @@ def test_verify_prints_progress_and_a_table():
 def test_verify_fails_if_a_patched_run_is_wrong(tmp_path):
     require("torch_geometric")
     write(tmp_path / "sitecustomize.py", "import os, torch; torch.equal = lambda *_: os.abort()")
-    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
-    result = gnnguard("verify", "pyg.edge_conv_no_edges", PYTHONPATH=path)
+    result = gnnguard("verify", "pyg.edge_conv_no_edges", PYTHONPATH=search_path(tmp_path))
     assert result.returncode == 1 and "crashes: SIGABRT" in result.stdout
+
+
+def test_report_counts_the_users_lines_in_workers_too(tmp_path):
+    require("torch_geometric", "2.4")
+    program = """\
+        import torch, torch_geometric.nn as nn
+        class Samples(list):
+            def __getitem__(self, index):
+                return nn.nearest(torch.ones(1), torch.ones(1))
+        list(torch.utils.data.DataLoader(Samples(range(5)), num_workers=2))
+        raise SystemExit(3)
+    """
+    result = gnnguard("run", "--report", write(tmp_path / "train.py", program))
+    assert result.returncode == 3
+    assert result.stderr.splitlines()[-1].split() == [
+        "pyg.nearest",
+        "5",
+        f"{tmp_path / 'train.py'}:4",
+    ]
+
+
+@pytest.mark.parametrize(
+    "arguments,status",
+    [(["good"], 0), (["lone"], 0), (["lone", "--strict"], 1), (["bad"], 1), (["absent"], 2)],
+)
+def test_check_has_an_exit_status_for_ci(tmp_path, arguments, status):
+    require("torch_geometric", "2.4")
+    module = """
+        import torch, torch_geometric.data as data
+        print("loading")
+        good, lone = data.Data(x=torch.ones(1, 1)), [data.Data(x=torch.ones(0, 1))]
+        def bad():
+            yield data.Data(x=torch.ones(1, 1), edge_index=torch.tensor([[0], [5]]))
+    """
+    write(tmp_path / "graphs.py", module)
+    result = gnnguard("check", f"graphs:{arguments[0]}", "--json", *arguments[1:], cwd=tmp_path)
+    assert result.returncode == status and "Traceback" not in result.stderr
+    assert status == 2 or len(json.loads(result.stdout)["findings"]) == (arguments != ["good"])
+
+
+def test_doctor_reports_a_crash_as_a_finding(tmp_path):
+    require("torch_geometric")
+    write(
+        tmp_path / "pyg_lib.py",
+        "import os, sys\nif 'torch_geometric' not in sys.modules: os.abort()\nraise ImportError",
+    )
+    result = gnnguard("doctor", "--json", PYTHONPATH=search_path(tmp_path))
+    found = json.loads(result.stdout)
+    assert result.returncode == 1 and "SIGABRT" in found["libraries"]["pyg_lib"]["problem"]
+    assert found["libraries"]["torch"]["state"] == "ok" and found["kernels"]["cpu"] == "numba"
+    assert "pyg.layer_input" in [fault["id"] for fault in found["faults"]]
+    assert any(
+        "pip install --force-reinstall pyg_lib" in item["command"] for item in found["missing"]
+    )
+
+
+@pytest.mark.parametrize(
+    "flags,expected", [([], "None"), (["--gnnguard"], "False"), (["--gnnguard=strict"], "True")]
+)
+def test_the_pytest_plugin_acts_only_when_asked(tmp_path, flags, expected):
+    test = """
+        import sys
+        def test_it():
+            settings = sys.modules.get("gnnguard.core.settings")
+            print("strict:", settings and settings.active.strict)
+    """
+    write(tmp_path / "test_it.py", test)
+    arguments = ["-m", "pytest", "-p", "pytest_gnnguard", "-s", *flags, "test_it.py"]
+    assert (
+        f"strict: {expected}"
+        in python(*arguments, cwd=tmp_path, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1").stdout
+    )

@@ -108,7 +108,7 @@ def test_update_all(seed, message, how, method):
     )
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(60))
 def test_apply_edges_and_edge_softmax(seed):
     graph, edges, x, w = random_graph(seed)
     builtin, oracle = list(MESSAGES.values())[seed % 6]

@@ -17,7 +17,7 @@ _MOST_FAILURES_IN_A_ROW = 1000  # an iterator that only fails may never end
 
 def examine(source: Any) -> Report:
     single = _library(source) is not None
-    if single and hasattr(source, "_slice_dict") and hasattr(source, "get_example"):
+    if single and hasattr(type(source), "get_example") and _was_collated(source):
         count, samples = source.num_graphs, _by_index(source.get_example, source.num_graphs)
     elif single:
         count, samples = 1, iter([source])
@@ -43,6 +43,10 @@ def examine(source: Any) -> Report:
             else:
                 runs.append([index, index + 1])
     return Report([*findings, *_differences(layouts)], index + 1)
+
+
+def _was_collated(batch: Any) -> bool:
+    return "_slice_dict" in vars(batch.stores[0])
 
 
 def _library(value: Any) -> str | None:

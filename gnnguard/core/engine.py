@@ -157,6 +157,8 @@ def _replace(module: str, error: Exception | None) -> None:
     entry = _stand_in_for(module)
     assert entry is not None
     importlib.import_module("torch")  # without torch, that is the error to report
+    for name in [name for name in list(sys.modules) if name.partition(".")[0] == module]:
+        del sys.modules[name]  # or undoing the patch would bring back a half-made package
     with _lock:
         outcomes[entry.id] = outcome = _apply(entry)
     if outcome.state != "applied":

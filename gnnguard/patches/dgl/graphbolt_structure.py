@@ -6,6 +6,7 @@ import sys
 from typing import Any, Callable
 
 import dgl
+import numpy
 import torch
 from torch import Tensor
 
@@ -42,6 +43,12 @@ def _in_csc_order(*args: Any, **kwargs: Any) -> tuple[Any, ...]:
     if features.keys() - set(own):
         PATCH.entry("from_dglgraph").stepped_in()
     return (View(graph, adj_tensors=lambda _: (indptr, indices, order), edata=features), *counts)
+
+
+@PATCH.wraps("dgl.graphbolt.internal:read_edges", optional=True)
+def _read_edges(call: Callable[..., Any], **arguments: Any) -> Any:
+    """OnDiskDataset shifts the ids in place, and pandas 3 hands out read-only arrays."""
+    return tuple(numpy.require(ids, requirements="W") for ids in call(**arguments))
 
 
 @PATCH.wraps("dgl.graphbolt:fused_csc_sampling_graph")

@@ -11,7 +11,6 @@ from typing import Any, Callable
 
 import dgl
 import torch
-from torch import Tensor
 
 from ...core.patch import Patch
 from ...guards.mode import eager
@@ -123,21 +122,19 @@ def _edge_softmax(
 ) -> Any:
     if not _is_whole(graph, None) or not dgl.base.is_all(eids):
         return call(graph, logits, eids, norm_by)
+    logits = {graph.to_canonical_etype(etype): given for etype, given in logits.items()}
+    shapes = {given.shape[1:] for given in logits.values()}
+    if norm_by == "dst" and _fits_fused_kernel(graph) and len(shapes) == 1 and () not in shapes:
+        return call(graph, logits, eids, norm_by)
     _ENTRY.stepped_in()
-    logits, side = (
-        {graph.to_canonical_etype(etype): t for etype, t in logits.items()},
-        int(norm_by == "dst"),
-    )
-    sharing_nodes = collections.defaultdict(list)
-    for etype in graph.canonical_etypes:
-        if etype in logits or graph.number_of_edges(etype) > 0:
-            sharing_nodes[etype[2 * side]].append(etype)
-    scores: dict[Any, Tensor] = {}
-    for etypes in sharing_nodes.values():
-        nodes = torch.cat([graph.edges(etype=etype)[side] for etype in etypes])
-        shares = scatter_softmax(torch.cat([logits[etype] for etype in etypes]), nodes, 0)
-        scores.update(zip(etypes, shares.split([len(logits[etype]) for etype in etypes])))
-    return {etype: scores[etype] for etype in graph.canonical_etypes if etype in scores}
+    side, starts, count = int(norm_by == "dst"), {}, 0
+    for ntype in graph.dsttypes if side else graph.srctypes:  # number all nodes in a row
+        starts[ntype] = count
+        count += (graph.number_of_dst_nodes if side else graph.number_of_src_nodes)(ntype)
+    etypes = [e for e in graph.canonical_etypes if e in logits or graph.number_of_edges(e) > 0]
+    nodes = torch.cat([graph.edges(etype=e)[side].long() + starts[e[2 * side]] for e in etypes])
+    shares = scatter_softmax(torch.cat([logits[etype] for etype in etypes]), nodes, 0, count)
+    return dict(zip(etypes, shares.split([len(logits[etype]) for etype in etypes])))
 
 
 def reproduce() -> None:

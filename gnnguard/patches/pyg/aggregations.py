@@ -12,7 +12,7 @@ from ...guards import values
 from ...guards.groups import check_group_index, check_group_pointers
 from ...guards.mode import readable
 from .._expect import expect
-from .._zero_rows import stand_in, traceless
+from .._zero_rows import STAND_IN_ROWS, stand_in, traceless
 
 PATCH = Patch(__name__)
 
@@ -43,8 +43,8 @@ def _aggregate(
     by_quantile = hasattr(self, "interpolation") and hasattr(self, "q")
     if index.device.type != "cpu" or by_quantile:
         check()
-    # A quantile of an empty first group is read from position -1.
-    if not (by_quantile and (index.numel() == 0 or values.extremes(index)[0] > 0)):
+    # The quantile of an empty group with no row before it is read from position -1.
+    if not (by_quantile and (index.numel() <= 1 or values.extremes(index)[0] > 0)):
         try:
             return call(self, x, index, ptr, dim_size, dim, **rest)
         except (RuntimeError, IndexError, ValueError, AssertionError):
@@ -54,8 +54,8 @@ def _aggregate(
 
     # With stand-in rows in a group of their own, the others get what any empty group gets.
     count = (int(index.max()) + 1 if index.numel() > 0 else 0) if dim_size is None else dim_size
-    rows = stand_in(x.narrow(dim, 0, 0), dim).narrow(dim, 0, 1)
-    padded = torch.cat([rows, x], dim), torch.cat([index.new_zeros(1), index + 1])
+    rows = stand_in(x.narrow(dim, 0, 0), dim)
+    padded = torch.cat([rows, x], dim), torch.cat([index.new_zeros(STAND_IN_ROWS), index + 1])
     with traceless(self, x.device):
         out = call(self, *padded, None, count + 1, dim, **rest)
     entry.stepped_in()

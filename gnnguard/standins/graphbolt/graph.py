@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from typing import Any, NamedTuple
 
 from torch import Tensor
@@ -84,13 +85,14 @@ class Graph:
     def sample_neighbors(self, seeds: Any, *arguments: Any) -> sampling.Sample:
         if len(arguments) == 5:  # before DGL 2.2
             arguments = (None, *arguments, None, 0.0)
-        _, fanouts, replace, by_layer, _, probs, random_seed, share = arguments
+        _, fanouts, replace, by_layer, with_ids, probs, random_seed, share = arguments
         if seeds is None:
             left_out("overlap_graph_fetch")
         weights = self.edge_attribute(probs)
-        return sampling.sample(
+        sample = sampling.sample(
             self.fields, seeds, fanouts, replace, weights, by_layer, random_seed, share
         )
+        return _as_asked(sample, with_ids)
 
     def sample_neighbors_async(self, *arguments: Any) -> None:
         left_out("asynchronous sampling")
@@ -101,7 +103,7 @@ class Graph:
             given.insert(3, False)
         if len(given) == 8:  # before 2.3 there is no window
             given.insert(5, None)
-        seed_time, fanouts, replace, by_layer, _, window, probs, node_time, edge_time = given
+        seed_time, fanouts, replace, by_layer, with_ids, window, probs, node_time, edge_time = given
         if seed_time.shape != seeds.shape:
             raise GuardValueError(
                 f"temporal_sample_neighbors: there are {len(seeds)} seeds and timestamps of shape "
@@ -109,7 +111,7 @@ class Graph:
             )
         times = self.node_attribute(node_time), self.edge_attribute(edge_time)
         deadlines = sampling.Deadlines(seed_time, window, *times)
-        return sampling.sample(
+        sample = sampling.sample(
             self.fields,
             seeds,
             fanouts,
@@ -118,6 +120,14 @@ class Graph:
             by_layer,
             deadlines=deadlines,
         )
+        return _as_asked(sample, with_ids)
+
+
+def _as_asked(sample: sampling.Sample, with_ids: bool) -> sampling.Sample:
+    # DGL 2.4, which added this field, always wants edge ids and passes another flag there.
+    subgraph = sys.modules["dgl.graphbolt"].SampledSubgraphImpl
+    always = hasattr(subgraph, "_edge_ids_in_fused_csc_sampling_graph")
+    return sample if with_ids or always else sample._replace(original_edge_ids=None)
 
 
 def _own(value: Any) -> Any:

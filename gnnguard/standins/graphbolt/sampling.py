@@ -26,7 +26,7 @@ class Sample(NamedTuple):
     indptr: Tensor
     indices: Tensor
     original_column_node_ids: Tensor
-    original_edge_ids: Tensor
+    original_edge_ids: Tensor | None
     type_per_edge: Tensor | None
     etype_offsets: None = None
 

@@ -1,0 +1,114 @@
+import random
+
+import pytest
+import torch
+from support import bare, pairs, refused, require
+
+import gnnguard
+
+require("torch_geometric", "2.4")
+from torch_geometric.data import Batch, Data, HeteroData  # noqa: E402
+from torch_geometric.loader import DataLoader  # noqa: E402
+
+collate = Batch.from_data_list
+LINK = ("atom", "in", "ring")
+
+
+def graph(nodes=2, edges=((0,), (1,)), dtype=torch.long, **more):
+    return Data(x=torch.ones(nodes, 1), edge_index=torch.tensor(edges, dtype=dtype), **more)
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.filterwarnings("ignore::gnnguard.GuardWarning")
+def test_nothing_is_lost_wherever_something_is_missing(seed):
+    rng, plain, typed, expected, typed_expected = random.Random(seed), [], [], set(), set()
+    rings = 0
+    for position in range(5):
+        how = "full" if position == seed % 5 else rng.choice(["full", "absent", "float", "narrow"])
+        plain.append(Data(x=torch.ones(100, 1)))
+        typed.append(HeteroData(atom={"x": torch.ones(3, 1)}))
+        if how == "float":
+            plain[-1].edge_index = torch.tensor([[], []])
+        elif how != "absent":
+            plain[-1].edge_index = torch.tensor(
+                [[0], [99]], dtype=torch.uint8 if how == "narrow" else torch.long
+            )
+            plain[-1].edge_attr = torch.ones(1, 2)
+            typed[-1]["ring"].x, typed[-1][LINK].edge_index = (
+                torch.ones(2, 1),
+                torch.tensor([[2], [1]]),
+            )
+            expected.add((100 * position, 100 * position + 99))
+            typed_expected.add((3 * position + 2, rings + 1))
+            rings += 2
+    batch, typed_batch = collate(plain), collate(typed)
+    assert batch.edge_index.dtype == torch.long and pairs(batch.edge_index) == expected
+    assert (
+        len(batch.edge_attr) == len(expected)
+        and pairs(typed_batch[LINK].edge_index) == typed_expected
+    )
+    assert len(typed_batch["ring"].ptr) == 6 and typed_batch[seed % 5][
+        LINK
+    ].edge_index.tolist() == [[2], [1]]
+    assert sum("edge_attr" in sample for sample in plain) == len(
+        expected
+    )  # the samples are untouched
+
+
+@pytest.mark.parametrize("position", range(3))
+def test_errors_name_the_sample(position):
+    def with_one(odd, **usual):
+        return [odd if i == position else graph(**usual) for i in range(3)]
+
+    for edges in (((0,), (2,)), ((-1,), (0,))):
+        with refused(rf"sample {position} of the batch\): edge_index\["):
+            collate(with_one(graph(edges=edges)))
+    with refused(rf"sample {position} of the batch\): y is missing"):
+        collate(with_one(graph(), y=torch.ones(1)))
+    assert "y" not in collate(with_one(graph(), y=torch.ones(1)), exclude_keys=["y"])
+    with gnnguard.enable(strict=True), refused(f"sample {position} of the batch.*strict"):
+        collate(with_one(Data(x=torch.ones(1, 1))))
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_loader_adds_the_dataset_index(workers):
+    dataset = [graph(edges=((0,), (1 + (i == 6),))) for i in range(8)]
+    with refused("sample 2 of the batch, dataset index 6"):
+        list(DataLoader(dataset, 4, num_workers=workers))
+
+
+def test_a_typed_edge_that_leaves_its_graph():
+    samples = [
+        HeteroData(
+            {
+                "atom": {"x": torch.ones(5, 1)},
+                "ring": {"x": torch.ones(1, 1)},
+                LINK: {"edge_index": torch.tensor([[4], [i]])},
+            }
+        )
+        for i in (1, 0)
+    ]
+    with refused(r"sample 0 .*'ring'\)\].edge_index\[1, 0\] is 1"):
+        collate(samples)
+
+
+class Bipartite(Data):
+    def __inc__(self, key, value, *args, **kwargs):
+        return torch.tensor([[len(self.x)], [self.targets]]) if key == "edge_index" else 0
+
+
+class Global(Data):
+    def __inc__(self, *args, **kwargs):
+        return 0
+
+
+@pytest.mark.parametrize("kind", [Bipartite, Global])
+def test_custom_increments_stay_legal(kind):
+    samples = [kind(x=torch.ones(2, 1), edge_index=torch.tensor([[1], [8]]), targets=9)] * 3
+    assert torch.equal(collate(samples).edge_index, bare(lambda: collate(samples)).edge_index)
+
+
+def test_a_last_graph_without_nodes_is_announced():
+    with pytest.warns(gnnguard.GuardWarning, match="size=batch.num_graphs"):
+        collate([graph(), graph(0, ((), ()))])
+    assert collate([graph(0, ((), ())), graph()]).batch.tolist() == [1, 1]

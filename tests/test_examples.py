@@ -1,0 +1,16 @@
+import pytest
+from support import ROOT, python, require
+
+
+@pytest.mark.tooling
+@pytest.mark.parametrize(
+    "name,library,version",
+    [
+        ("dgcnn", "torch_geometric", "2.4"),
+        ("graphsage", "torch_geometric", "2.4"),
+        ("graphbolt_hetero", "dgl", "2.1"),
+    ],
+)
+def test_it_learns(name, library, version):
+    require(library, version)
+    assert float(python(ROOT / "examples" / f"{name}.py").stdout.split()[-1]) > 0.85

@@ -1,0 +1,113 @@
+"""Every conv layer that takes (x, edge_index) names a bad id, and accepts good ones."""
+
+import inspect
+
+import pytest
+import torch
+from support import bare, refused, require
+
+require("torch_geometric", "2.4")
+from torch_geometric import nn  # noqa: E402
+
+Linear = torch.nn.Linear
+CONSTRUCTOR = {
+    **dict.fromkeys(["in_channels", "channels", "num_bases"], 4),
+    **dict.fromkeys(
+        [
+            "K",
+            "num_layers",
+            "num_relations",
+            "dim",
+            "kernel_size",
+            "edge_dim",
+            "num_edge_types",
+            "edge_type_emb_dim",
+            "edge_attr_emb_dim",
+            "num_node_types",
+            "hidden_channels",
+            "filter_size",
+        ],
+        2,
+    ),
+    "alpha": 0.5,
+    "nn": Linear(4, 4),
+    "out_channels": 8,
+    "aggregators": ["mean"],
+    "scalers": ["identity"],
+    "deg": torch.ones(3),
+    "conv": None,
+    "first_aggr": True,
+    "mlp_h": Linear(4, 4),
+    "mlp_f": Linear(4, 4),
+    "mlp_g": Linear(4, 4),
+}
+LAYERS = [
+    name
+    for name, layer in vars(nn.conv).items()
+    if inspect.isclass(layer)
+    and "edge_index" in inspect.signature(layer.forward).parameters
+    and "CuGraph" not in name
+]
+
+
+def required(function):
+    return [
+        p.name
+        for p in inspect.signature(function).parameters.values()
+        if p.default is p.empty and p.kind == p.POSITIONAL_OR_KEYWORD
+    ]
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_sweep(name, device):
+    kind = getattr(nn.conv, name)
+    given = {**CONSTRUCTOR, "conv": nn.GCNConv(4, 4)}
+    try:
+        layer = kind(**{key: given[key] for key in required(kind)}).to(device)
+    except ImportError as error:
+        pytest.skip(str(error))
+    inputs = dict.fromkeys(required(layer.forward), torch.ones(3, 4, device=device))
+    for edges in (
+        [[0, 1], [1, 3]],
+        [[3, 1], [1, 0]],
+        [[0, -1], [1, 2]],
+        [[0, 1], [1, 2], [2, 0]],
+        [[0.0], [1.0]],
+    ):
+        with refused("edge_index"):
+            layer(**{**inputs, "edge_index": torch.tensor(edges, device=device)})
+
+
+def test_legal_input_that_looks_out_of_range():
+    x, wide = torch.rand(3, 4), torch.tensor([[0, 1, 2], [5, 6, 6]])
+    calls = [
+        (nn.HypergraphConv(4, 2), (x, wide)),
+        (nn.GINConv(Linear(4, 2)), ((x, None), wide, (3, 7))),
+        (nn.GATConv((4, 4), 2), ((x, torch.rand(7, 4)), wide)),
+        (nn.GCNConv(4, 2), (torch.rand(2, 7, 4), wide)),
+    ]
+    for layer, arguments in calls:
+        assert torch.equal(
+            layer(*arguments), bare(lambda layer=layer, arguments=arguments: layer(*arguments))
+        )
+
+
+def test_companions_of_edge_index():
+    x, edges = torch.ones(3, 4), torch.tensor([[0, 1], [1, 0]])
+    with refused(r"edge_type\[1\] is 2"):
+        nn.RGCNConv(4, 4, 2)(x, edges, torch.tensor([0, 2]))
+    with refused("edge_weight has 3 rows"):
+        nn.GraphConv(4, 4)(x, edges, torch.ones(3))
+    with refused(r"edge_weight\[0\] is -3"):
+        nn.GCNConv(4, 4)(x, edges, torch.tensor([-3.0, 1.0]))
+    assert nn.GCNConv(4, 4)(x, edges, torch.tensor([-0.5, 1.0])).isfinite().all()
+
+
+def test_a_layer_of_the_users_own(device):
+    class Sum(nn.MessagePassing):
+        def forward(self, x, edge_index):
+            return self.propagate(edge_index, x=x)
+
+    for edges in ([[0], [3]], [[3], [0]], [[0], [-1]]):
+        with pytest.raises((IndexError, ValueError), match="edge_index"):
+            Sum()(torch.ones(3, 1, device=device), torch.tensor(edges, device=device))

@@ -1,0 +1,233 @@
+"""Edge utilities, reductions, unsorted batches and empty input in PyG."""
+
+import copy
+
+import pytest
+import torch
+from support import pairs, refused, require
+
+import gnnguard
+
+require("torch_geometric", "2.4")
+from torch_geometric import nn, transforms, utils  # noqa: E402
+from torch_geometric.data import Data  # noqa: E402
+
+INF = float("inf")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "coalesce",
+        "sort_edge_index",
+        "to_undirected",
+        "is_undirected",
+        "get_laplacian",
+        "remove_isolated_nodes",
+        "add_remaining_self_loops",
+        "to_scipy_sparse_matrix",
+        "structured_negative_sampling",
+        "dropout_node",
+    ],
+)
+@pytest.mark.parametrize("edges", [[[0, 1], [3, 0]], [[0, -1], [1, 0]], [[0, 1], [1, 2], [2, 0]]])
+def test_bad_edge_lists(name, edges):
+    with refused("edge_index"):
+        getattr(utils, name)(torch.tensor(edges), num_nodes=3)
+
+
+def test_bad_conversions_and_pointers():
+    with refused(r"edge_index\[1, 0\] is 9"):
+        utils.to_torch_csr_tensor(torch.tensor([[0], [9]]), size=(20, 3))
+    with refused("edge_attr has 3 rows"):
+        utils.coalesce(torch.tensor([[1, 0], [0, 1]]), torch.ones(3))
+    for ptr in ([0, 2, 1, 3], [0, 9]):
+        with refused(r"ptr\[\d\] is"):
+            utils.segment(torch.ones(3), torch.tensor(ptr))
+        with refused(r"ptr\[\d\] is"):
+            nn.SumAggregation()(torch.ones(3, 1), ptr=torch.tensor(ptr))
+    with refused(r"index\[1\] is -1"):
+        utils.scatter(torch.ones(2), torch.tensor([0, -1]), dim_size=2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_int32_ids_of_a_large_graph(seed):
+    torch.manual_seed(seed)
+    edges = torch.randint(100_000, (2, 300))
+    for function in (utils.coalesce, utils.sort_edge_index, utils.to_undirected):
+        narrow = function(edges.int())
+        assert narrow.dtype == torch.int32 and torch.equal(narrow.long(), function(edges))
+
+
+@pytest.mark.parametrize("reduce", ["max", "min"])
+@pytest.mark.parametrize("seed", range(4))
+def test_extremes_and_their_gradients(reduce, seed):
+    torch.manual_seed(seed)
+    src, index = (
+        torch.randint(-1, 2, (12, 2)).float().requires_grad_(),
+        torch.randint(1, 6, (12,)).sort()[0],
+    )
+
+    def oracle(values):
+        groups = [values[index == i] for i in range(7)]
+        return torch.stack([getattr(g, f"a{reduce}")(0) if len(g) else g.sum(0) for g in groups])
+
+    found, expected = utils.scatter(src, index, 0, 7, reduce), oracle(src)
+    assert torch.equal(found, expected)
+    assert torch.equal(*(torch.autograd.grad(out.sum(), src)[0] for out in (found, expected)))
+    wild = src.detach() * INF
+    wild = wild.nan_to_num(0, INF, -INF)
+    assert torch.equal(
+        utils.segment(wild, torch.searchsorted(index, torch.arange(8)), reduce), oracle(wild)
+    )
+
+
+AGGREGATIONS = {
+    **dict.fromkeys(
+        ("Sum", "Mean", "Max", "Mul", "Var", "Std", "Softmax", "PowerMean", "Median"), ()
+    ),
+    "Quantile": ([0.2, 0.9],),
+    "Sort": (2,),
+    "LSTM": (2, 3),
+    "GRU": (2, 3),
+    "Multi": (["sum", "median"],),
+    "MLP": (2, 3, 4),
+    "SetTransformer": (2,),
+}
+
+
+@pytest.mark.parametrize("name", AGGREGATIONS)
+@pytest.mark.parametrize("index", [[], [1, 1, 2], [0, 0, 2], [0, 1, 1]])
+def test_an_empty_group_is_the_same_wherever_it_stands(name, index):
+    options = {"num_layers": 1} if name == "MLP" else {}
+    aggregate = getattr(nn.aggr, f"{name}Aggregation")(*AGGREGATIONS[name], **options).eval()
+    x, index = torch.rand(3, 2)[: len(index)], torch.tensor(index, dtype=torch.long)
+    out = aggregate(x, index, dim_size=3)
+    reference = aggregate(
+        torch.cat([x, torch.ones(1, 2)]).roll(1, 0),
+        torch.cat([index.new_zeros(1), index + 1]),
+        dim_size=4,
+    )
+    assert torch.allclose(out, reference[1:], atol=1e-6) and out.isfinite().all()
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["InstanceNorm", "LayerNorm", "GraphNorm", "PairNorm", "GraphSizeNorm", "MeanSubtractionNorm"],
+)
+def test_norms_with_empty_graphs(name):
+    kind = getattr(nn, name)
+    norm = (
+        kind(2, track_running_stats=True)
+        if name == "InstanceNorm"
+        else kind(2)
+        if name in ("LayerNorm", "GraphNorm")
+        else kind()
+    )
+    twin, x, batch = copy.deepcopy(norm), torch.rand(5, 2), torch.tensor([0, 0, 1, 1, 1])
+    assert norm(x[:0], batch[:0]).shape == (0, 2)
+    assert torch.allclose(norm(x, 2 * batch + 1), twin(x, batch))
+    assert all(
+        torch.allclose(a, b)
+        for a, b in zip(norm.buffers(), twin.buffers())
+        if a.is_floating_point()
+    )
+
+
+@pytest.mark.parametrize("nodes", [0, 1, 3])
+@pytest.mark.parametrize(
+    "transform",
+    [
+        *(
+            getattr(transforms, name)()
+            for name in (
+                "Distance",
+                "Cartesian",
+                "LocalCartesian",
+                "Spherical",
+                "TargetIndegree",
+                "NormalizeScale",
+                "Center",
+                "NormalizeFeatures",
+                "ToUndirected",
+                "AddSelfLoops",
+                "GCNNorm",
+                "LocalDegreeProfile",
+                "PointPairFeatures",
+            )
+        ),
+        transforms.RandomRotate(9),
+        transforms.RandomJitter(0.1),
+        transforms.KNNGraph(2),
+        transforms.RadiusGraph(0.1),
+    ],
+    ids=lambda transform: type(transform).__name__,
+)
+def test_transforms_without_edges(transform, nodes):
+    points = torch.rand(nodes, 3)
+    data = transform(
+        Data(x=points, pos=points, norm=points, edge_index=torch.empty(2, 0, dtype=torch.long))
+    )
+    assert all(value.isfinite().all() for value in data.to_dict().values())
+
+
+@pytest.mark.parametrize("nodes", [0, 3])
+@pytest.mark.parametrize("name", ["TopKPooling", "SAGPooling", "EdgePooling", "ASAPooling"])
+def test_pooling_without_edges(name, nodes):
+    x, batch = torch.rand(nodes, 2), torch.ones(nodes, dtype=torch.long)
+    out = getattr(nn, name)(2)(x, torch.empty(2, 0, dtype=torch.long), batch=batch)[0]
+    assert out.shape[1:] == (2,) and min(nodes, 1) <= len(out) <= nodes
+    assert nn.global_max_pool(x[:0], None).tolist() == [[0, 0]]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_unbatching_in_any_order(seed):
+    torch.manual_seed(seed)
+    batch, x = torch.tensor([0, 2, 3, 4])[torch.randperm(14) % 4], torch.rand(14, 2)
+    edges = ((batch[:, None] == batch) & (torch.rand(14, 14) < 0.5) & (batch != 4)).nonzero().t()
+    edges = edges[:, torch.randperm(edges.size(1))]
+    with pytest.warns(gnnguard.GuardWarning, match="'batch' is not sorted"):
+        (dense, mask), adjacency = utils.to_dense_batch(x, batch), utils.to_dense_adj(edges, batch)
+        rows, lists = utils.unbatch(x, batch), utils.unbatch_edge_index(edges, batch)
+        shuffled, order = utils.shuffle_node(x, batch)
+    assert (
+        len(rows) == len(lists) == 5
+        and torch.equal(batch[order], batch)
+        and torch.equal(shuffled, x[order])
+    )
+    for graph in range(5):
+        members = (batch == graph).nonzero()[:, 0]
+        own = pairs(edges[:, batch[edges[0]] == graph])
+        assert torch.equal(dense[graph][mask[graph]], x[members]) and torch.equal(
+            rows[graph], x[members]
+        )
+        assert pairs(members[lists[graph]]) == pairs(members[adjacency[graph].nonzero().t()]) == own
+    with gnnguard.enable(strict=True), refused("not sorted"):
+        utils.unbatch(x, batch)
+    assert utils.to_dense_batch(x[:0], batch[:0], batch_size=2)[0].shape == (2, 0, 2)
+
+
+@pytest.mark.parametrize("name", ["DynamicEdgeConv", "GravNetConv", "XConv", "GPSConv"])
+def test_layers_with_an_unsorted_batch(name):
+    arguments = {
+        "DynamicEdgeConv": (torch.nn.Linear(8, 4), 3),
+        "GravNetConv": (4, 4, 2, 3, 3),
+        "XConv": (4, 4, 4, 3, 2),
+        "GPSConv": (4, nn.GCNConv(4, 4)),
+    }
+    layer, x, batch = (
+        getattr(nn, name)(*arguments[name]).eval(),
+        torch.rand(12, 4),
+        torch.arange(12) // 4,
+    )
+    order, edges = torch.randperm(12), torch.tensor([[0, 1, 5], [1, 2, 6]])
+
+    def run(x, edges, batch):
+        return layer(x, *{"XConv": [x], "GPSConv": [edges]}.get(name, []), batch)
+
+    with pytest.warns(gnnguard.GuardWarning):
+        assert torch.allclose(
+            run(x[order], order.argsort()[edges], batch[order]),
+            run(x, edges, batch)[order],
+            atol=1e-5,
+        )
