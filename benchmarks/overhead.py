@@ -1,4 +1,4 @@
-"""What the guards add to healthy training. Stack: any with PyG."""
+"""What gnnguard adds to healthy training and to start-up, and the speed of `check`. Stack: any with PyG."""
 
 import os
 import statistics
@@ -6,39 +6,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 import numpy
 import torch
-from timing import main
+from timing import DATA, main, overhead
 from torch_geometric import nn
+from torch_geometric.data import Data
+from torch_geometric.loader import DataLoader
 
 import gnnguard
-
-DATA = Path(
-    os.environ.get("GNNGUARD_TEST_DATA", Path(__file__).resolve().parents[2] / "shared/data")
-)
-
-
-def overhead(title, step, seconds=30):
-    """The median ratio of neighbouring guarded and bare calls, which cancels drift."""
-
-    def timed(guarded):
-        gnnguard.enable() if guarded else gnnguard.disable()
-        step()  # the interpreter specialises the swapped code anew
-        start = time.perf_counter()
-        step()
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        return time.perf_counter() - start
-
-    runs, deadline = [], time.perf_counter() + seconds
-    while time.perf_counter() < deadline:
-        order = (True, False) if len(runs) % 2 else (False, True)
-        runs.append({guarded: timed(guarded) for guarded in order})
-    ratio = statistics.median(run[True] / run[False] for run in runs)
-    bare = statistics.median(run[False] for run in runs)
-    print(f"{title}: bare {bare * 1e3:.1f} ms, guarded {ratio - 1:+.1%} ({len(runs)} pairs)")
 
 
 def train_on_cora(title, model, device):
@@ -59,10 +35,39 @@ def gcn(device):
     train_on_cora("GCN step on Cora", nn.GCN(1433, 16, 2, 7), device)
 
 
-def edge_conv(device):
-    conv = nn.EdgeConv(torch.nn.Linear(32, 7))
-    model = nn.Sequential("x, e", [(torch.nn.Linear(1433, 16), "x -> x"), (conv, "x, e -> x")])
-    train_on_cora("EdgeConv step on Cora", model, device)
+def molecules(count):
+    sizes = torch.randint(10, 40, (count,)).tolist()
+    return [
+        Data(
+            x=torch.rand(n, 9),
+            edge_index=torch.randint(n, (2, 2 * n)),
+            edge_attr=torch.rand(2 * n, 3),
+            y=torch.rand(1),
+        )
+        for n in sizes
+    ]
+
+
+def molecule_epoch(device):
+    loader, model = DataLoader(molecules(10_000), 128), nn.GCN(9, 64, 3, 1).to(device)
+    optimizer = torch.optim.Adam(model.parameters())
+
+    def epoch():
+        for batch in loader:
+            batch = batch.to(device)
+            optimizer.zero_grad()
+            pooled = nn.global_mean_pool(model(batch.x, batch.edge_index), batch.batch)
+            (pooled[:, 0] - batch.y).square().mean().backward()
+            optimizer.step()
+
+    overhead("GCN epoch on 10,000 molecule-sized graphs", epoch, seconds=50)
+
+
+def check(device):
+    graphs = molecules(1000) * 100
+    start = time.perf_counter()
+    gnnguard.check(graphs)
+    print(f"gnnguard.check of 100,000 molecule-sized graphs: {time.perf_counter() - start:.1f} s")
 
 
 def start_up(device):
@@ -77,11 +82,18 @@ def start_up(device):
     setup = (
         "import torch; from gnnguard import ops; x = torch.rand(99, 3); big = torch.rand(99999, 3)"
     )
-    for statement in ("ops.nearest(x, x)", "ops.nearest(big, big)"):
+    calls = (
+        "nearest(x, x)",
+        "knn(big, big, 9)",
+        "radius(x, x, 1)",
+        "fps(big, ratio=0.01)",
+        "scatter_max(x, x.long())",
+    )
+    for statement in (f"ops.{call}" for call in calls):
         with tempfile.TemporaryDirectory() as cache:
             first, later = (seconds(setup, statement, NUMBA_CACHE_DIR=cache) for _ in range(2))
         print(f"{statement}: first ever {first:.1f} s, first in a later process {later:.1f} s")
 
 
 if __name__ == "__main__":
-    main([gcn, edge_conv, start_up])
+    main([gcn, molecule_epoch, check, start_up])

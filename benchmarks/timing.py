@@ -1,13 +1,18 @@
 """Time rivals in turns within one run, and print each one's ratio to gnnguard."""
 
 import argparse
+import os
 import statistics
 import time
+from pathlib import Path
 
 import torch
 
 import gnnguard
 
+DATA = Path(
+    os.environ.get("GNNGUARD_TEST_DATA", Path(__file__).resolve().parents[2] / "shared/data")
+)
 THREADS = 2
 torch.set_num_threads(THREADS)
 
@@ -44,6 +49,29 @@ def compare(title, rivals, **options):
     ours = times.pop("gnnguard")
     peers = ", ".join(f"{name} {t * 1e3:,.1f} ms ({t / ours:.1f}x)" for name, t in times.items())
     print(f"{title}: gnnguard {ours * 1e3:,.1f} ms; {peers}", flush=True)
+
+
+def overhead(title, step, seconds=20):
+    """The median ratio of neighbouring guarded and bare turns, which cancels drift."""
+
+    def timed(guarded):
+        gnnguard.enable() if guarded else gnnguard.disable()
+        times, turn_ends = [], time.perf_counter() + 0.2
+        while not times or time.perf_counter() < turn_ends:
+            start = time.perf_counter()
+            step()
+            if torch.cuda.is_available():
+                torch.cuda.synchronize()
+            times.append(time.perf_counter() - start)
+        return statistics.median(times)
+
+    runs, deadline = [], time.perf_counter() + seconds
+    while time.perf_counter() < deadline:
+        order = (True, False) if len(runs) % 2 else (False, True)
+        runs.append({guarded: timed(guarded) for guarded in order})
+    ratio = statistics.median(run[True] / run[False] for run in runs)
+    bare = statistics.median(run[False] for run in runs)
+    print(f"{title}: bare {bare * 1e3:.1f} ms, guarded {ratio - 1:+.1%} ({len(runs)} pairs)")
 
 
 def main(benchmarks):

@@ -2,6 +2,7 @@ import copy
 import importlib
 import json
 import os
+import runpy
 
 import pytest
 import yaml
@@ -74,3 +75,8 @@ def test_duplicates_and_syntax_errors():
 def test_a_file_saved_on_windows_reads_the_same():
     for encoding in ("utf-8-sig", "utf-16"):
         assert matrix.parse(TEXT.replace("\n", "\r\n").encode(encoding)) == matrix.parse(TEXT)
+
+
+def test_the_docs_page_is_current():
+    tool = runpy.run_path(str(ROOT / "tools" / "patch_docs.py"))
+    assert tool["PAGE"].read_text(encoding="utf-8") == tool["render"](), "run tools/patch_docs.py"

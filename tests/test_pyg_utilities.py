@@ -104,8 +104,8 @@ def test_an_empty_group_is_the_same_wherever_it_stands(name, index):
     x, index = torch.rand(3, 2)[: len(index)], torch.tensor(index, dtype=torch.long)
     out = aggregate(x, index, dim_size=3)
     reference = aggregate(
-        torch.cat([x, torch.ones(1, 2)]).roll(1, 0),
-        torch.cat([index.new_zeros(1), index + 1]),
+        torch.cat([torch.ones(2, 2), x]),
+        torch.cat([index.new_zeros(2), index + 1]),
         dim_size=4,
     )
     assert torch.allclose(out, reference[1:], atol=1e-6) and out.isfinite().all()

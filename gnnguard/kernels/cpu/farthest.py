@@ -28,7 +28,7 @@ def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
             ptr,
             offsets,
             out,
-            scratch=lambda: (np.empty(room * dims), np.empty(room)),
+            scratch=lambda: (lanes.aligned(room * dims), lanes.aligned(room)),
         )
         return
     forest = tree.plant(exact, ptr[:-1].numpy(), ptr[1:].numpy())

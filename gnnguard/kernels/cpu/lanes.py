@@ -7,12 +7,20 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
+import numpy
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 WIDTH = 64
+
+
+def aligned(size: int, dtype: Any = float) -> numpy.ndarray:
+    """An empty array that starts on a cache line, so that no load straddles two."""
+    spare = numpy.empty(size + WIDTH, dtype)
+    start = -spare.__array_interface__["data"][0] % 64 // spare.itemsize
+    return spare[start : start + size]
 
 
 class Lanes(types.Type):

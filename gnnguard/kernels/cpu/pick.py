@@ -185,11 +185,12 @@ def _race(
     by_layer = len(neighbours) > 0
     for segment in range(start, stop):
         at, k, found = offsets[segment], offsets[segment + 1] - offsets[segment], 0
+        takes_all = fanout[segment] < 0 or (not replace and k == last[segment] - first[segment])
         for edge in range(first[segment], last[segment] if k > 0 else first[segment]):
             weight = np.float64(weights[edge]) if len(weights) > 0 else 1.0
             if not weight > 0:
                 continue
-            if fanout[segment] < 0:
+            if takes_all:  # in their own order, as upstream
                 out[at + found] = edge
                 found += 1
                 continue
@@ -210,5 +211,5 @@ def _race(
                     heap.replace_worst(times, edges, k, time, edge)
                 else:
                     break
-        if fanout[segment] >= 0:
+        if not takes_all:
             heap.drain(times, edges, k, out, at)

@@ -97,9 +97,9 @@ def _write_best(
 
 def scratch(points: ndarray, largest: int) -> tuple[ndarray, ...]:
     """The arrays that `k_nearest` works in, for clouds of up to `largest` points."""
-    room = largest + WIDTH
+    room = (largest // WIDTH + 1) * WIDTH
     rough = [
-        np.empty(size, points.dtype) for size in (room * points.shape[1], room * _BLOCK, WIDTH)
+        lanes.aligned(size, points.dtype) for size in (room * points.shape[1], room * _BLOCK, WIDTH)
     ]
     return (*rough, np.empty(room), np.empty(room, np.int64), np.empty(2 * WIDTH, np.int64))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from .lanes import WIDTH
+from .lanes import WIDTH, aligned
 from .runtime import in_parallel, kernel, subroutine
 from .scan import lay_out
 
@@ -32,7 +32,7 @@ def plant(points: ndarray, first: ndarray, last: ndarray) -> Forest:
     forest = Forest(
         points.copy(),
         np.arange(len(points)),
-        np.empty(leaves.sum() * WIDTH * dims, points.dtype),
+        aligned(leaves.sum() * WIDTH * dims, points.dtype),
         roots,
         np.zeros((roots[-1], 5), np.int64),
         np.empty((roots[-1], 2, dims), points.dtype),

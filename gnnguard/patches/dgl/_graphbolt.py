@@ -8,7 +8,15 @@ import dgl.graphbolt
 import torch
 
 GRAPH = "dgl.graphbolt:FusedCSCSamplingGraph"
-SAMPLERS = (f"{GRAPH}.sample_neighbors", f"{GRAPH}.sample_layer_neighbors")
+SAMPLERS = [
+    f"{GRAPH}.{name}"
+    for name in (
+        "sample_neighbors",
+        "sample_layer_neighbors",
+        "temporal_sample_neighbors",
+        "in_subgraph",
+    )
+]
 
 
 def seeds_of(arguments: dict[str, Any]) -> tuple[str, Any]:

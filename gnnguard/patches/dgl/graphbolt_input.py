@@ -23,14 +23,15 @@ _LOOKUP = _ENTRY._replace(value_error=GuardKeyError)
 
 
 @PATCH.wraps(*SAMPLERS)
-def _sample(call: Callable[..., Any], self: Any, fanouts: Any, probs_name: Any, **rest: Any) -> Any:
+def _sample(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
     name, seeds = seeds_of(rest)
     if eager() and seeds is not None:  # None: a pipeline's own slice of a checked graph
-        _check_fanouts(self, fanouts)
+        if "fanouts" in rest:
+            _check_fanouts(self, rest["fanouts"])
         rest[name] = seeds = _checked_seeds(self, name, seeds)
-        if probs_name:
-            _check_probabilities(self, seeds, probs_name)
-    return call(self, fanouts=fanouts, probs_name=probs_name, **rest)
+        if rest.get("probs_name"):
+            _check_probabilities(self, seeds, rest["probs_name"])
+    return call(self, **rest)
 
 
 def _check_fanouts(graph: Any, fanouts: Any) -> None:

@@ -13,13 +13,13 @@ from ...core.patch import Patch
 from ...standins.graphbolt import ops, sampling
 from ...standins.graphbolt.graph import Graph
 from .._expect import expect
-from ._graphbolt import GRAPH, SAMPLERS, neighbour_lists, seeds_of
+from ._graphbolt import SAMPLERS, neighbour_lists, seeds_of
 
 PATCH = Patch(__name__)
 _ENTRY = PATCH.entry("sample_neighbors")
 
 
-@PATCH.wraps(*SAMPLERS, f"{GRAPH}.temporal_sample_neighbors", f"{GRAPH}.in_subgraph")
+@PATCH.wraps(*SAMPLERS)
 def _sample(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
     seeds = seeds_of(rest)[1]
     if seeds is None or rest.get("async_op") or isinstance(self._c_csc_graph, Graph):

@@ -31,8 +31,9 @@ def _in_csc_order(*args: Any, **kwargs: Any) -> tuple[Any, ...]:
     """Upstream reorders the edges into CSC form, and their features not at all."""
     graph, *counts = dgl.to_homogeneous(*args, **kwargs)
     indptr, indices, order = graph.adj_tensors("csc")
+    indices = indptr[:0] if indices is None else indices
     if order is None or len(order) == 0:  # which stands for "unchanged"
-        indices, order = indices.to(indptr.dtype), torch.arange(len(indices), device=indices.device)
+        order = torch.arange(len(indices), device=indices.device)
     types = graph.edata[dgl.ETYPE][order]
     if len(counts[1]) > 1 and _out_of_order(indptr, types).any():
         targets = repeat(torch.arange(len(indptr) - 1, device=types.device), indptr.diff().long())

@@ -39,8 +39,8 @@ def _guarded(name: str) -> Callable[..., Any]:
             _check_probabilities(entry, g, reached, side, rest["prob"])
         if rest.get("bias") is not None:
             check_weights(entry, "bias", rest["bias"], lambda: torch.arange(len(rest["bias"])))
-        if rest.get("exclude_edges") is not None:
-            rest["exclude_edges"] = _checked_exclusions(entry, g, rest["exclude_edges"])
+        if isinstance(rest.get("exclude_edges"), Mapping):
+            rest["exclude_edges"] = _by_canonical_name(entry, g, rest["exclude_edges"])
         if name == "sample_labors" and g.device.type == "cpu":
             rest["fanout"] = _spelled_out(rest["fanout"], g.number_of_edges())
         return call(g=g, **rest)
@@ -88,16 +88,9 @@ def _check_numbers(entry: Entry, arguments: dict[str, Any]) -> None:
             entry.refuse(f"{name} is {given}", "Pass a positive number")
 
 
-def _checked_exclusions(entry: Entry, graph: Any, excluded: Any) -> Any:
+def _by_canonical_name(entry: Entry, graph: Any, excluded: Mapping[Any, Any]) -> Any:
     """Upstream silently ignores a relation that is not named by its whole triple."""
-    if not isinstance(excluded, Mapping):
-        if len(graph.etypes) == 1 and readable(excluded):
-            check_ids(entry, "exclude_edges", excluded, graph.number_of_edges(), "edges")
-        return excluded
     canonical = {graph.to_canonical_etype(etype): ids for etype, ids in excluded.items()}
-    for etype, ids in canonical.items():
-        if readable(ids):
-            check_ids(entry, f"exclude_edges[{etype}]", ids, graph.number_of_edges(etype), "edges")
     if canonical.keys() != excluded.keys():
         entry.stepped_in()
     return canonical

@@ -66,6 +66,8 @@ def spspmm(left: Matrix, right: Matrix) -> Matrix:
     for dim, (scale, other) in enumerate([(left, right), (right, left)]):
         if scale.is_diag() and scale.shape()[0] == scale.shape()[1]:
             return Matrix(other.pattern, other.values * scale.values[other.indices()[dim]])
+    if not (left.is_diag() or right.is_diag()) and (left.has_duplicate() or right.has_duplicate()):
+        ENTRY.refuse("SpSpMM: a matrix has duplicate indices", "Call coalesce() first")
     factors = (
         torch.sparse_coo_tensor(
             m.indices().long(), m.values, m.shape(), check_invariants=False
