@@ -22,7 +22,7 @@ patches:
     cases:
       empty_launch: &empty_launch {torch: "<1.11", devices: [cuda]}
       pair_is_source_then_target: {torch_geometric: ">=1.6.0,<2.0.4"}
-    fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip]
+    fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   scatter.stand_in:
     kind: provide
@@ -85,7 +85,7 @@ patches:
     link: https://github.com/rusty1s/pytorch_cluster/issues/163
     after: torch_geometric.nn
     when: {torch: ">=1.8", torch_geometric: ">=1.6.0"}
-    fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip]
+    fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   cluster.point_ops:
     kind: fix
@@ -125,7 +125,7 @@ patches:
     link: https://github.com/rusty1s/pytorch_cluster/blob/master/csrc/cpu/rw_cpu.cpp
     after: torch_geometric.nn
     when: {torch_geometric: ">=2.4"}
-    fails_on: [torch2.1, torch2.3, torch2.7, pip]
+    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   pyg.neighbor_sampler:
     kind: provide
@@ -136,7 +136,7 @@ patches:
     link: https://github.com/pyg-team/pyg-lib
     after: torch_geometric.sampler
     when: {torch_geometric: ">=2.4"}
-    fails_on: [torch2.1, torch2.3, torch2.7, pip]
+    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   pyg.link_split_randperm:
     kind: fix
@@ -181,7 +181,7 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/issues/5721
     after: torch_geometric.transforms
     when: {torch: ">=1.8", torch_geometric: ">=2.0.0"}
-    fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip]
+    fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   pyg.collation:
     kind: guard
@@ -255,7 +255,7 @@ patches:
     link: https://github.com/pytorch/pytorch/blob/main/torch/_weights_only_unpickler.py
     after: torch_geometric.data
     when: {torch: ">=2.6", torch_geometric: ">=2.4"}
-    fails_on: [torch2.7, pip]
+    fails_on: [torch2.7, pip-pyg2.7, pip]
 
   dgl.graphbolt_library:
     kind: provide

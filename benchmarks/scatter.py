@@ -26,6 +26,8 @@ def every_function(device, items=1_000_000, groups=50_000):
             or "min" in name
         ):
             continue
+        if name in ("segment_coo", "segment_csr"):
+            continue  # the sums under another name
         rows = src[:groups] if name.startswith("gather") else src
         arguments = {"coo": (rows, ordered), "csr": (rows, ptr)}.get(name[-3:], (rows, index, 0))
         rivals = {"gnnguard": ops, "torch_scatter": torch_scatter}

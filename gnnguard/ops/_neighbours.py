@@ -11,7 +11,7 @@ from .. import kernels
 from ..core.entry import Entry
 from ..guards.indices import check_ids
 from ..guards.memory import check_fits, surely_fits
-from ..kernels.layout import Clouds, offsets_of, repeat, stable_order
+from ..kernels.layout import Clouds, offsets_of, stable_order
 from ._clouds import Search, Side, prepare
 from ._registry import register, unknown_size
 
@@ -130,10 +130,11 @@ class Plan(NamedTuple):
             kernels.run("neighbours.k_nearest", device, clouds, offsets, found)
         elif len(found) > 0:
             kernels.run("neighbours.within", device, clouds, self.reach, offsets, found)
-        owners.copy_(repeat(queries.original(torch.arange(len(counts), device=device)), counts))
+        kernels.run("graphs.fill_owners", device, offsets, owners)
         if points.order is not None:
             found.copy_(points.order[found])
         if queries.order is not None:  # grouped by query, as for sorted input
+            owners.copy_(queries.order[owners])
             edges = edges[:, stable_order(owners)]
         return edges
 

@@ -1,7 +1,7 @@
 """Reductions by an index in any order, with torch_scatter's signatures.
 
 They are built from differentiable torch ops, so higher derivatives, TorchScript and compile need
-nothing more. Only the position of an extreme is an op of its own.
+nothing more. Only finding the extremes is an op of its own.
 """
 
 import math
@@ -125,6 +125,17 @@ def scatter_mean(
     return total.copy_(torch.div(total, sizes, rounding_mode="floor"))
 
 
+def _is_differentiated(src: Tensor) -> bool:
+    if torch.jit.is_scripting():
+        return True
+    else:  # TorchScript skips only what is inside a branch
+        return not readable(src) or src.requires_grad or _has_tangent(src)
+
+
+def _has_tangent(src: Tensor) -> bool:
+    return torch.autograd.forward_ad.unpack_dual(src)[1] is not None
+
+
 def extreme(
     src: Tensor,
     index: Tensor,
@@ -134,11 +145,14 @@ def extreme(
     largest: bool,
 ) -> Tuple[Tensor, Tensor]:
     shape, items = result_shape(src, index, dim, out, dim_size), src.size(dim)
-    arg = _arg_extreme(src.detach(), broadcast(index.long(), src, dim), dim, shape[dim], largest)
-    if items == 0:
-        values = src.new_zeros(shape) + src.sum(dim, keepdim=True).to(src.dtype)
-    else:
-        values = src.gather(dim, arg.clamp(max=items - 1)).masked_fill(arg == items, 0)
+    values, arg = _extremes(
+        src.detach(), broadcast(index.long(), src, dim), dim, shape[dim], largest
+    )
+    if _is_differentiated(src):  # the same values again, by a route that autograd can follow
+        if items == 0:
+            values = values + src.sum(dim, keepdim=True).to(src.dtype)
+        else:
+            values = src.gather(dim, arg.clamp(max=items - 1)).masked_fill(arg == items, 0)
     if out is None:
         return values, arg
     better = (values > out if largest else values < out) & (arg < items)
@@ -219,9 +233,12 @@ def _kernel_adds(src: Tensor, index: Tensor, dim: int) -> bool:
         index.numel(),
     )
     exact = src.dtype in (torch.float32, torch.float64)
-    dual = torch.autograd.forward_ad.unpack_dual(src).tangent is not None
     return (
-        along and index.numel() == src.size(dim) and exact and src.device.type == "cpu" and not dual
+        along
+        and index.numel() == src.size(dim)
+        and exact
+        and src.device.type == "cpu"
+        and not _has_tangent(src)
     )
 
 
@@ -242,28 +259,32 @@ class _AddRows(torch.autograd.Function):
 
 def _find_extremes(
     entry: Entry, src: Tensor, index: Tensor, dim: int, count: int, largest: bool
-) -> Tensor:
+) -> Tuple[Tensor, Tensor]:
     dim %= src.dim()
-    arg = _fake_extremes(src, index, dim, count, largest)
     if src.numel() == 0 or count == 0:
-        return arg.fill_(src.size(dim))
+        best, arg = _fake_extremes(src, index, dim, count, largest)
+        return best.zero_(), arg.fill_(src.size(dim))
+    shape = (*src.shape[:dim], count, *src.shape[dim + 1 :])
     for others in (range(dim), range(dim + 1, src.dim())):  # undo the broadcast where it is whole
         if all(index.stride(d) == 0 or index.size(d) == 1 for d in others):
             index = index[tuple(slice(1 if d in others else None) for d in range(src.dim()))]
     check_ids(entry, "index", index, count, "groups")
     values = src.detach().float() if src.dtype in (torch.float16, torch.bfloat16) else src.detach()
     values, index = (_in_three_dimensions(t, dim).contiguous() for t in (values, index))
-    return kernels.run("groups.arg_extreme", src.device, values, index, count, largest).view_as(arg)
+    best, arg = kernels.run("groups.extremes", src.device, values, index, count, largest)
+    return best.view(shape).to(src.dtype), arg.view(shape)
 
 
-def _fake_extremes(src: Tensor, index: Tensor, dim: int, count: int, largest: bool) -> Tensor:
+def _fake_extremes(
+    src: Tensor, index: Tensor, dim: int, count: int, largest: bool
+) -> Tuple[Tensor, Tensor]:
     shape = list(src.shape)
     shape[dim] = count
-    return index.new_empty(shape)
+    return src.new_empty(shape), index.new_empty(shape)
 
 
-_arg_extreme = register(
-    "arg_extreme(Tensor src, Tensor index, int dim, SymInt count, bool largest) -> Tensor",
+_extremes = register(
+    "extremes(Tensor src, Tensor index, int dim, SymInt count, bool largest) -> (Tensor, Tensor)",
     _find_extremes,
     _fake_extremes,
     _ENTRY,

@@ -37,6 +37,18 @@ def relabel(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(numbers), torch.from_numpy(firsts[:added])
 
 
+def fill_owners(offsets: Tensor, out: Tensor) -> None:
+    """out[offsets[i]:offsets[i + 1]] = i."""
+    in_parallel(_fill_owners, len(offsets) - 1, 2 * len(out), offsets, out)
+
+
+@kernel
+def _fill_owners(start: int, stop: int, offsets: ndarray, out: ndarray) -> None:
+    for owner in range(start, stop):
+        for slot in range(offsets[owner], offsets[owner + 1]):
+            out[slot] = owner
+
+
 @helper
 def _slot(key: int, shift: int) -> int:
     return np.int64((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(shift))  # type: ignore[return-value]

@@ -8,7 +8,8 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from .runtime import in_parallel, kernel
+from . import lanes
+from .runtime import helper, in_parallel, kernel
 
 
 def add_rows(values: Tensor, index: Tensor, out: Tensor) -> None:
@@ -16,15 +17,15 @@ def add_rows(values: Tensor, index: Tensor, out: Tensor) -> None:
     _over_groups(_add_rows, values, index, out)
 
 
-def arg_extreme(values: Tensor, index: Tensor, count: int, largest: bool) -> Tensor:
-    """Each group's first item with the extreme value, ignoring NaN; `items` if it has none.
+def extremes(values: Tensor, index: Tensor, count: int, largest: bool) -> tuple[Tensor, Tensor]:
+    """Each group's extreme and its first position, ignoring NaN; 0 and `items` if it has none.
 
     `index` is [1 or outer, items, 1 or inner].
     """
     outer, _, inner = values.shape
     best, arg = values.new_empty(outer, count, inner), index.new_empty(outer, count, inner)
-    _over_groups(_arg_extreme, values, index, largest, best, arg)
-    return arg
+    _over_groups(_extremes, values, index, largest, best, arg)
+    return best, arg
 
 
 def _over_groups(function: Any, values: Tensor, *arguments: object) -> None:
@@ -47,7 +48,7 @@ def _add_rows(
 
 
 @kernel
-def _arg_extreme(
+def _extremes(
     start: int,
     stop: int,
     parts: int,
@@ -58,25 +59,45 @@ def _arg_extreme(
     arg: ndarray,
 ) -> None:
     outer, items, inner = values.shape
-    low, high = arg.shape[1] * start // parts, arg.shape[1] * stop // parts
-    width = inner // index.shape[2]  # the columns that share one id
+    count, width = arg.shape[1], inner // index.shape[2]  # `width` columns share one id
+    low, high = count * start // parts, count * stop // parts
     for layer in range(outer):
+        ids = index[layer if len(index) > 1 else 0]
         for group in range(low, high):
             for column in range(inner):
-                arg[layer, group, column] = items
+                best[layer, group, column], arg[layer, group, column] = 0, items
         for item in range(items):
+            soon = ids[min(item + 8, items - 1), 0]
+            if low <= soon < high and soon != ids[item, 0]:
+                for column in range(0, min(width, 128), 8):
+                    lanes.prefetch(best, (layer * count + soon) * inner + column)
+                    lanes.prefetch(arg, (layer * count + soon) * inner + column)
             for part in range(index.shape[2]):
-                group = index[layer if len(index) > 1 else 0, item, part]
-                if not low <= group < high:
-                    continue
-                news = values[layer, item, part * width :]
-                olds, holders = (
-                    best[layer, group, part * width :],
-                    arg[layer, group, part * width :],
-                )
-                for column in range(width):
-                    new, old = news[column], olds[column]
-                    beats = (largest & (new > old)) | ((not largest) & (new < old))
-                    wins = (new == new) & ((holders[column] == items) | beats)
-                    olds[column] = new if wins else old
-                    holders[column] = item if wins else holders[column]
+                group, at = ids[item, part], part * width
+                if low <= group < high:
+                    _compete(
+                        values[layer, item, at:],
+                        best[layer, group, at:],
+                        arg[layer, group, at:],
+                        width,
+                        item,
+                        items,
+                        largest,
+                    )
+
+
+@helper
+def _compete(
+    news: ndarray,
+    olds: ndarray,
+    holders: ndarray,
+    width: int,
+    item: int,
+    nobody: int,
+    largest: bool,
+) -> None:
+    for column in range(width):
+        new, old, holder = news[column], olds[column], holders[column]
+        beats = (largest & (new > old)) | ((not largest) & (new < old))
+        wins = beats | ((holder == nobody) & (new == new))
+        olds[column], holders[column] = new if wins else old, item if wins else holder

@@ -70,3 +70,7 @@ def relabel(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
     counted = (first == positions) | (positions < len(known))
     numbers = (counted.cumsum(0) - 1)[first[len(known) :]]
     return numbers, counted[len(known) :].nonzero()[:, 0]
+
+
+def fill_owners(offsets: Tensor, out: Tensor) -> None:
+    out.copy_(torch.repeat_interleave(offsets[1:] - offsets[:-1]))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 
-def arg_extreme(values: Tensor, index: Tensor, count: int, largest: bool) -> Tensor:
+def extremes(values: Tensor, index: Tensor, count: int, largest: bool) -> tuple[Tensor, Tensor]:
     outer, items, inner = values.shape
     index, comparable = index.expand_as(values), values
     if values.is_floating_point():
@@ -17,4 +17,5 @@ def arg_extreme(values: Tensor, index: Tensor, count: int, largest: bool) -> Ten
     best.scatter_reduce_(1, index, comparable, "amax" if largest else "amin", include_self=False)
     positions = torch.arange(items, device=values.device)[:, None]
     holders = torch.where(values == best.gather(1, index), positions, items)
-    return index.new_full(best.shape, items).scatter_reduce_(1, index, holders, "amin")
+    arg = index.new_full(best.shape, items).scatter_reduce_(1, index, holders, "amin")
+    return best.masked_fill_(arg == items, 0), arg

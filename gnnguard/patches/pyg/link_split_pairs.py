@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 import torch
 from torch import Tensor
+from torch_geometric.utils import negative_sampling
 
 from ...core.ledger import View, with_globals
 from ...core.patch import Patch
@@ -15,6 +16,7 @@ from ...guards.mode import readable
 from ...kernels.layout import stable_order
 from ...ops._negatives import Pairs, first_seen, new_keys, sample_pairs
 from .._expect import expect
+from .._point_ops import keeps_upstream
 from ._link_split import TARGET, split_stores
 
 PATCH = Patch(__name__)
@@ -44,9 +46,19 @@ def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
     def randperm(n: int, **options: Any) -> Tensor:
         return _with_copies_together(self, seen.randperm(n, **options), pools.pop(0))
 
-    splits = with_globals(call, torch=View(seen, randperm=randperm))(self, data)
+    own, remaining = not keeps_upstream(), [space.undirected for space in spaces]
+
+    def negatives(edges: Tensor, size: Any, num_neg_samples: int, **options: Any) -> Tensor:
+        if not (remaining.pop(0) and own):
+            return negative_sampling(edges, size, num_neg_samples, **options)
+        pairs = Pairs(size, size, False, True)  # unordered from the start: nothing to separate
+        taken = pairs.keys(edges)[edges[0] <= edges[1]]
+        return pairs.edges(sample_pairs(_ENTRY, pairs, taken, num_neg_samples))
+
+    replaced = {"torch": View(seen, randperm=randperm), "negative_sampling": negatives}
+    splits = with_globals(call, **replaced)(self, data)
     for position, ((store, _), space) in enumerate(zip(split_stores(self, data), spaces)):
-        if space.undirected:
+        if space.undirected and not own:
             parts = [split_stores(self, split)[position][0] for split in splits]
             _separate_negatives(self, store, parts)
     return splits
