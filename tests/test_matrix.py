@@ -16,8 +16,8 @@ DOCUMENT = yaml.safe_load(TEXT)
 
 
 def test_reproducers_pass_patched_and_fail_bare_where_the_matrix_says():
-    report = json.loads(python("-m", "gnnguard", "verify", "--json").stdout)
-    assert all(result["patched"] == "right" for result in report["results"])
+    report = json.loads(python("-m", "gnnguard", "verify", "--json", check=False).stdout)
+    assert [result for result in report["results"] if result["patched"] != "right"] == []
     failing = {result["id"] for result in report["results"] if result["bare"] != "right"}
     assert failing
     stack = os.environ.get("GNNGUARD_STACK")  # set by nox

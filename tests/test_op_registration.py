@@ -7,6 +7,8 @@ import pytest
 from support import require
 
 torch = require("torch", "2.4")
+import torch._dynamo  # noqa: E402
+
 from gnnguard import ops  # noqa: E402
 
 X, BATCH, SEED = torch.rand(12, 3), torch.arange(12) // 6, torch.tensor([1])
@@ -43,8 +45,8 @@ def test_opcheck(name):
 
 @pytest.mark.parametrize("name", CALLS)
 @pytest.mark.parametrize("how", ["script", "compile", "export"])
-def test_same_result_as_eager(name, how, monkeypatch):
-    monkeypatch.setattr("torch._dynamo.config.capture_dynamic_output_shape_ops", True)
+@torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True)
+def test_same_result_as_eager(name, how):
     function, arguments = getattr(ops, name), CALLS[name][0]
     if how == "script":
         converted = torch.jit.script(function)

@@ -132,7 +132,7 @@ def _reproduce(patch_id: str, skip: list[str] | None) -> str:
             return _NOT_APPLICABLE + row.reason
         if not entry.when.covers("cpu") and not sys.modules["torch"].cuda.is_available():
             return _NOT_APPLICABLE + "needs a GPU"
-    importlib.import_module(entry.library)
+    importlib.import_module(entry.after)
     importlib.import_module(f"gnnguard.patches.{patch_id}").reproduce()
     return RIGHT
 

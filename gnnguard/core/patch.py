@@ -64,7 +64,12 @@ class Patch:
 def _resolve(target: str) -> Any:
     module, _, path = target.partition(":")
     *parents, names = path.split(".")
-    owner: Any = importlib.import_module(module)
+    try:
+        owner: Any = importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if error.name != module:
+            raise
+        return None
     for parent in parents:
         owner = getattr(owner, parent, None)
     members = getattr(owner, "__dict__", {})

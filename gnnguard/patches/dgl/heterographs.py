@@ -108,12 +108,14 @@ def _relations(graph: Any, function: Any) -> list[Any]:
 
 
 @PATCH.wraps("dgl:DGLHeteroGraph.apply_edges")
-def _apply_edges(call: Callable[..., None], self: Any, func: Any, edges: Any, etype: Any) -> None:
+def _apply_edges(
+    call: Callable[..., None], self: Any, func: Any, edges: Any, etype: Any, **rest: Any
+) -> None:
     if not _is_whole(self, etype, func) or not dgl.base.is_all(edges):
-        return call(self, func, edges, etype)
+        return call(self, func, edges, etype, **rest)
     # Edges do not interact, so this is the fused result bit for bit wherever that is right.
     for relation in _relations(self, func):
-        call(self, func, edges, relation.canonical_etypes[0])
+        call(self, func, edges, relation.canonical_etypes[0], **rest)
 
 
 @PATCH.wraps("dgl.ops:edge_softmax")

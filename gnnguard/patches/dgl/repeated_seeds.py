@@ -72,5 +72,6 @@ def _with_copies(block: Any, groups: dict[str, tuple[Tensor, Tensor]]) -> Any:
 
 def reproduce() -> None:
     graph, sampler = dgl.graph(([1, 2, 3, 2], [0, 0, 0, 1])), dgl.dataloading.NeighborSampler([-1])
+    sampler.fused = False  # the fused path is a race, which sometimes comes out right
     degrees = sampler.sample_blocks(graph, torch.tensor([0, 0, 1]))[2][0].in_degrees().tolist()
     expect(degrees == [3, 3, 1], f"the seeds 0, 0 and 1 get {degrees} neighbours")
