@@ -339,6 +339,8 @@ patches:
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/_sparse_ops.py
     after: dgl
     when: {torch: ">=1.8", dgl: ">=0.9"}
+    cases:
+      binary_needs_two_node_types: {dgl: "<2.0"}
     fails_on: [torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2, pip]
 
   dgl.empty_layers:

@@ -16,7 +16,7 @@ def reloaded(value):
 
 
 def test_pyg_data_and_batches_load():
-    data = require("torch_geometric.data")
+    data = require("torch_geometric.data", "2.4")
     plain, typed = (
         data.Data(x=torch.rand(2, 1), edge_index=torch.tensor([[0], [1]])),
         data.HeteroData(),

@@ -129,8 +129,7 @@ def test_seeds_are_followed_and_right_samples_stay_identical(kernels, monkeypatc
         gb.seed(seed)
         return listed(graph.sample_neighbors(seeds, torch.tensor([2] * len(graph.edge_type_to_id))))
 
-    if not hasattr(gb, "seed"):
-        pytest.skip("this GraphBolt has no seed()")
+    require("dgl", "2.1")  # before that, seed() misses a generator that is in use
     if not isinstance(graph._c_csc_graph, torch.ScriptObject):
         assert sample(1) == sample(1) != sample(2)
         return
@@ -166,6 +165,7 @@ def test_bad_arguments_are_named(method):
 @pytest.mark.parametrize("idtype", [torch.int32, torch.int64])
 @pytest.mark.parametrize("edge_count", [0, 30])
 def test_edge_attributes_follow_their_edges(idtype, edge_count):
+    require("dgl", "2.1")  # 2.0 does not convert features
     sources, targets = torch.randint(9, (2, edge_count))
     graph = dgl.graph((sources, targets), num_nodes=9, idtype=idtype)
     graph.edata["source"] = sources

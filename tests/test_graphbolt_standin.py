@@ -72,7 +72,7 @@ def test_temporal_sampling_and_in_subgraph(kernels, seed):
     seeds, times = torch.randint(10, (8,)), torch.randint(12, (8,))
     sample = graph.temporal_sample_neighbors(
         seeds,
-        times,
+        times - int(older("dgl", "2.1")),
         torch.tensor([2]),
         node_timestamp_attr_name="born",
         edge_timestamp_attr_name="made",

@@ -133,6 +133,8 @@ def test_upstreams_kernel_stays_where_it_is_right():
 
 def test_scripted_callers_of_torch_cluster_still_compile():
     knn_graph = require("torch_cluster").knn_graph
+    if knn_graph is ops.knn_graph:
+        require("torch", "2.2")
 
     def caller(x):
         return knn_graph(x, 2)

@@ -7,8 +7,7 @@ import pytest
 from support import require
 
 torch = require("torch", "2.4")
-import torch._dynamo  # noqa: E402
-
+require("torch._dynamo")
 from gnnguard import ops  # noqa: E402
 
 X, BATCH, SEED = torch.rand(12, 3), torch.arange(12) // 6, torch.tensor([1])

@@ -11,12 +11,23 @@ import torch
 
 from ..core.ledger import Ledger
 
+# Kept for the next enable(): modules that were imported in between still hold these.
+_forwarders: dict[tuple[str, str], Any] = {}
+
 
 def unscript(ledger: Ledger, module: Any, name: str) -> None:
     """Rebind `module.name` wherever it was imported. The replacement can be scripted again."""
     scripted = getattr(module, name, None)
     if not isinstance(scripted, torch.jit.ScriptFunction):
         return
+    if (module.__name__, name) not in _forwarders:
+        _forwarders[module.__name__, name] = _forwarder(module.__name__, name, scripted)
+    for holder in list(sys.modules.values()):
+        if getattr(holder, "__dict__", {}).get(name) is scripted:
+            ledger.set(holder, name, _forwarders[module.__name__, name])
+
+
+def _forwarder(module: str, name: str, scripted: Any) -> Any:
     schema: Any = scripted.schema
     parameters = [
         f"{a.name}: {a.type.annotation_str}"
@@ -27,16 +38,14 @@ def unscript(ledger: Ledger, module: Any, name: str) -> None:
         f"def {name}({', '.join(parameters)}):\n"
         f"    return scripted({', '.join(a.name for a in schema.arguments)})\n"
     )
-    filename = f"<gnnguard: {module.__name__}.{name}>"
+    filename = f"<gnnguard: {module}.{name}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(True), filename)
     scope = {
         **vars(typing),
-        "__name__": module.__name__,
+        "__name__": module,
         "Tensor": torch.Tensor,
         "scripted": scripted,
     }
     exec(compile(source, filename, "exec", dont_inherit=True), scope)
     scope[name].__doc__ = scripted.__doc__
-    for holder in list(sys.modules.values()):
-        if getattr(holder, "__dict__", {}).get(name) is scripted:
-            ledger.set(holder, name, scope[name])
+    return scope[name]

@@ -68,5 +68,16 @@ def _add_edges(call: Callable[..., None], self: Any, u: Any, v: Any, **rest: Any
     call(self, u, v, **rest)
 
 
+@PATCH.wraps("dgl.heterograph:combine_frames")
+def _merge_features(call: Callable[..., Any], frames: Any, ids: Any, col_names: Any) -> Any:
+    """to_homogeneous takes the features' types from the first frame with rows, if there is one."""
+    chosen = [frames[i] for i in ids]
+    if not chosen or any(frame.num_rows for frame in chosen):
+        return call(frames, ids, col_names)
+    names = chosen[0].keys() if col_names is None else col_names
+    shared = {name: chosen[0][name] for name in names if all(name in frame for frame in chosen)}
+    return dgl.frame.Frame(shared) if shared else None
+
+
 def reproduce() -> None:
     expect_refusal("data", lambda: dgl.graph(([0], [-1]), num_nodes=2), "node -1 is accepted")

@@ -27,12 +27,11 @@ def _convert(call: Callable[..., Any], **arguments: Any) -> Any:
     return with_globals(call, to_homogeneous=_in_csc_order)(**arguments)
 
 
-def _in_csc_order(*args: Any, **kwargs: Any) -> tuple[Any, ...]:
+def _in_csc_order(source: Any, **options: Any) -> tuple[Any, ...]:
     """Upstream reorders the edges into CSC form, and their features not at all."""
-    graph, *counts = dgl.to_homogeneous(*args, **kwargs)
+    graph, *counts = dgl.to_homogeneous(source, **options)
     indptr, indices, order = graph.adj_tensors("csc")
-    indices = indptr[:0] if indices is None else indices
-    if order is None or len(order) == 0:  # which stands for "unchanged"
+    if len(order) == 0:  # which stands for "unchanged"
         order = torch.arange(len(indices), device=indices.device)
     types = graph.edata[dgl.ETYPE][order]
     if len(counts[1]) > 1 and _out_of_order(indptr, types).any():

@@ -55,6 +55,8 @@ def _update_all(
         and message_func.name in _FUSED_RIGHTLY
         and apply_node_func is None
     )
+    if PATCH.holds("binary_needs_two_node_types") and len(self.ntypes) == 1:
+        simple = simple and message_func.name != "u_mul_e"
     if simple and _fits_fused_kernel(self) and _uniform_fields(self, message_func):
         return call(self, message_func, reduce_func, apply_node_func, etype)
 

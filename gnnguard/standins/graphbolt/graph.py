@@ -99,7 +99,8 @@ class Graph:
 
     def temporal_sample_neighbors(self, seeds: Tensor, *arguments: Any) -> sampling.Sample:
         given = list(arguments[1:-2] if len(arguments) == 12 else arguments)  # DGL 2.4
-        if len(given) == 7:  # DGL 2.0 has no layer sampling
+        inclusive = len(given) == 7  # DGL 2.0, which has no layer sampling either
+        if inclusive:
             given.insert(3, False)
         if len(given) == 8:  # before 2.3 there is no window
             given.insert(5, None)
@@ -110,7 +111,7 @@ class Graph:
                 f"{list(seed_time.shape)}. Give one timestamp per seed."
             )
         times = self.node_attribute(node_time), self.edge_attribute(edge_time)
-        deadlines = sampling.Deadlines(seed_time, window, *times)
+        deadlines = sampling.Deadlines(seed_time + inclusive, window, *times)
         sample = sampling.sample(
             self.fields,
             seeds,
