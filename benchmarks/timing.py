@@ -32,7 +32,8 @@ def median_times(rivals, seconds=3.0, prepare=lambda name: None):
     while time.perf_counter() < deadline or min(map(len, times.values())) < 3:
         for name, call in rivals.items():
             prepare(name)
-            turn_ends = time.perf_counter() + 0.1
+            time.sleep(0.25)  # the last rival's OpenMP threads spin for up to 0.2 s
+            turn_ends = time.perf_counter() + 0.2
             while True:
                 start = time.perf_counter()
                 call()

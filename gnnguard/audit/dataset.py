@@ -37,7 +37,7 @@ def examine(source: Any) -> Report:
             _add_failure(examination, "cannot be read", error)
         findings += examination.findings
         if examination.layout:
-            runs = layouts.setdefault(tuple(sorted(examination.layout.items())), [])
+            runs = layouts.setdefault(tuple(examination.layout.items()), [])
             if runs and runs[-1][1] == index:
                 runs[-1][1] += 1
             else:
@@ -63,15 +63,12 @@ def _library(value: Any) -> str | None:
 def _examine(examination: Examination, sample: Any) -> None:
     if isinstance(sample, Exception):
         return _add_failure(examination, "fails to load", sample)
-    # A sample may be a graph with its label, or several graphs.
-    parts = sample.values() if isinstance(sample, Mapping) and not _library(sample) else sample
-    graphs = (
-        [sample]
-        if _library(sample)
-        else list(filter(_library, parts))
-        if isinstance(sample, (tuple, list, dict))
-        else []
-    )
+    library = _library(sample)
+    if library:
+        return (examination.of_dgl if library == "dgl" else examination.of_pyg)(sample, "")
+    # A graph with its label, or several graphs.
+    parts = list(sample.values()) if isinstance(sample, dict) else sample
+    graphs = list(filter(_library, parts)) if isinstance(parts, (tuple, list)) else []
     for position, graph in enumerate(graphs):
         prefix = f"graph {position}: " if len(graphs) > 1 else ""
         (examination.of_dgl if _library(graph) == "dgl" else examination.of_pyg)(graph, prefix)

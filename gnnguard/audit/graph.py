@@ -53,7 +53,7 @@ class Examination:
         self.findings.append(Finding(self.index, attribute, severity, kind, value, problem, remedy))
 
     def of_pyg(self, data: Any, prefix: str) -> None:
-        typed = hasattr(data, "edge_types")
+        typed = hasattr(type(data), "edge_types")
         stores = data.stores
         counts = {
             store._key: _node_count(store) for store in stores if not isinstance(store._key, tuple)
@@ -138,7 +138,7 @@ class Examination:
         if (
             value.is_floating_point()
             and device.type != "meta"
-            and not math.isfinite(value.detach().sum())
+            and not math.isfinite(value.sum().item())
         ):
             bad = value.isinf() if is_label else ~value.isfinite()
             if bad.any():

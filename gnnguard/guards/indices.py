@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import Optional, Tuple
 
 import torch
@@ -12,6 +13,16 @@ from . import values
 
 Sizes = Tuple[Optional[int], Optional[int]]
 _UNLIMITED = 2**63
+
+
+class _Vouched(threading.local):
+    """The edges that the running layer has checked, so that the utilities it calls need not."""
+
+    edge_index: Tensor | None = None
+    sizes: Sizes = (None, None)
+
+
+vouched = _Vouched()
 
 
 def check_ids(entry: Entry, name: str, ids: Tensor, limit: int | None, of: str = "nodes") -> None:
@@ -34,6 +45,8 @@ def checked_edge_index(
     name: str = "edge_index",
 ) -> Tensor:
     """Return `edge_index`, repaired if sloppy, once row i is known to lie in [0, sizes[i])."""
+    if edge_index is vouched.edge_index and sizes == vouched.sizes and device is None:
+        return edge_index
     shape, empty = list(edge_index.shape), edge_index.numel() == 0
     if device is not None and edge_index.device != device:
         entry.refuse(

@@ -37,7 +37,11 @@ def _collate(
     excluded = _GENERATED | set(exclude_keys or ())
     if not _alike(samples):
         samples = _made_alike(samples, excluded, increment)
-    result = call(cls, samples, increment, exclude_keys=exclude_keys, **rest)
+    try:
+        result = call(cls, samples, increment, exclude_keys=exclude_keys, **rest)
+    except (RuntimeError, IndexError):
+        _made_alike(samples, excluded, increment)  # names an edge list of the wrong shape
+        raise
     if increment and len(samples) > 1:
         _check_reach(samples, *result)
     return result
@@ -57,15 +61,21 @@ def _stores(sample: Any) -> dict[Any, dict[str, Any]]:
 
 
 def _alike(samples: list[Any]) -> bool:
-    first = _stores(samples[0])
-    for stores in map(_stores, samples):
-        if len(stores) != len(first):
+    """Whether all have the same attributes, and int64 edges."""
+    if type(samples[0]) is Data and len(set(map(type, samples))) == 1:
+        columns = [[sample._store._mapping for sample in samples]]
+    else:
+        stores = list(map(_stores, samples))
+        if any(each.keys() != stores[0].keys() for each in stores):
             return False
-        for key, attributes in stores.items():
-            if key not in first or attributes.keys() != first[key].keys():
-                return False
-            edges = attributes.get("edge_index")
-            if type(edges) is Tensor and (edges.dtype != torch.long or edges.shape[:-1] != (2,)):
+        columns = [[each[key] for each in stores] for key in stores[0]]
+    for column in columns:
+        names = column[0].keys()
+        if not all([attributes.keys() == names for attributes in column]):  # noqa: C419 (faster)
+            return False
+        if type(column[0].get("edge_index")) is Tensor:
+            dtypes = {getattr(attributes["edge_index"], "dtype", None) for attributes in column}
+            if dtypes != {torch.long} or column[0]["edge_index"].shape[:-1] != (2,):
                 return False
     return True
 
@@ -167,9 +177,15 @@ def _check_reach(samples: list[Any], batch: Any, slices: Any, shifts: Any) -> No
             low, high = (
                 f.reduceat(ids, ends.numpy()[filled], 1) for f in (numpy.minimum, numpy.maximum)
             )
-            limits = numpy.concatenate(
-                [starts[:, 1:], starts[:, -1:]], 1
-            )  # the last is always suspect
+            # Where the last graph ends is known only if the edges count as the nodes do.
+            ptr, end = attributes.get("ptr"), starts[:, -1:]
+            if (
+                isinstance(ptr, Tensor)
+                and ptr.dim() == 1
+                and ptr[-2:-1].tolist() == end[:, 0].tolist()
+            ):
+                end = numpy.full_like(end, ptr[-1].item())
+            limits = numpy.concatenate([starts[:, 1:], end], 1)
             for position in filled[
                 ((low < starts[:, filled]) | (high >= limits[:, filled])).any(0)
             ]:
@@ -179,7 +195,7 @@ def _check_reach(samples: list[Any], batch: Any, slices: Any, shifts: Any) -> No
             "batch" in attributes
             and isinstance(ptr, Tensor)
             and not ptr.is_cuda
-            and ptr[-1] == ptr[-2]
+            and len(set(ptr[-2:].tolist())) == 1
         ):
             _ENTRY.warn(
                 "the last graph" if key is None else f"the last graph's type {key!r}",

@@ -13,7 +13,7 @@ from ...core.entry import Entry
 from ...core.errors import GuardError
 from ...core.ledger import Ledger
 from ...core.patch import Patch, undecorated
-from ...guards.indices import Sizes, check_ids, checked_edge_index
+from ...guards.indices import Sizes, check_ids, checked_edge_index, vouched
 from ...guards.mode import eager, readable
 from .._expect import expect_refusal
 
@@ -51,6 +51,13 @@ def _install(ledger: Ledger) -> None:
 def _forward(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
     if not eager() or any(_is_set(vars(self).get(name)) for name in _REPLACEMENTS):
         return call(self, **arguments)
+    try:
+        return _checked_forward(call, self, arguments)
+    finally:
+        vouched.edge_index = None
+
+
+def _checked_forward(call: Callable[..., Any], self: Any, arguments: dict[str, Any]) -> Any:
     entry = PATCH.entry(type(self).__name__)
     for name in _EDGE_LISTS:
         if name in arguments:
@@ -93,6 +100,7 @@ def _checked(entry: Entry, layer: Any, name: str, edges: Any, sides: list[Any], 
     if name == "hyperedge_index":
         sizes = sizes[0], None
     edges = checked_edge_index(entry, edges, sizes, reference.device, name)
+    vouched.edge_index, vouched.sizes = edges, sizes
     too_narrow = edges.dtype != torch.int32 or PATCH.holds("scatter_needs_int64")
     return edges.long() if too_narrow and type(edges) is Tensor else edges
 
