@@ -45,8 +45,6 @@ def checked_edge_index(
     name: str = "edge_index",
 ) -> Tensor:
     """Return `edge_index`, repaired if sloppy, once row i is known to lie in [0, sizes[i])."""
-    if edge_index is vouched.edge_index and sizes == vouched.sizes and device is None:
-        return edge_index
     shape, empty = list(edge_index.shape), edge_index.numel() == 0
     if device is not None and edge_index.device != device:
         entry.refuse(

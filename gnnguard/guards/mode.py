@@ -37,3 +37,8 @@ def readable(value: object) -> bool:
     if value.is_cuda:
         return not _capturing() and not hasattr(value, "fake_mode")
     return value.device.type in ("cpu", "mps") and not hasattr(value, "fake_mode")
+
+
+def checked_by_torch(index: object) -> bool:
+    """torch checks ids itself on the CPU, so a guard there need only explain a failure."""
+    return not compiling() and type(index) is torch.Tensor and index.is_cpu

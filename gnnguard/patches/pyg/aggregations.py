@@ -10,7 +10,7 @@ from torch import Tensor
 from ...core.patch import Patch
 from ...guards import values
 from ...guards.groups import check_group_index, check_group_pointers
-from ...guards.mode import readable
+from ...guards.mode import checked_by_torch, readable
 from .._expect import expect
 from .._zero_rows import STAND_IN_ROWS, stand_in, traceless
 
@@ -28,6 +28,12 @@ def _aggregate(
     dim: int,
     **rest: Any,
 ) -> Tensor:
+    by_quantile = "interpolation" in self.__dict__
+    if ptr is None and not by_quantile and checked_by_torch(index):
+        try:
+            return call(self, x, index, ptr, dim_size, dim, **rest)
+        except (RuntimeError, IndexError, ValueError, AssertionError):
+            pass  # it fails again below, where the cause is found
     if not readable(x) or not -x.dim() <= dim < x.dim():
         return call(self, x, index, ptr, dim_size, dim, **rest)
     entry = PATCH.entry(type(self).__name__)
@@ -40,7 +46,6 @@ def _aggregate(
         named = "index (in a layer, a row of edge_index; or else an invalid 'dim_size'): index"
         check_group_index(entry, x, index, dim, dim_size, named)
 
-    by_quantile = hasattr(self, "interpolation") and hasattr(self, "q")
     if index.device.type != "cpu" or by_quantile:
         check()
     # The quantile of an empty group with no row before it is read from position -1.

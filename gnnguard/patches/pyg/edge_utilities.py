@@ -10,7 +10,7 @@ from torch import Tensor
 from ...core.patch import Patch
 from ...guards import values
 from ...guards.groups import is_sorted
-from ...guards.indices import Sizes, check_ids, check_pointers, checked_edge_index
+from ...guards.indices import Sizes, check_ids, check_pointers, checked_edge_index, vouched
 from ...guards.mode import readable
 from .._expect import expect, expect_refusal
 
@@ -45,7 +45,7 @@ def _guarded(name: str) -> Callable[..., Any]:
     entry = PATCH.entry(name)
 
     def guarded(call: Callable[..., Any], edge_index: Any, **rest: Any) -> Any:
-        if not readable(edge_index):
+        if not readable(edge_index) or _is_vouched_for(edge_index, rest):
             return call(edge_index=edge_index, **rest)
         if name in _WELL_SHAPED:
             if edge_index.dim() != 2 or len(edge_index) != 2:
@@ -67,6 +67,16 @@ def _guarded(name: str) -> Callable[..., Any]:
         return result
 
     return guarded
+
+
+def _is_vouched_for(edge_index: Tensor, arguments: dict[str, Any]) -> bool:
+    """Whether the running layer has checked all that there is to check."""
+    return (
+        edge_index is vouched.edge_index
+        and edge_index.dtype == torch.long
+        and arguments.get("edge_weight", arguments.get("edge_attr")) is None
+        and vouched.sizes == (arguments.get("num_nodes"),) * 2
+    )
 
 
 def _sizes(arguments: dict[str, Any]) -> Sizes:

@@ -49,7 +49,7 @@ def _install(ledger: Ledger) -> None:
 
 
 def _forward(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
-    if not eager() or any(_is_set(vars(self).get(name)) for name in _REPLACEMENTS):
+    if not eager() or any(map(_is_set, map(vars(self).get, _REPLACEMENTS))):
         return call(self, **arguments)
     try:
         return _checked_forward(call, self, arguments)

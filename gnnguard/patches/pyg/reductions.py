@@ -14,7 +14,7 @@ from ...core.errors import GuardError
 from ...core.patch import Patch
 from ...guards.groups import check_group_index, check_group_pointers
 from ...guards.indices import check_ids
-from ...guards.mode import readable
+from ...guards.mode import checked_by_torch, readable
 from ...ops import _scatter, _segment
 from .._expect import expect
 
@@ -39,6 +39,12 @@ def checking(index: Tensor, check: Callable[[], None]) -> Iterator[None]:
 def _scatter_rows(
     call: Callable[..., Tensor], src: Any, index: Any, dim: int, dim_size: Any, reduce: str
 ) -> Tensor:
+    if reduce not in _EXTREMES and checked_by_torch(index):
+        try:
+            return call(src, index, dim, dim_size, reduce)
+        except (RuntimeError, IndexError):
+            check_group_index(PATCH.entry("scatter"), src, index, dim, dim_size)
+            raise
     if (
         not readable(src)
         or not readable(index)
