@@ -275,7 +275,7 @@ patches:
     after: dgl.backend
     early: true
     when: {torch: ">=2.1", dgl: ">=2.0"}
-    fails_on: [torch2.1, pip]
+    fails_on: [pip]
 
   dgl.torchdata:
     kind: provide
