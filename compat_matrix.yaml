@@ -21,7 +21,11 @@ patches:
     when: {torch_geometric: ">=1.3.0"}
     cases:
       empty_launch: &empty_launch {torch: "<1.11", devices: [cuda]}
+      spoils_state: {torch: "<1.8"}
+      loses_rows: {torch_geometric: "<2.1"}
       pair_is_source_then_target: {torch_geometric: ">=1.6.0,<2.0.4"}
+    differs:
+      old torch: No edges before torch 1.8 or PyG 2.1, which spoil the statistics or lose the rows
     fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   scatter.stand_in:
@@ -37,11 +41,18 @@ patches:
 
   scatter.reductions:
     kind: fix
-    summary: torch_scatter checks ids and pointers, and keeps infinities
-    symptom: A crash on an id out of range, or 0 as the maximum or logsumexp of -inf
+    summary: torch_scatter checks ids and pointers, and keeps an infinite logsumexp
+    symptom: A crash on an id out of range, or 0 as the logsumexp of -inf
     link: https://github.com/rusty1s/pytorch_scatter/blob/master/csrc/cpu/scatter_cpu.cpp
     after: torch_scatter
     when: {torch: ">=1.8", torch_scatter: ">=2.0.8"}
+    cases:
+      has_scatter_reduce: {torch: ">=1.13"}
+    differs:
+      bad ids: An id or pointer out of range, or pointers that fall (refused)
+      unsorted: An unsorted index in a `segment_*_coo` function
+      infinite logsumexp: A logsumexp that is infinite, for which upstream gives 0
+      no items: No items at all in a product, a gather or a `segment_*_coo` function
     fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7]
 
   cluster.stand_in:
@@ -76,6 +87,8 @@ patches:
     link: https://github.com/rusty1s/pytorch_cluster/issues/163
     after: torch_cluster
     when: {torch: ">=1.8"}
+    differs:
+      inexact: Points for which upstream, rounding, misses the nearest one or leaves the graph
     fails_on: [torch1.10, torch2.1, torch2.3, torch2.7]
 
   pyg.nearest:
@@ -85,6 +98,8 @@ patches:
     link: https://github.com/rusty1s/pytorch_cluster/issues/163
     after: torch_geometric.nn
     when: {torch: ">=1.8", torch_geometric: ">=1.6.0"}
+    differs:
+      inexact: Points for which upstream, rounding, misses the nearest one or leaves the graph
     fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   cluster.point_ops:
@@ -96,6 +111,16 @@ patches:
     link: https://github.com/rusty1s/pytorch_cluster/blob/master/torch_cluster/knn.py
     after: torch_cluster
     when: {torch: ">=1.8"}
+    differs:
+      unsorted: An unsorted `batch` (repaired)
+      coinciding: >-
+        More than k + 1 coinciding points in `knn_graph`; points that `fps` repeats (a warning)
+      crowded: A `radius_graph` that gives a point one neighbour too many (a warning)
+      ignored: NaN, a `y` wider than `x`, or too small a `batch_size` (a warning)
+      empty graph: A graph without points in `fps`
+      narrow: >-
+        Integer points in `radius` and `fps`, and those under 32 bits in `knn`, whose arithmetic
+        truncates
     fails_on: [torch1.10, torch2.1, torch2.3, torch2.7]
 
   cluster.graph_ops:
@@ -105,6 +130,9 @@ patches:
     link: https://github.com/rusty1s/pytorch_cluster/blob/master/csrc/cpu/rw_cpu.cpp
     after: torch_cluster
     when: {torch: ">=1.8"}
+    differs:
+      bias: A q below 1 or below p, or rows that are not grouped with `coalesced=False`
+      bad input: An id out of range or a voxel size that is not positive (refused); NaN (a warning)
     fails_on: [torch1.10, torch2.1, torch2.3, torch2.7]
 
   pyg.point_ops:
@@ -116,6 +144,8 @@ patches:
     link: https://github.com/pyg-team/pyg-lib
     after: torch_geometric.nn
     when: {torch: ">=2.2", torch_geometric: ">=2.8"}
+    differs:
+      as torch_cluster: With pyg-lib 0.6 or later, the input that `cluster.point_ops` lists
     fails_on: [pip]
 
   pyg.node2vec_walks:
@@ -125,6 +155,8 @@ patches:
     link: https://github.com/rusty1s/pytorch_cluster/blob/master/csrc/cpu/rw_cpu.cpp
     after: torch_geometric.nn
     when: {torch_geometric: ">=2.4"}
+    differs:
+      bias: A q below 1 or below p
     fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   pyg.neighbor_sampler:
@@ -136,6 +168,11 @@ patches:
     link: https://github.com/pyg-team/pyg-lib
     after: torch_geometric.sampler
     when: {torch_geometric: ">=2.4"}
+    differs:
+      repeated seed: A repeated seed with pyg-lib
+      bad input: >-
+        An id out of range or too few weights or times (refused); a negative or NaN weight (a
+        warning)
     fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   pyg.link_split_randperm:
@@ -145,6 +182,8 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/issues/5721
     after: torch_geometric.transforms
     when: {torch: "==1.8.*", cuda: "==11.*", torch_geometric: ">=2.0.0", devices: [cuda]}
+    differs:
+      long: 30,000 edges or more
     fails_on: []
 
   pyg.link_split_leak:
@@ -154,6 +193,8 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/commit/213a158b5
     after: torch_geometric.transforms
     when: {torch: ">=1.8", torch_geometric: ">=2.0.0,<=2.0.2"}
+    differs:
+      undirected: Any undirected split
     fails_on: [torch1.8]
 
   pyg.link_split_pairs:
@@ -163,6 +204,11 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/transforms/random_link_split.py
     after: torch_geometric.transforms
     when: &pyg_2_4 {torch: ">=1.13", torch_geometric: ">=2.4"}
+    differs:
+      one way: With `is_undirected`, an edge stored only from the higher id to the lower (repaired)
+      copies: Copies of one edge, alike in every attribute, that would fall into two splits
+      shared negative: >-
+        With `is_undirected`, a negative whose reverse is an edge or is in another split
     fails_on: &recent_pyg [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   pyg.negatives:
@@ -172,6 +218,14 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_negative_sampling.py
     after: torch_geometric.utils
     when: *pyg_2_4
+    differs:
+      none: No negatives at all, which come as int64
+      nearly all: Nearly all pairs that are left, where upstream takes the first ones in order
+      too few: Fewer negatives than were asked for and exist. The rest follow upstream's
+      real edge: With `force_undirected`, an edge stored only from the higher id to the lower
+      by graph: >-
+        In a batch, edges not grouped by graph, an unsorted `batch`, or last graphs without edges
+      bad ids: A negative id or a target out of range in structured sampling (a warning)
     fails_on: *recent_pyg
 
   pyg.link_split_input:
@@ -181,24 +235,45 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/issues/5721
     after: torch_geometric.transforms
     when: {torch: ">=1.8", torch_geometric: ">=2.0.0"}
+    differs:
+      bad ids: An id out of range (refused in a split that draws negatives, and otherwise a warning)
     fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   pyg.collation:
     kind: guard
-    summary: Collation keeps every attribute and lets no edge reach into another graph
+    summary: Collation drops no attribute in silence and lets no edge reach into another graph
     symptom: A batch without edge_index, a float edge_index, or a KeyError in collate
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/data/collate.py
     after: torch_geometric.data
     when: *pyg_2_4
+    differs:
+      missing: >-
+        An attribute or type that some samples lack (repaired if they have nothing for it to
+        describe, and otherwise a warning)
+      float: An empty float `edge_index` among integer ones (repaired)
+      reach: >-
+        An id that leaves its graph (refused in `edge_index`; a warning in `edge_label_index` and
+        with a class's own increments)
+      overflow: Narrow ids that overflow in the batch, which become int64
+      last graph: >-
+        Global pooling without `size` when the last graph has no nodes (a warning, if this process
+        collated that very `batch` tensor)
     fails_on: *recent_pyg
 
   pyg.reductions:
     kind: fix
     summary: scatter and segment check their ids, keep infinities and have exact gradients
-    symptom: Half the gradient where a maximum is 0, 0 for an infinite maximum, or a crash on a ptr
+    symptom: >-
+      Half the gradient where a maximum is 0, a wrong one with int32 ids, 0 for an infinite maximum,
+      or a crash on a ptr
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_scatter.py
     after: torch_geometric.nn
     when: *pyg_2_4
+    differs:
+      zero: The gradient of a minimum or maximum that is 0, of which upstream loses a share
+      int32: The gradient of a `scatter` by an int32 index, which torch 2.13 gets wrong
+      infinite: A `segment` maximum of inf or minimum of -inf, for which upstream gives 0
+      bad pointers: Pointers that fall or are out of range (refused)
     fails_on: *recent_pyg
 
   pyg.aggregations:
@@ -208,6 +283,8 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/aggr/quantile.py
     after: torch_geometric.nn
     when: *pyg_2_4
+    differs:
+      bad ids: In a quantile, an id past `dim_size` (a warning)
     fails_on: *recent_pyg
 
   pyg.empty_graphs:
@@ -217,6 +294,9 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/tree/master/torch_geometric/transforms
     after: torch_geometric.transforms
     when: *pyg_2_4
+    differs:
+      no extent: A mean of no nodes, or points that all coincide, for which upstream gives NaN
+      statistics: Running statistics of a batch that has graphs without nodes
     fails_on: *recent_pyg
 
   pyg.unsorted_batch:
@@ -226,6 +306,11 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_to_dense_batch.py
     after: torch_geometric.nn
     when: *pyg_2_4
+    cases:
+      searches_with_pyg_lib: {torch_geometric: ">=2.8"}
+    differs:
+      unsorted: An unsorted `batch` (repaired)
+      by graph: In `unbatch_edge_index`, edges not grouped by graph, or last graphs without edges
     fails_on: *recent_pyg
 
   pyg.edge_utilities:
@@ -235,6 +320,15 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_coalesce.py
     after: torch_geometric.nn
     when: *pyg_2_4
+    differs:
+      overflow: Narrow or float ids whose sort keys overflow
+      bad ids: >-
+        An id out of range that loses an edge or enters a matrix (refused), or that spoils an order,
+        is counted, or counts from the end (a warning)
+      transposed: A shape of [3, 2] (a warning) or [4 or more, 2] (refused)
+      long attribute: An `edge_attr` that sorting cuts short (a warning)
+      negative degree: Weights that normalise to NaN (refused)
+      unsorted: An unsorted index in `index2ptr` (refused)
     fails_on: *recent_pyg
 
   pyg.layer_input:
@@ -246,6 +340,10 @@ patches:
     when: {torch_geometric: ">=1.3.0"}
     cases:
       scatter_needs_int64: {torch: "<2.8"}
+      cpu_trusts_ids: {torch: "<1.8"}
+    differs:
+      relation: An `edge_type` that the layer has no weights for (a warning)
+      sloppy: An empty `edge_index` of another dtype or shape (repaired)
     fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   pyg.safe_loading:
@@ -330,6 +428,11 @@ patches:
     when: &dgl_message_passing {torch: ">=1.8", dgl: ">=0.6.0"}
     cases:
       zeroes_infinities_in_gspmm: {dgl: "<0.8"}
+    differs:
+      silent: >-
+        A node without messages, where upstream leaves an infinity or gives a gradient to node 0
+      infinite: A maximum of inf or a minimum of -inf, for which upstream gives 0
+      one target: The gradient with exactly one target node
     fails_on: &every_dgl [torch1.8, torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2, pip]
 
   dgl.heterographs:
@@ -340,7 +443,11 @@ patches:
     after: dgl
     when: {torch: ">=1.8", dgl: ">=0.9"}
     cases:
-      binary_needs_two_node_types: {dgl: "<2.0"}
+      fuses_only_plain_sums: {dgl: "<2.0"}
+    differs:
+      unfused: >-
+        An empty relation, a block, scalar or unlike fields, `norm_by="src"`, and graphs or messages
+        on which the fused kernels mix up types. Sums may then round differently
     fails_on: [torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2, pip]
 
   dgl.empty_layers:
@@ -359,6 +466,10 @@ patches:
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/convert.py
     after: dgl
     when: *dgl_message_passing
+    differs:
+      bad ids: >-
+        A negative id, unequal lengths or bad pointers (refused); an edge id past the count (a
+        warning)
     fails_on: *every_dgl
 
   dgl.segment_ops:
@@ -368,6 +479,13 @@ patches:
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/ops/segment.py
     after: dgl
     when: *dgl_message_passing
+    differs:
+      lengths: >-
+        Lengths that are negative or read past the rows (refused), or that leave rows out (a
+        warning)
+      bad ids: An id out of range in `gather_mm` (refused; a warning where it counts from the end)
+      infinite: A maximum of inf or a minimum of -inf, for which upstream gives 0
+      no rows: No rows at all, whose mean upstream gives as NaN
     fails_on: *every_dgl
 
   dgl.repeated_seeds:
@@ -377,6 +495,8 @@ patches:
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/dataloading/neighbor_sampler.py
     after: dgl
     when: {torch: ">=1.13", dgl: ">=2.0"}
+    differs:
+      repeated: A repeated seed
     fails_on: *dgl_2
 
   dgl.udf_zero_rows:
@@ -390,6 +510,10 @@ patches:
     when: *dgl_message_passing
     cases:
       empty_launch: *empty_launch
+    differs:
+      length: >-
+        `len(nodes)` and `nodes.nodes()` in the apply function of `update_all`, which upstream gives
+        as 7 and a text
     fails_on: *every_dgl
 
   dgl.reduce_no_edges:
@@ -399,6 +523,13 @@ patches:
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/core.py
     after: dgl
     when: *dgl_message_passing
+    cases:
+      empty_launch: *empty_launch
+    differs:
+      no edges: >-
+        A user's reducer without any message. It is called on zero rows, and its new fields are
+        created, except in `prop_nodes` and `prop_edges`. With an apply function that happens only
+        if it asks for a missing field with `[]`
     fails_on: *every_dgl
 
   dgl.send_no_edges:
@@ -408,6 +539,12 @@ patches:
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/heterograph.py
     after: dgl
     when: *dgl_message_passing
+    cases:
+      empty_launch: *empty_launch
+    differs:
+      nothing: >-
+        Nothing selected. The functions are called on zero rows, and their new fields are created,
+        except in `prop_nodes` and `prop_edges`
     fails_on: *every_dgl
 
   dgl.sampling_input:
@@ -417,6 +554,12 @@ patches:
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/sampling/neighbor.py
     after: dgl
     when: {torch: ">=1.8", dgl: ">=0.6.0"}
+    differs:
+      bad input: >-
+        A seed out of range, a fanout below -1, or a negative or NaN weight on an edge that can be
+        drawn (refused); a negative p or q (a warning)
+      short name: Exclusions under a relation's short name, which upstream ignores
+      all neighbours: A negative fanout in `sample_labors`, for which upstream drops edges
     fails_on: *every_dgl
 
   dgl.graphbolt_structure:
@@ -426,6 +569,11 @@ patches:
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/graphbolt/impl/fused_csc_sampling_graph.py
     after: dgl.graphbolt
     when: {dgl: ">=2.0"}
+    differs:
+      features: Edge features in `from_dglgraph`, which upstream leaves in their old order
+      malformed: >-
+        Pointers, type ids or typed sources out of range (refused); a negative source, or an
+        attribute of another length (a warning)
     fails_on: *dgl_2
 
   dgl.graphbolt_type_order:
@@ -435,6 +583,8 @@ patches:
     link: https://github.com/dmlc/dgl/issues/7368
     after: dgl.graphbolt
     when: {dgl: ">=2.0"}
+    differs:
+      order: Type maps that are not in the order of their ids
     fails_on: *dgl_2
 
   dgl.graphbolt_sampler:
@@ -450,6 +600,10 @@ patches:
       per_relation_layout: {dgl: ">=2.2", devices: [cpu]}
       one_fanout: {dgl: ">=2.2,<2.4"}
       racy_counts: {dgl: ">=2.2,<2.2.1"}  # the nightly builds of April 2024
+    differs:
+      layout: >-
+        From DGL 2.2, one fanout on a heterograph or offsets of another dtype; bfloat16 or strided
+        probabilities
     fails_on: *dgl_2
 
   dgl.graphbolt_input:
@@ -459,6 +613,10 @@ patches:
     link: https://github.com/dmlc/dgl/issues/7368
     after: dgl.graphbolt
     when: {dgl: ">=2.0"}
+    differs:
+      bad input: >-
+        A seed out of range, a negative or NaN weight on an edge that can be drawn, too few times,
+        or several fanouts where a node's edges are not sorted by type (refused)
     fails_on: *dgl_2
 
 stacks:
@@ -504,3 +662,4 @@ stacks:
   pip:
     conda: [python=3.11]
     pip: [torch==2.13.0, torch-geometric==2.8.1, dgl==2.1.0, triton==3.6.0, pandas, pydantic]
+    pip_aside: [triton==2.3.1, triton==3.0.0, triton==3.1.0]  # those of torch 2.3 to 2.5

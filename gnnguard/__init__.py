@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import importlib
+import os
+import sys
 from typing import TYPE_CHECKING, Any, ContextManager, Iterable
 
-from .core import engine, settings
-from .core.errors import GuardError, GuardWarning
+from .core import engine, hooks, settings
+from .core.errors import GuardError, GuardWarning, SetupError
 
 if TYPE_CHECKING:
     from .audit.report import Report
@@ -69,4 +71,16 @@ def __getattr__(name: str) -> Any:
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
-enable()
+def _enable_on_import() -> None:
+    try:
+        enable()
+    except SetupError as error:
+        # The command gets here before its own code runs, and a bad variable is a usage error there.
+        by_script = os.path.splitext(os.path.basename(sys.argv[0]))[0] == __name__
+        if not by_script and hooks.importer(depth=3).f_globals.get("__name__") != "runpy":
+            raise
+        print(error, file=sys.stderr)
+        sys.exit(2)
+
+
+_enable_on_import()

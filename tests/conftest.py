@@ -3,6 +3,7 @@ import os
 import random
 
 import pytest
+import sample_data
 import torch
 from support import require
 
@@ -34,6 +35,12 @@ def library(request):
     return require(request.param)
 
 
+@pytest.fixture(params=["real", "generated"])
+def dataset(request):
+    """Loads a graph or a scan by name."""
+    return getattr(sample_data, request.param)
+
+
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def device(request):
     return torch.device(request.param)
@@ -63,6 +70,8 @@ def backend(request, monkeypatch):
 
     if request.param == "trees":
         monkeypatch.setattr("gnnguard.kernels.cpu.neighbours._estimates", lambda *_: (2e6, 1e6))
+        monkeypatch.setattr("gnnguard.kernels.cpu.neighbours._SCANNED_PER_NEIGHBOUR", 2**40)
+        monkeypatch.setattr("gnnguard.kernels.cpu.farthest._scans", lambda *_: False)
     elif request.param == "reference":
         force("reference")
     elif request.param == "interpreter":

@@ -1,11 +1,14 @@
 """Helpers shared by the tests."""
 
-import functools
+import contextlib
 import importlib
+import importlib.machinery
 import os
+import re
 import subprocess
 import sys
 import textwrap
+import warnings
 from pathlib import Path
 
 import numpy
@@ -15,7 +18,7 @@ import gnnguard
 from gnnguard.core import versions
 
 ROOT = Path(__file__).resolve().parent.parent
-DATA = Path(os.environ.get("GNNGUARD_TEST_DATA", ROOT.parent / "shared" / "data"))
+NEEDED_TO_IMPORT = ["dgl.graphbolt_library", "dgl.sparse_library", "dgl.torchdata"]
 
 
 def require(module, at_least=None):
@@ -23,10 +26,19 @@ def require(module, at_least=None):
     try:
         imported = importlib.import_module(module)
     except (ImportError, OSError) as error:
+        if module.startswith("dgl") and _has_files(module):
+            raise  # making DGL import is gnnguard's job
         pytest.skip(f"{module}: {error}", allow_module_level=True)
     if at_least and older(module.partition(".")[0], at_least):
         pytest.skip(f"needs {module} {at_least}", allow_module_level=True)
     return imported
+
+
+def _has_files(module):
+    """Whether it is installed, without running any of it."""
+    package, *path = module.split(".")
+    spec = importlib.machinery.PathFinder.find_spec(package)
+    return spec is not None and Path(spec.origin).parent.joinpath(*path).exists()
 
 
 def older(library, version):
@@ -61,9 +73,8 @@ def write(path, code):
 
 
 def bare(call):
-    """The result of `call()` on unpatched upstream."""
-    with gnnguard.enable():
-        gnnguard.disable()
+    """The result of `call()` on upstream, patched only where DGL would otherwise not import."""
+    with gnnguard.enable(only=NEEDED_TO_IMPORT):
         return call()
 
 
@@ -75,12 +86,14 @@ def refused(match):
     return pytest.raises(gnnguard.GuardError, match=match)
 
 
-@functools.lru_cache(maxsize=None)
-def dataset(name):
-    path = DATA / f"{name}.npz"
-    if not path.exists():
-        pytest.skip(f"no real data at {path}; set GNNGUARD_TEST_DATA")
-    return dict(numpy.load(str(path)))
+@contextlib.contextmanager
+def warned(match):
+    """The block gives a GuardWarning that matches, perhaps among others."""
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always")
+        yield
+    messages = [str(w.message) for w in seen if w.category is gnnguard.GuardWarning]
+    assert any(re.search(match, message) for message in messages), messages
 
 
 def pairs(edge_index):

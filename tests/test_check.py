@@ -3,7 +3,7 @@ import tracemalloc
 
 import pytest
 import torch
-from support import dataset, refused, require
+from support import refused, require
 
 import gnnguard
 
@@ -26,7 +26,7 @@ def summary(report):
     return [(f.index, f.attribute, f.kind, f.severity) for f in report]
 
 
-def test_healthy_data_gives_no_finding():
+def test_healthy_data_gives_no_finding(dataset):
     cora = {
         name: torch.from_numpy(array)
         for name, array in dataset("cora").items()

@@ -1,14 +1,16 @@
+import pickle
 import random
 
 import pytest
 import torch
-from support import bare, pairs, refused, require
+from support import bare, pairs, refused, require, warned
 
 import gnnguard
 
 require("torch_geometric", "2.4")
 from torch_geometric.data import Batch, Data, HeteroData  # noqa: E402
 from torch_geometric.loader import DataLoader  # noqa: E402
+from torch_geometric.nn import global_add_pool  # noqa: E402
 
 collate = Batch.from_data_list
 LINK = ("atom", "in", "ring")
@@ -63,8 +65,9 @@ def test_errors_name_the_sample(position):
     for edges in (((0,), (2,)), ((-1,), (0,))):
         with refused(rf"sample {position} of the batch\): edge_index\["):
             collate(with_one(graph(edges=edges)))
-    with refused(rf"sample {position} of the batch\): y is missing"):
-        collate(with_one(graph(), y=torch.ones(1)))
+    missing = rf"sample {position} of the batch\): y is missing"
+    with pytest.raises(KeyError, match=missing) if position else warned(f"{missing}.*left out"):
+        assert "y" not in collate(with_one(graph(), y=torch.ones(1)))
     assert "y" not in collate(with_one(graph(), y=torch.ones(1)), exclude_keys=["y"])
     with gnnguard.enable(strict=True), refused(f"sample {position} of the batch.*strict"):
         collate(with_one(Data(x=torch.ones(1, 1))))
@@ -108,7 +111,40 @@ def test_custom_increments_stay_legal(kind):
     assert torch.equal(collate(samples).edge_index, bare(lambda: collate(samples)).edge_index)
 
 
-def test_a_last_graph_without_nodes_is_announced():
-    with pytest.warns(gnnguard.GuardWarning, match="size=batch.num_graphs"):
-        collate([graph(), graph(0, ((), ()))])
-    assert collate([graph(0, ((), ())), graph()]).batch.tolist() == [1, 1]
+def test_a_last_graph_without_nodes_is_announced_where_it_matters():
+    batch = collate([graph(), graph(0, ((), ()))])
+    assert len(global_add_pool(batch.x, batch.batch, batch.num_graphs)) == 2
+    with warned("size=batch.num_graphs"):
+        assert len(global_add_pool(batch.x, batch.batch)) == 1
+    batch = collate([graph(0, ((), ())), graph()])
+    assert global_add_pool(batch.x, batch.batch).tolist() == [[0], [2]]
+
+
+def test_narrow_ids_are_widened_only_when_they_overflow():
+    samples = [graph(100, ((0,), (99,)), torch.uint8)] * 3
+    assert collate(samples[:2]).edge_index.dtype == torch.uint8
+    assert collate(samples).edge_index.tolist() == [[0, 100, 200], [99, 199, 299]]
+
+
+def test_label_ids_of_the_whole_dataset_come_back_unchanged():
+    samples = [graph(edge_label_index=torch.tensor([[100], [200]]))] * 2
+    with warned(r"edge_label_index\[0, 0\] is 100"):
+        assert collate(samples)[1].edge_label_index.tolist() == [[100], [200]]
+
+
+def test_a_step_of_zero_means_shared_ids():
+    class Document(HeteroData):
+        def __inc__(self, key, value, *args, **kwargs):
+            return torch.tensor([[2], [0]]) if key == "edge_index" else 0
+
+    words = {"edge_index": torch.tensor([[0, 1], [5, 9]])}
+    data = Document({"line": {"x": torch.ones(2, 1)}, ("line", "has", "word"): words})
+    assert collate([data, data])["has"].edge_index.tolist() == [[0, 1, 2, 3], [5, 9, 5, 9]]
+
+
+def test_samples_keep_no_trace_of_a_repair():
+    samples = [Data(x=torch.ones(0, 1)), graph(z=torch.ones(2)), graph(z=torch.ones(2))]
+    before = [pickle.dumps(sample) for sample in samples]
+    with warned("is missing"):
+        assert len(collate(samples).z) == 4
+    assert [pickle.dumps(sample) for sample in samples] == before

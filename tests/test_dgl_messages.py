@@ -4,7 +4,7 @@ import random
 
 import pytest
 import torch
-from support import bare, refused, require, row
+from support import bare, refused, require, row, warned
 
 dgl = require("dgl", "0.9")
 fn = dgl.function
@@ -131,6 +131,26 @@ def test_apply_edges_and_edge_softmax(seed):
     )
 
 
+@pytest.mark.parametrize("message", ["copy_u", "copy_e"])
+@pytest.mark.parametrize("seed", range(1, 24, 2))
+def test_a_maximum_of_types_of_which_only_one_is_trained(seed, message):
+    graph, edges, x, w = random_graph(seed)
+    *frozen, trained = (x if message == "copy_u" else w).values()
+    for tensor in frozen:
+        tensor.requires_grad_(False)
+    graph.update_all(MESSAGES[message][0], fn.max("m", "y"))
+    found = {etype[2]: graph.nodes[etype[2]].data["y"] for etype in edges}
+    expected = {}
+    for ntype in found:
+        parts = [
+            (MESSAGES[message][1](x[e[0]][u], None, w[e]), v)
+            for e, (u, v) in edges.items()
+            if e[2] == ntype
+        ]
+        expected[ntype] = reduced(*map(torch.cat, zip(*parts)), len(x[ntype]), "max")
+    assert_same(found, expected, [trained])
+
+
 def test_healthy_graphs_stay_on_the_fused_kernel():
     def result():
         graph = random_graph(1)[0]
@@ -152,6 +172,26 @@ def test_a_real_infinity_stays_and_a_silent_node_gets_zero(method):
     assert graph.ndata["y"].tolist() == [0, float("inf"), -3, 0]
 
 
+@pytest.mark.parametrize("how,masked", [("max", float("-inf")), ("min", float("inf"))])
+def test_a_wholly_masked_group_gives_zero(how, masked):
+    graph = dgl.heterograph({("a", name, "a"): ([0, 1], [0, 1]) for name in "rs"})
+    graph.ndata["x"] = scores = torch.tensor([[masked], [2.0]])
+    step = fn.copy_u("x", "m"), getattr(fn, how)("m", "y")
+    for update in (
+        lambda: graph.update_all(*step),
+        lambda: graph.update_all(*step, etype="r"),
+        lambda: graph.multi_update_all({"r": step, "s": step}, how),
+    ):
+        update()
+        assert graph.ndata.pop("y").tolist() == [[0], [2]]
+    assert dgl.ops.segment_reduce(torch.tensor([1, 1]), scores, how).tolist() == [[0], [2]]
+
+
+def test_a_maximum_skips_nan_with_one_target_too():
+    x = torch.tensor([[1.0], [float("nan")], [2.0]])
+    assert dgl.ops.copy_u_max(dgl.create_block(([0, 1, 2], [0, 0, 0])), x).item() == 2
+
+
 def test_segment_ops():
     rows = torch.tensor([[1.0], [float("inf")], [2.0]])
     assert dgl.ops.segment_reduce(torch.tensor([2, 0, 1]), rows, "max").tolist() == [
@@ -162,6 +202,8 @@ def test_segment_ops():
     assert dgl.ops.segment_reduce(torch.tensor([0, 0]), rows[:0], "mean").tolist() == [[0], [0]]
     with refused("seglen adds up to 9"):
         dgl.ops.segment_reduce(torch.tensor([4, 5]), rows)
+    with warned("seglen adds up to 1"):
+        assert dgl.ops.segment_reduce(torch.tensor([1]), rows).tolist() == [[1]]
     with refused(r"seglen\[1\] is -1"):
         dgl.ops.segment_softmax(torch.tensor([4, -1]), rows)
     with refused(r"idx_b\[2\] is 2"):
@@ -174,7 +216,7 @@ def test_segment_ops():
         (([0, 1], [1, -7]), r"data\[1\]\[1\] is -7"),
         (([0, 1], [1, 2, 0]), r"shapes \[2\] and \[3\]"),
         (("csr", ([0, 3, 2], [0, 1], [])), r"indptr\[1\] is 3"),
-        (("csc", ([0, 1, 2], [0, 1], [0, 5])), r"edge ids\[1\] is 5"),
+        (("csc", ([0, 1, 2], [0, 1], [0, -5])), r"edge ids\[1\] is -5"),
         (([0], [2**31]), "is 2147483648"),
     ],
 )

@@ -3,7 +3,7 @@ import random
 
 import pytest
 import torch
-from support import bare, require
+from support import bare, older, require
 
 dgl = require("dgl")
 fn = dgl.function
@@ -20,7 +20,7 @@ class Model(torch.nn.Module):
 
     def message(self, edges):
         source = edges.src["x"].view(len(edges), -1) * edges.data["w"] * random.random()
-        assert edges.edges()[0].shape == (len(edges),)
+        assert edges.edges()[0].shape == (0,) or len(edges.edges()[0]) == len(edges)
         return {"m": torch.dropout(self.norm(self.lstm(source[None])[0][0]), 0.5, True)}
 
     def reduce(self, nodes):
@@ -48,6 +48,10 @@ METHODS = {
 @pytest.mark.parametrize("reducer", ["sum", "mean", "max", "min", "user"])
 @pytest.mark.parametrize("nodes,idtype", [(0, torch.int64), (3, torch.int64), (3, torch.int32)])
 def test_zero_field_zero_gradients_and_no_trace(device, method, reducer, nodes, idtype):
+    # Upstream calls the message function itself here, so what that does stays done.
+    called = method in ("update_all", "multi_update_all") or (method == "pull" and nodes > 0)
+    if older("torch", "1.13") and (reducer == "user" or not called):
+        pytest.skip("this torch cannot run these functions on zero rows")
     graph, model = edgeless(nodes, device, idtype), Model().to(device)
     state, streams = copy.deepcopy(model.state_dict()), (torch.get_rng_state(), random.getstate())
     reduce = model.reduce if reducer == "user" else getattr(fn, reducer)("m", "y")
@@ -59,8 +63,10 @@ def test_zero_field_zero_gradients_and_no_trace(device, method, reducer, nodes, 
     assert set(graph.ndata) == {"x", "y"} and not graph.ndata["x"].grad.any()
     for name, parameter in model.named_parameters():
         assert (name.startswith("gru") and reducer != "user") or not parameter.grad.any()
-    assert all(torch.equal(value, state[name]) for name, value in model.state_dict().items())
-    assert torch.equal(torch.get_rng_state(), streams[0]) and random.getstate() == streams[1]
+    changed = {name for name, value in model.state_dict().items() if not value.equal(state[name])}
+    assert changed <= ({"norm.num_batches_tracked"} if called else set())
+    assert torch.equal(torch.get_rng_state(), streams[0])
+    assert called or random.getstate() == streams[1]
 
 
 def test_apply_edges(device):
@@ -79,13 +85,58 @@ def test_apply_function_without_nodes():
 
 
 @pytest.mark.parametrize("method", ["update_all", "pull", "push"])
-def test_an_existing_field_keeps_its_values_and_the_model_gets_gradients(method):
+def test_an_existing_field_is_tied_to_the_model_only_in_distributed_training(method, monkeypatch):
+    require("torch", "1.13")
     graph, model, old = edgeless(3), Model(), torch.rand(3, 5)
     graph.ndata["y"] = old
+    METHODS[method](graph, model.message, model.reduce)
+    assert graph.ndata["y"] is old
+    monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
     METHODS[method](graph, model.message, model.reduce)
     graph.ndata["y"].sum().backward()
     assert torch.equal(graph.ndata["y"], old)
     assert not any(parameter.grad.any() for parameter in model.parameters())
+
+
+@pytest.mark.parametrize("needs_rows", [False, True])
+def test_no_function_gets_the_id_of_a_node_that_was_not_selected(needs_rows):
+    graph, visited = edgeless(3), torch.zeros(3, dtype=torch.bool)
+
+    def mark(nodes):
+        visited[nodes.nodes()] = True
+        return {"y": nodes.data["x"] - nodes.data["x"][0] if needs_rows else nodes.data["x"]}
+
+    graph.pull([], fn.copy_u("x", "m"), fn.sum("m", "y"), mark)
+    graph.apply_nodes(mark, graph.nodes()[:0])
+    assert not visited.any()
+
+
+def test_a_call_that_upstream_leaves_out_never_gets_stand_in_rows():
+    graph, seen = edgeless(3), []
+
+    def first_row(batch):
+        seen.append(len(batch))
+        return {"m": (batch.src if hasattr(batch, "src") else batch.data)["x"][0]}
+
+    graph.update_all(fn.copy_u("x", "m"), first_row)
+    graph.push([0], first_row, fn.sum("m", "y"))
+    assert seen == [0, 0] and set(graph.ndata) == {"x"}
+
+
+def test_an_apply_function_finds_a_silent_reducers_field_only_if_it_insists():
+    graph, step = edgeless(3), (fn.copy_u("x", "m"), lambda n: {"y": n.mailbox["m"].sum(1)})
+    graph.update_all(*step, lambda n: {"z": n.data.get("y", torch.ones(3)) + ("y" in n.data)})
+    assert graph.ndata["z"].tolist() == [1, 1, 1]
+    graph.update_all(*step, lambda n: {"z": n.data["y"] + 2})
+    assert torch.equal(graph.ndata["z"], torch.full((3, 2, 3), 2.0))
+
+
+def test_an_empty_relation_takes_no_part_in_a_maximum():
+    graph = dgl.heterograph({("a", "r0", "b"): ([], []), ("a", "r1", "b"): ([0], [0])})
+    graph.nodes["a"].data["x"] = torch.tensor([[-4.0]])
+    step = (fn.copy_u("x", "m"), lambda nodes: {"y": nodes.mailbox["m"].sum(1)})
+    graph.multi_update_all({"r0": step, "r1": step}, "max")
+    assert graph.nodes["b"].data["y"].item() == -4
 
 
 def test_a_new_field_comes_from_the_initializer():

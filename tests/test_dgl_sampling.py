@@ -38,6 +38,22 @@ def test_a_bad_probability_matters_only_where_it_is_read(graph):
         sample_neighbors(graph, [0], 2, edge_dir="out", prob="p")
 
 
+def test_the_weights_of_an_unused_relation_are_not_read():
+    graph = dgl.heterograph({("a", "knows", "a"): ([0], [1]), ("a", "rates", "b"): ([0], [0])})
+    graph.edges["knows"].data["w"], graph.edges["rates"].data["w"] = torch.ones(1), -torch.ones(1)
+    assert dgl.sampling.random_walk(graph, [0], metapath=["knows"], prob="w")[0].tolist() == [
+        [0, 1]
+    ]
+    fanouts = {"knows": 1, "rates": 0}
+    assert sample_neighbors(graph, {"a": [1], "b": [0]}, fanouts, prob="w").number_of_edges() == 1
+
+
+def test_a_walk_is_refused_only_if_it_can_reach_a_bad_weight(graph):
+    assert dgl.sampling.random_walk(graph, [2], length=1, prob="p")[0].tolist() == [[2, 0]]
+    with refused("is nan"):
+        dgl.sampling.random_walk(graph, [2], length=2, prob="p")
+
+
 @pytest.mark.parametrize("seeds,fanout", [([0, 1], 2), ([], 1), (torch.tensor([0]), -1)])
 def test_legal_calls_give_upstreams_sample(graph, seeds, fanout):
     def sample():

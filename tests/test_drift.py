@@ -29,6 +29,14 @@ def test_pyg_data_and_batches_load():
         )
 
 
+def test_pyg_data_loads_after_a_transform_has_looked_at_it():
+    pyg = require("torch_geometric", "2.4")
+    ring = torch.stack([torch.arange(20), torch.arange(20).roll(1)])
+    data = pyg.transforms.ToUndirected()(pyg.data.Data(x=torch.ones(20, 1), edge_index=ring))
+    for part in (data, *pyg.transforms.RandomLinkSplit()(data)):
+        assert reloaded(part).node_attrs() == ["x"] and reloaded(part).num_edges == part.num_edges
+
+
 def test_dgl_graphs_load():
     dgl = require("dgl", "2.0")
     plain = dgl.graph(([0, 1], [1, 2]))

@@ -36,7 +36,8 @@ def test_no_edges_gives_zeros_and_leaves_no_trace(device, aggr, awkward, nodes):
 
     assert (out.shape, out.dtype, out.device) == ((nodes, 3), x.dtype, x.device)
     assert all(t.abs().sum() == 0 for t in [out, x.grad, *(p.grad for p in conv.parameters())])
-    assert all(torch.equal(value, state[name]) for name, value in conv.state_dict().items())
+    changed = {name for name, value in conv.state_dict().items() if not value.equal(state[name])}
+    assert all(name.endswith("num_batches_tracked") for name in changed)  # as bare counts it
     assert torch.equal(torch.get_rng_state(), stream)
     assert edges.storage().size() == 0
 
@@ -75,6 +76,26 @@ def test_dynamic_edge_conv_without_sources():
         pytest.skip(str(error))
     out = conv((torch.ones(0, 2), torch.ones(4, 2)))
     assert torch.equal(out, torch.zeros(4, 3)) and out.requires_grad
+
+
+def test_a_network_runs_once_and_on_the_real_rows():
+    require("torch", "1.13")
+    seen, network = [], torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(4, 3))
+    network[0].forward = lambda rows: seen.append(len(rows)) or rows.view(len(rows), -1)
+    assert gnn.EdgeConv(network)(torch.ones(5, 2), no_edges()).shape == (5, 3) and seen == [0]
+
+
+def test_a_networks_own_error_is_not_answered_with_stand_in_rows():
+    seen = []
+
+    class Picky(torch.nn.Module):
+        def forward(self, rows):
+            seen.append(len(rows))
+            raise ValueError("the batch is empty")
+
+    with pytest.raises(ValueError, match="the batch is empty"):
+        gnn.EdgeConv(Picky())(torch.ones(5, 2), no_edges())
+    assert seen == [0]
 
 
 def test_a_broken_network_still_raises():

@@ -106,7 +106,8 @@ def test_a_patch_that_cannot_apply_is_rolled_back(monkeypatch):
     conv = require("torch_geometric.nn").EdgeConv
     gnnguard.disable()
     code = conv.message.__code__
-    monkeypatch.setattr(conv, "forward", lambda self, features, graph: None)  # a future signature
+    future = eval("lambda self, features, graph: None", conv.forward.__globals__)
+    monkeypatch.setattr(conv, "forward", future)
     with pytest.warns(gnnguard.GuardWarning, match="pyg.edge_conv_no_edges could not") as warned:
         gnnguard.enable(only="pyg.edge_conv_no_edges")
     assert len(warned) == 1 and conv.message.__code__ is code

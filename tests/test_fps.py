@@ -3,7 +3,7 @@ import math
 import numpy
 import pytest
 from oracles import distances, random_clouds
-from support import assert_frequencies, dataset, refused, require
+from support import assert_frequencies, refused, require
 
 import gnnguard
 
@@ -32,7 +32,7 @@ def test_matches_brute_force(backend, seed):
 
 
 @pytest.mark.parametrize("grid", [False, True])
-def test_lamppost_scan(backend, grid):
+def test_lamppost_scan(dataset, backend, grid):
     x = torch.from_numpy(dataset("pcl_lamppost")["pos"]).to(backend)
     x, batch = (x * 4).round() if grid else x, torch.zeros(len(x), dtype=torch.long)
     assert ops.fps(x, None, 0.0625, False).tolist() == brute_fps(x, batch, 0.0625)
@@ -40,6 +40,7 @@ def test_lamppost_scan(backend, grid):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_awkward_input_through_every_library(library, seed):
+    gnnguard.enable(kernels="always")  # upstream's repeats points that coincide
     x, _, batch, _ = random_clouds(seed * 3)  # on a grid, where float32 is exact too
     assert library.fps(x, batch, 0.5, False).tolist() == brute_fps(x, batch, 0.5)
 
@@ -61,10 +62,15 @@ def test_ratio_per_graph_pointers_and_rounding():
         ops.fps(x, ptr=[0, 4, 3])
 
 
+def test_a_ratio_above_one_pads(library):
+    samples = library.fps(torch.rand(4, 3), None, 2.0, False).tolist()
+    assert sorted(samples[:4]) == [0, 1, 2, 3] and samples[4:] == [0] * 4
+
+
 def test_unsorted_batch_and_errors(library):
     x, batch = torch.rand(30, 2), torch.arange(30) % 3
     with pytest.warns(gnnguard.GuardWarning, match="not sorted"):
         assert library.fps(x, batch, 0.5, False).tolist() == brute_fps(x, batch, 0.5)
-    for ratio in (0.0, 1.5, float("nan")):
+    for ratio in (0.0, -1.5, float("nan")):
         with refused(f"ratio is {ratio}"):
             library.fps(x, None, ratio)

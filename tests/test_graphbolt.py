@@ -3,7 +3,7 @@ import random
 
 import pytest
 import torch
-from support import bare, dataset, refused, require, row
+from support import bare, refused, require, row
 
 import gnnguard
 
@@ -91,7 +91,7 @@ def test_samples_match_brute_force(device, kernels, method, seed):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_codex_with_one_fanout(method):
+def test_codex_with_one_fanout(dataset, method):
     codex = dataset("codex_s")
     ends, edge_index = codex["edge_ptr"].tolist(), torch.from_numpy(codex["edge_index"]).long()
     edges = {
@@ -187,10 +187,21 @@ def test_edge_attributes_follow_their_edges(idtype, edge_count):
         ({"indices": [0, 2]}, r"indices\[1\] is 2"),
         ({"node_type_offset": [0, 1]}, r"node_type_offset\[1\] is 1"),
         ({"type_per_edge": [0, 2]}, r"type_per_edge\[1\] is 2"),
-        ({"type_per_edge": [1, 0]}, "Sort each node's edges by type"),
     ],
 )
 def test_malformed_structure_is_refused(change, message):
+    with refused(message):
+        two_edges(change)
+
+
+def test_unsorted_types_are_refused_only_where_they_are_searched():
+    graph = two_edges({"type_per_edge": [1, 0]})
+    assert graph.total_num_edges == 2
+    with refused("Sort each node's edges by type"):
+        graph.sample_neighbors({"n": torch.tensor([0])}, torch.tensor([1, 1]))
+
+
+def two_edges(change):
     fields = {
         "csc_indptr": [0, 2, 2],
         "indices": [0, 1],
@@ -199,7 +210,6 @@ def test_malformed_structure_is_refused(change, message):
         **change,
     }
     tensors = {name: torch.tensor(value) for name, value in fields.items()}
-    with refused(message):
-        gb.fused_csc_sampling_graph(
-            **tensors, node_type_to_id={"n": 0}, edge_type_to_id={"n:r:n": 0, "n:s:n": 1}
-        )
+    return gb.fused_csc_sampling_graph(
+        **tensors, node_type_to_id={"n": 0}, edge_type_to_id={"n:r:n": 0, "n:s:n": 1}
+    )

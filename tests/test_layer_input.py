@@ -4,7 +4,9 @@ import inspect
 
 import pytest
 import torch
-from support import bare, refused, require
+from support import bare, refused, require, warned
+
+import gnnguard
 
 require("torch_geometric", "2.4")
 from torch_geometric import nn  # noqa: E402
@@ -67,15 +69,22 @@ def test_sweep(name, device):
     except ImportError as error:
         pytest.skip(str(error))
     inputs = dict.fromkeys(required(layer.forward), torch.ones(3, 4, device=device))
+    if name in ("GINEConv", "GMMConv", "NNConv", "ECConv"):
+        inputs["edge_attr"] = torch.ones(2, 2 if name == "GMMConv" else 4, device=device)
     for edges in (
         [[0, 1], [1, 3]],
         [[3, 1], [1, 0]],
         [[0, -1], [1, 2]],
-        [[0, 1], [1, 2], [2, 0]],
-        [[0.0], [1.0]],
+        [[0, 1], [1, 2], [2, 0], [0, 0]],
+        [[0.5, 0.0], [1.0, 2.0]],
     ):
-        with refused("edge_index"):
+        with pytest.raises((gnnguard.GuardError, ImportError), match=r"edge_index|torch-sparse"):
             layer(**{**inputs, "edge_index": torch.tensor(edges, device=device)})
+
+
+class GlobalIds(nn.SimpleConv):
+    def propagate(self, edge_index, size=None, **arguments):
+        return super().propagate(edge_index - 100, size=size, **arguments)
 
 
 def test_legal_input_that_looks_out_of_range():
@@ -85,6 +94,9 @@ def test_legal_input_that_looks_out_of_range():
         (nn.GINConv(Linear(4, 2)), ((x, None), wide, (3, 7))),
         (nn.GATConv((4, 4), 2), ((x, torch.rand(7, 4)), wide)),
         (nn.GCNConv(4, 2), (torch.rand(2, 7, 4), wide)),
+        (nn.SimpleConv(node_dim=-1), (torch.rand(2, 7), wide)),
+        (nn.GCNConv(4, 2), (x, torch.tensor([[0, 9], [1, 9]]))),  # it drops the self-loop
+        (GlobalIds(), (x, torch.tensor([[100], [101]]))),
     ]
     for layer, arguments in calls:
         assert torch.equal(
@@ -95,7 +107,11 @@ def test_legal_input_that_looks_out_of_range():
 def test_companions_of_edge_index():
     x, edges = torch.ones(3, 4), torch.tensor([[0, 1], [1, 0]])
     with refused(r"edge_type\[1\] is 2"):
-        nn.RGCNConv(4, 4, 2)(x, edges, torch.tensor([0, 2]))
+        nn.FastRGCNConv(4, 4, 2)(x, edges, torch.tensor([0, 2]))
+    conv = nn.RGCNConv(4, 4, 2, num_blocks=2)
+    with warned(r"edge_type\[1\] is 2"):
+        skipping = conv(x, edges, torch.tensor([0, 2]))
+    assert torch.equal(skipping, conv(x, edges[:, :1], torch.tensor([0])))
     with refused("edge_weight has 3 rows"):
         nn.GraphConv(4, 4)(x, edges, torch.ones(3))
     with refused(r"edge_weight\[0\] is -3"):

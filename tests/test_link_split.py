@@ -3,7 +3,7 @@ import random
 
 import pytest
 import torch
-from support import bare, dataset, older, pairs, refused, require
+from support import bare, older, pairs, refused, require, warned
 
 import gnnguard
 from gnnguard.core import matrix
@@ -30,12 +30,12 @@ def assert_partition(stores, edge_count):
     assert not (val | test) & pairs(stores[0].edge_index.sort(0)[0])
 
 
-def test_link_prediction_on_pubmed(device):
+def test_link_prediction_on_pubmed(dataset, device):
     edges = torch.from_numpy(dataset("pubmed")["edge_index"]).long()
     splits = RandomLinkSplit(0.05, 0.1, is_undirected=True)(
         Data(edge_index=edges, num_nodes=19717).to(device)
     )
-    assert_partition(splits, 44324)
+    assert_partition(splits, edges.size(1) // 2)
 
     train, test = splits[0], splits[2]
     nodes = torch.nn.Parameter(torch.randn(19717, 16, device=device) * 0.1)
@@ -111,8 +111,13 @@ def test_bad_edges_are_refused():
         RandomLinkSplit()(Data(edge_index=path(20) - 1))
     with refused("Transpose"):
         RandomLinkSplit()(Data(edge_index=path(20).t(), num_nodes=21))
-    with refused(r"negative_sampling: edge_index\[1, 2\] is 3"):
-        negative_sampling(path(3), (9, 3))
+    with warned(r"negative_sampling: .*edge_index\[1, 2\] is 9"):
+        assert negative_sampling(path(9)[:, 6:], 9).shape == (2, 3)
+
+
+def test_without_negatives_the_node_count_is_not_read():
+    splits = RandomLinkSplit(neg_sampling_ratio=0.0)(Data(x=torch.ones(15, 1), edge_index=path(20)))
+    assert_partition(splits, 20)
 
 
 def test_the_broken_randperm_is_never_called(monkeypatch):

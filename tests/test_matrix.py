@@ -2,14 +2,16 @@ import copy
 import importlib
 import json
 import os
+import re
 import runpy
 
 import pytest
 import yaml
-from support import ROOT, python, refused
+from support import ROOT, older, python, refused
 
 import gnnguard
 from gnnguard.core import matrix
+from gnnguard.core.patch import resolve
 
 TEXT = (ROOT / "compat_matrix.yaml").read_text()
 DOCUMENT = yaml.safe_load(TEXT)
@@ -43,6 +45,30 @@ def test_no_patch_fails_to_apply_here():
             continue
     states = {row.id: row.state for row in gnnguard.status()}
     assert "applied" in states.values() and "failed" not in states.values(), gnnguard.status()
+
+
+# The first release with each target that a patch may do without. Others are in every release.
+FIRST_WITH = {
+    "torch_geometric.nn:DynamicEdgeConv.message": "1.6",
+    "torch_geometric.nn:MessagePassing._index_select_safe": "2.5",
+    "dgl.dataloading:LaborSampler.sample_blocks": "1.0",
+    "dgl.graphbolt.internal:read_edges": "2.1",
+    "dgl.ops:segment_mm": "0.8",
+    "dgl.ops:gather_mm": "0.8",
+    "dgl.sampling:sample_labors": "1.0",
+    "dgl.sampling:sample_neighbors_biased": "0.7",
+    "dgl.sampling:node2vec_random_walk": "0.7",
+    "dgl.sampling:global_uniform_negative_sampling": "0.8",
+    "dgl.sampling.utils:EidExcluder.__call__": "0.8",
+}
+
+
+def test_no_optional_target_is_misspelt():
+    test_no_patch_fails_to_apply_here()
+    applied = [row.id for row in gnnguard.status() if row.state == "applied"]
+    patches = [importlib.import_module(f"gnnguard.patches.{id}").PATCH for id in applied]
+    absent = [target for patch in patches for target in patch.targets if resolve(target) is None]
+    assert [t for t in absent if not older(re.split("[.:]", t)[0], FIRST_WITH.get(t, "0"))] == []
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,12 @@
 import numpy
 import pytest
 from oracles import distances, random_clouds
-from support import dataset, refused, require
+from support import refused, require
 
 import gnnguard
 
 torch = require("torch", "1.8")
-from gnnguard.ops import nearest  # noqa: E402
+from gnnguard.ops import nearest, radius  # noqa: E402
 
 
 @pytest.fixture
@@ -32,7 +32,23 @@ def test_a_difference_that_float32_rounds_away(backend):
     assert nearest(y.new_zeros(1, 2), y).tolist() == [1]
 
 
-def test_street_scan_far_from_the_origin(entry_point, device):
+@pytest.mark.parametrize("backend", ["numba", "trees"], indirect=True)
+@pytest.mark.parametrize("dims", [3, 64])
+def test_the_shortlist_keeps_a_point_that_float32_ranks_too_far(backend, dims):
+    """On a sphere, rounding alone decides the order of the rough distances."""
+    directions = torch.nn.functional.normalize(
+        torch.randn(40, 300, dims, dtype=torch.float64), dim=2
+    )
+    x, batch = torch.zeros(40, dims), torch.arange(40)
+    y, batch_y = directions.flatten(0, 1).float(), batch.repeat_interleave(300)
+    table = distances(x, y, batch, batch_y)
+    inputs = [tensor.to(backend) for tensor in (x, y, batch, batch_y)]
+    assert nearest(*inputs).tolist() == table.argmin(1).tolist()
+    within = radius(inputs[1], inputs[0], 1.0, inputs[3], inputs[2], 300)
+    assert within.t().tolist() == numpy.argwhere(table < 1).tolist()
+
+
+def test_street_scan_far_from_the_origin(dataset, entry_point, device):
     scan = torch.from_numpy(dataset("pcl_street")["pos"]).to(device) + 5000
     assert entry_point(scan, scan[::9]).tolist() == distances(scan, scan[::9]).argmin(1).tolist()
 
@@ -63,7 +79,7 @@ def test_errors_name_the_cause(entry_point):
     with refused(r"batch_x has shape \[2\], but there are 3 points"):
         entry_point(x, x, torch.tensor([0, 0]))
     with refused(r"batch_y\[0\] is -1"):
-        entry_point(x, x, None, torch.tensor([-1, 0, 0]))
+        nearest(x, x, None, torch.tensor([-1, 0, 0]))
 
 
 def test_unsorted_batches_are_repaired_with_one_warning_each(entry_point):

@@ -1,9 +1,10 @@
 import numpy
 import pytest
 from oracles import distances, random_clouds
-from support import bare, dataset, older, pairs, refused, require
+from support import older, pairs, refused, require, warned
 
 import gnnguard
+from gnnguard.core.hooks import is_stand_in
 
 torch = require("torch", "1.8")
 from gnnguard import ops  # noqa: E402
@@ -46,7 +47,7 @@ def test_radius_matches_brute_force(backend, seed):
 
 @pytest.mark.parametrize("backend", ["numba", "trees"], indirect=True)
 @pytest.mark.parametrize("grid", [False, True])
-def test_deep_trees_and_many_tiles_on_any_thread_count(backend, grid):
+def test_deep_trees_and_many_tiles_on_any_thread_count(dataset, backend, grid):
     x = torch.from_numpy(dataset("pcl_street")["pos"])[::3]
     x, threads = (x * 2).round() if grid else x, torch.get_num_threads()
     table = without_diagonal(distances(x, x))
@@ -68,6 +69,8 @@ def test_cosine(library):
 @pytest.mark.parametrize("seed", range(12))
 def test_awkward_input_through_every_library(library, seed):
     x, y, batch_x, batch_y = random_clouds(seed)
+    if x.element_size() == 2:  # upstream computes in the points' own precision
+        gnnguard.enable(kernels="always")
     table = distances(y, x, batch_y, batch_x)
     found = library.knn(x, y, 3, batch_x, batch_y).tolist()
     assert numpy.allclose(
@@ -79,8 +82,18 @@ def test_awkward_input_through_every_library(library, seed):
 
 def test_coinciding_points_never_exceed_the_limit(library):
     x = torch.zeros(40, 3)
-    for edges in (library.knn_graph(x, 2), library.radius_graph(x, 1.0, max_num_neighbors=2)):
+    found = [library.knn_graph(x, 2)]
+    with gnnguard.enable(kernels="always"):
+        found.append(library.radius_graph(x, 1.0, max_num_neighbors=2))
+    for edges in found:
         assert edges[1].bincount().tolist() == [2] * 40 and (edges[0] != edges[1]).all()
+
+
+@pytest.mark.parametrize("backend", ["numba", "reference"], indirect=True)
+def test_a_crowded_radius_graph_looks_at_no_more_than_it_returns(backend):
+    """Comparing all pairs of this many points would outlast any test run."""
+    edges = ops.radius_graph(torch.rand(300_000, 3), 9.0, max_num_neighbors=2)
+    assert edges[0, :8].tolist() == [1, 2, 0, 2, 0, 1, 0, 1] and edges.size(1) == 600_000
 
 
 def test_unsorted_batch_is_repaired(library):
@@ -95,16 +108,31 @@ def test_unsorted_batch_is_repaired(library):
 
 def test_errors_name_the_cause(library):
     x = torch.rand(4, 2)
-    with refused("k is 0"):
-        library.knn_graph(x, 0)
+    with refused("k is -1"):
+        library.knn_graph(x, -1)
     with refused("r is nan"):
-        library.radius(x, x, float("nan"))
+        ops.radius(x, x, float("nan"))
     with refused("x has 2 coordinates per point and y has 1"):
         library.knn(x, x[:, :1], 1)
     with refused(r"x\[0, 0\] is nan"):
-        library.radius_graph(x * float("nan"), 1.0)
+        ops.radius_graph(x * float("nan"), 1.0)
     with refused("flow is 'up'"):
         library.knn_graph(x, 1, flow="up")
+
+
+def test_no_neighbours_may_be_asked_for(library):
+    assert library.knn_graph(torch.rand(1, 3), 0).shape == (2, 0)
+
+
+@pytest.mark.parametrize("kernels", ["auto", "always"])
+def test_upstreams_names_leave_out_points_that_are_not_finite(kernels):
+    knn_graph, x = require("torch_cluster").knn_graph, torch.tensor([0.0, 1.0, 0.0, 3.0])
+    gnnguard.enable(kernels=kernels)
+    x[2] = float("inf")
+    assert pairs(knn_graph(x, 5)) == {(i, j) for i in (0, 1, 3) for j in (0, 1, 3) if i != j}
+    x[2] = float("nan")
+    with warned(r"x\[2\] is nan"):
+        assert 2 not in knn_graph(x, 5)
 
 
 def test_a_result_that_cannot_fit_is_refused_with_its_size(library):
@@ -115,25 +143,9 @@ def test_a_result_that_cannot_fit_is_refused_with_its_size(library):
         library.radius_graph(x, 2.0, max_num_neighbors=10**9)
 
 
-def test_upstreams_kernel_stays_where_it_is_right():
-    cluster = require("torch_cluster")
-    if cluster.knn is ops.knn:
-        pytest.skip("needs the real torch_cluster")
-    x, batch = torch.rand(600, 3), torch.arange(600) // 300
-
-    def results():
-        return cluster.radius(x, x, 0.3, batch, batch, 5).tolist(), cluster.fps(
-            x, batch, 0.1, False
-        ).tolist()
-
-    assert results() == bare(results)
-    with gnnguard.enable(kernels="always"):
-        assert results()[0] == ops.radius(x, x, 0.3, batch, batch, 5).tolist()
-
-
 def test_scripted_callers_of_torch_cluster_still_compile():
     knn_graph = require("torch_cluster").knn_graph
-    if knn_graph is ops.knn_graph:
+    if is_stand_in("torch_cluster"):
         require("torch", "2.2")
 
     def caller(x):

@@ -4,7 +4,8 @@ import copy
 
 import pytest
 import torch
-from support import pairs, refused, require
+from support import bare, pairs, refused, require, warned
+from torch.utils.checkpoint import checkpoint
 
 import gnnguard
 
@@ -16,31 +17,75 @@ INF = float("inf")
 
 
 @pytest.mark.parametrize(
-    "name",
+    "name,edges",
     [
-        "coalesce",
-        "sort_edge_index",
-        "to_undirected",
-        "is_undirected",
-        "get_laplacian",
-        "remove_isolated_nodes",
-        "add_remaining_self_loops",
-        "to_scipy_sparse_matrix",
-        "structured_negative_sampling",
-        "dropout_node",
+        *[(name, [[0, 1], [3, 0]]) for name in ("coalesce", "to_undirected", "dropout_node")],
+        *[(name, [[0, -1], [1, 0]]) for name in ("coalesce", "get_laplacian")],
+        *[(name, [[0, 3], [1, 0]]) for name in ("remove_isolated_nodes", "to_scipy_sparse_matrix")],
+        *[(name, [[0, 1]] * 4) for name in ("coalesce", "sort_edge_index", "add_self_loops")],
     ],
 )
-@pytest.mark.parametrize("edges", [[[0, 1], [3, 0]], [[0, -1], [1, 0]], [[0, 1], [1, 2], [2, 0]]])
 def test_bad_edge_lists(name, edges):
     with refused("edge_index"):
         getattr(utils, name)(torch.tensor(edges), num_nodes=3)
 
 
+@pytest.mark.parametrize(
+    "name,arguments,message",
+    [
+        ("coalesce", ([[0, 1], [1, 2], [2, 0]],), r"shape \[3, 2\]"),
+        ("coalesce", ([[1, 0], [0, 1]], [1, 2, 3]), "edge_attr has 3 rows"),
+        ("remove_isolated_nodes", ([[0, -1], [1, 0]],), "counts from the last node"),
+        ("structured_negative_sampling", ([[0, -1], [5, 0]],), r"edge_index\[0, 1\] is -1"),
+    ],
+)
+def test_suspicious_edge_lists_keep_upstreams_result(name, arguments, message):
+    def result():
+        torch.manual_seed(0)
+        return str(getattr(utils, name)(*map(torch.tensor, arguments)))
+
+    with warned(message):
+        assert result() == bare(result)
+    with gnnguard.enable(strict=True), refused("edge_"):
+        result()
+
+
+def test_sorting_with_too_small_a_count_is_repaired():
+    with warned("would leave it unsorted"):
+        edges = utils.sort_edge_index(torch.tensor([[1, 0], [0, 7]]), num_nodes=2)
+    assert edges.tolist() == [[0, 1], [7, 0]]
+
+
+def test_an_aggregation_of_the_users_own_runs_once_and_as_it_is():
+    calls = []
+
+    class Failing(nn.aggr.Aggregation):
+        def forward(self, x, index=None, ptr=None, dim_size=None, dim=-2):
+            calls.append(len(x))
+            raise RuntimeError("out of memory")
+
+    failing = Failing()
+    failing.interpolation = "linear"  # as a quantile has
+    for index in (torch.tensor([1, 2]), torch.empty(0, dtype=torch.long)):
+        with pytest.raises(RuntimeError, match=r"^out of memory$"):
+            failing(torch.ones(len(index), 1), index)
+    assert calls == [2, 0]
+
+
+def test_a_checkpoint_may_run_again_under_another_mode():
+    counter = require("torch.utils.flop_counter").FlopCounterMode(display=False)
+    conv, x = nn.SAGEConv(3, 2, aggr="max"), torch.rand(2, 3, requires_grad=True)
+    with counter:
+        out = checkpoint(conv, x, torch.tensor([[0, 1], [1, 0]]), use_reentrant=False)
+    out.sum().backward()
+    assert x.grad.any()
+
+
 def test_bad_conversions_and_pointers():
     with refused(r"edge_index\[1, 0\] is 9"):
         utils.to_torch_csr_tensor(torch.tensor([[0], [9]]), size=(20, 3))
-    with refused("edge_attr has 3 rows"):
-        utils.coalesce(torch.tensor([[1, 0], [0, 1]]), torch.ones(3))
+    with refused("edge_attr has 1 rows"):
+        utils.coalesce(torch.tensor([[1, 0], [0, 1]]), torch.ones(1))
     for ptr in ([0, 2, 1, 3], [0, 9]):
         with refused(r"ptr\[\d\] is"):
             utils.segment(torch.ones(3), torch.tensor(ptr))
@@ -75,11 +120,21 @@ def test_extremes_and_their_gradients(reduce, seed):
     found, expected = utils.scatter(src, index, 0, 7, reduce), oracle(src)
     assert torch.equal(found, expected)
     assert torch.equal(*(torch.autograd.grad(out.sum(), src)[0] for out in (found, expected)))
-    wild = src.detach() * INF
-    wild = wild.nan_to_num(0, INF, -INF)
+    wild = src.detach().masked_fill(src == 1, INF if reduce == "max" else -INF)
     assert torch.equal(
         utils.segment(wild, torch.searchsorted(index, torch.arange(8)), reduce), oracle(wild)
     )
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max"])
+@pytest.mark.parametrize("width", [2, 64])
+def test_int32_ids_give_the_gradient_of_int64_ones(reduce, width):
+    conv, x = nn.SimpleConv(reduce), torch.rand(9, width, requires_grad=True)
+    edges, weights = torch.randint(9, (2, 30)), torch.rand(9, width)
+    narrow, wide = (
+        torch.autograd.grad(conv(x, ids), x, weights)[0] for ids in (edges.int(), edges)
+    )
+    assert torch.equal(narrow, wide)
 
 
 AGGREGATIONS = {

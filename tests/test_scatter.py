@@ -123,7 +123,33 @@ def test_large_input_on_the_threaded_kernels():
     assert torch.equal(index[arg], torch.arange(700)[:, None].expand_as(arg))
 
 
-def test_infinities_are_values(scatter):
+def test_a_wholly_masked_group_gives_zero_as_upstream():
+    scatter, src = require("torch_scatter"), torch.tensor([-INF, -INF, INF, 1.0])
+    index = torch.tensor([0, 0, 1, 1])
+    assert [part.tolist() for part in scatter.scatter_max(src, index)] == [[0, INF], [4, 2]]
+    assert scatter.scatter_logsumexp(src, index, dim_size=3).tolist() == [-INF, INF, 0]
+
+
+def test_integer_means_and_empty_input(scatter):
+    assert scatter.segment_mean_coo(torch.tensor([1, -2]), torch.tensor([0, 0])).item() == 0
+    none = torch.empty(0, dtype=torch.long)
+    assert scatter.scatter_mul(torch.empty(0), none, dim_size=2).tolist() == [1, 1]
+    assert scatter.gather_coo(torch.ones(2), none).shape == (0,)
+
+
+def test_a_trace_follows_its_pointers(scatter):
+    example = torch.ones(2), torch.tensor([0, 2, 4])
+    traced = torch.jit.trace(lambda x, ptr: scatter.gather_csr(x, ptr), example)
+    assert traced(torch.arange(3.0), torch.tensor([0, 1, 2, 5])).tolist() == [0, 1, 2, 2, 2]
+
+
+def test_a_script_refuses_falling_pointers():
+    with pytest.raises(RuntimeError):
+        torch.jit.script(ops.segment_csr)(torch.ones(3), torch.tensor([0, 2, 1, 3]))
+
+
+def test_infinities_are_values_in_gnnguards_own_ops():
+    scatter = ops
     src, index = torch.tensor([-INF, -INF, INF, 1.0]), torch.tensor([0, 0, 1, 1])
     assert [part.tolist() for part in scatter.scatter_max(src, index, dim_size=3)] == [
         [-INF, INF, 0],

@@ -1,6 +1,7 @@
 """When the stand-ins for torch_scatter and torch_cluster appear, and what PyG makes of them."""
 
 import os
+import pickle
 import shutil
 import sys
 from pathlib import Path
@@ -56,6 +57,31 @@ def test_pyg_gains_point_ops_and_keeps_its_reductions(first):
         print(nn.voxel_grid(x, 2.0).sum().item(), len(nn.Node2Vec(path, 2, 2, 2).sample([0])[0]), utils.dropout_path(path, 1.0)[0].size(1))
     """
     assert run_code(code).stdout.split() == ["False", "2", "2", "0", "0", "1", "1", "0"]
+
+
+@without_real_ones
+def test_they_look_installed_and_pickle_under_upstreams_names():
+    import importlib.metadata
+
+    for name in ("torch_scatter", "torch_cluster"):
+        module = require(name)
+        assert importlib.metadata.version(name) == module.__version__
+        assert Path(module.__file__).exists()
+    from torch_scatter.scatter import broadcast, scatter_mean
+
+    saved = pickle.dumps(scatter_mean)
+    assert b"gnnguard" not in saved and pickle.loads(saved) is scatter_mean and callable(broadcast)
+
+
+@without_real_ones
+def test_a_scripted_reduction_loads_with_nothing_but_torch(tmp_path):
+    torch, path = require("torch"), str(tmp_path / "scatter.pt")
+    torch.jit.script(require("torch_scatter").scatter).save(path)
+    code = f"""
+        import torch
+        print(torch.jit.load({path!r})(torch.arange(3.0), torch.tensor([0, 1, 1]), 0, None, None, "max").tolist())
+    """
+    assert run_code(code).stdout == "[0.0, 2.0]\n"
 
 
 def test_a_build_for_another_torch_gives_one_warning(tmp_path):

@@ -32,10 +32,13 @@ def render() -> str:
     patches = yaml.safe_load((ROOT / "compat_matrix.yaml").read_bytes())["patches"]
     for patch_id, entry in sorted(patches.items()):
         stacks = ", ".join(entry["fails_on"]) or "no stack: the fault needs a GPU"
+        kinds = "".join(f"  - {text}\n" for text in entry.get("differs", {}).values())
+        differs = f"- Where upstream raises no error, gnnguard differs or warns for:\n{kinds}"
         sections.append(
             f"## `{patch_id}`\n\n"
             f"{entry['summary']} ({entry['kind']}).\n\n"
             f"- Without it: {entry['symptom']}\n"
+            f"{differs if kinds else ''}"
             f"- Applies to: {_condition(entry['when'])}\n"
             f"- The reproducer fails bare on: {stacks}\n"
             f"- Upstream: <{entry['link']}>\n"

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..core.entry import Entry
+from ..kernels.arrays import as_array
 from .report import Finding, Report
 
 _NAMES = ("train", "val", "test")
@@ -60,7 +61,7 @@ def _leaks(stores: list[dict[Any, Any]], relation: Any, key: str) -> Iterator[Fi
     def overlap(
         split: int, kind: str, pairs: Tensor, others: Tensor, where: str
     ) -> Iterator[Finding]:
-        shared = pairs.cpu().numpy()[:, _among(pairs, others, undirected)]
+        shared = as_array(pairs.cpu())[:, _among(pairs, others, undirected)]
         if shared.size > 0:
             first = shared[:, 0].tolist()
             problem = (
@@ -104,7 +105,7 @@ def _leaks(stores: list[dict[Any, Any]], relation: Any, key: str) -> Iterator[Fi
 
 
 def _among(pairs: Tensor, others: Tensor, undirected: bool) -> Any:
-    both = numpy.concatenate([pairs.cpu().numpy(), others.cpu().numpy()], 1).astype(numpy.int64)
+    both = numpy.concatenate([as_array(pairs.cpu()), as_array(others.cpu())], 1).astype(numpy.int64)
     both = numpy.sort(both, 0) if undirected else both
     keys = both[0] * (both.max(initial=0) + 1) + both[1]
     return numpy.isin(keys[: pairs.size(1)], keys[pairs.size(1) :])

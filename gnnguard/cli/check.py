@@ -34,7 +34,7 @@ def execute(arguments: argparse.Namespace) -> int:
             report = gnnguard.check(
                 source() if inspect.isroutine(source) or inspect.isclass(source) else source
             )
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         arguments.parser.exit(
             2, f"gnnguard: cannot check {arguments.target}: {type(error).__name__}: {error}\n"
         )

@@ -11,7 +11,6 @@ import tempfile
 from pathlib import Path
 
 from ..core import report
-from ..core.table import table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,24 +36,13 @@ def execute(arguments: argparse.Namespace) -> int:
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     command = [sys.executable, *program]
     if arguments.report:
-        return _run_and_report(command)
-    if os.name == "nt":  # exec does not wait for the program there
-        return subprocess.call(command)
-    os.execv(sys.executable, command)
-
-
-def _run_and_report(command: list[str]) -> int:
-    with tempfile.TemporaryDirectory(prefix="gnnguard-report-") as folder:
-        program = subprocess.Popen(command, env={**os.environ, report.VARIABLE: folder})
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends it to the program too
-        signal.signal(signal.SIGTERM, lambda *_: program.terminate())
-        status = program.wait()
-        counts = report.collect(folder)
-    rows = [(patch_id, str(times), site) for (patch_id, site), times in counts.most_common()]
-    summary = f"\n{table([('patch', 'times', 'at'), *rows])}" if rows else " never."
-    print(f"gnnguard stepped in:{summary}", file=sys.stderr, flush=True)
-    if status < 0:  # end by the same signal
-        if -status in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(-status, signal.SIG_DFL)
-        os.kill(os.getpid(), -status)
-    return status if status >= 0 else 128 - status
+        folder = os.environ[report.FOLDER_VARIABLE] = tempfile.mkdtemp(prefix="gnnguard-report-")
+        os.environ[report.PROCESS_VARIABLE] = str(os.getpid())
+    if os.name != "nt":  # the program takes this process over, so every signal reaches it once
+        os.execv(sys.executable, command)
+    # On Windows exec would not wait for the program.
+    signal.signal(signal.SIGINT, lambda *_: None)  # the console sends it to the program too
+    status = subprocess.call(command)
+    if arguments.report:
+        report.show(folder)
+    return status

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 import threading
 import warnings
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import children, settings
-from .errors import GuardWarning, SetupError
-from .hooks import ImportWatcher, is_stand_in
+from .errors import GuardWarning, SetupError, is_interruption
+from .hooks import ImportWatcher, is_real, is_stand_in
+from .metadata import StandInMetadata
 from .settings import Settings
 
 if TYPE_CHECKING:
@@ -30,6 +32,16 @@ chosen: Settings | None = None
 outcomes: dict[str, Outcome] = {}
 _ledgers: list[Ledger] = []
 _lock = threading.RLock()
+
+
+def _renew_lock() -> None:
+    """A forked child has not the thread that may have held it."""
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 class Restore:
@@ -63,16 +75,20 @@ def configure(new: Settings | None) -> Restore:
 def _switch(new: Settings | None) -> None:
     global chosen
     if new is None or chosen is None or (new.only, new.skip) != (chosen.only, chosen.skip):
+        chosen = None  # if Ctrl-C cuts this short, the next call takes it up again
         while _ledgers:  # newest first, since patches stack on one target
-            _ledgers.pop().undo()
+            _ledgers[-1].undo()
+            _ledgers.pop()
         outcomes.clear()
     chosen = new
     settings.activate(new)
     children.hand_down(new)
     if new is None:
         _watcher.remove()
+        _metadata.remove()
     else:
         _watcher.install()
+        _metadata.install()
         _apply_ready()
 
 
@@ -96,7 +112,7 @@ def _watches(module: str) -> bool:
 
 
 def _loaded(module: str) -> bool:
-    return sys.modules.get(module) is not None and module not in _watcher.loading
+    return is_real(module) and module not in _watcher.loading
 
 
 def _apply_ready() -> None:
@@ -115,7 +131,11 @@ def _apply_ready() -> None:
             ):
                 # Applying it may import more of upstream, which leads back here.
                 outcomes[entry.id] = Outcome("pending", "being applied")
-                outcomes[entry.id] = outcome = _apply(entry)
+                try:
+                    outcomes[entry.id] = outcome = _apply(entry)
+                except BaseException:  # Ctrl-C: the next enable() or import tries again
+                    del outcomes[entry.id]
+                    raise
                 if outcome.state == "failed" and not settings.active.strict:
                     warnings.warn(_failure(entry.id), GuardWarning, stacklevel=2)
         for patch_id, outcome in outcomes.items():
@@ -127,7 +147,8 @@ def _apply(entry: PatchEntry) -> Outcome:
     from .ledger import Ledger
 
     unmet = entry.when.unmet()
-    if entry.library == "dgl" and sys.modules["dgl.backend"].backend_name != "pytorch":
+    backend = getattr(sys.modules.get("dgl.backend"), "backend_name", None)
+    if entry.library == "dgl" and backend != "pytorch":
         unmet = "for DGL's PyTorch backend"
     if is_stand_in(entry.library) and not entry.stands_in:
         unmet = f"for the real {entry.library}; the stand-in is in use"
@@ -136,8 +157,10 @@ def _apply(entry: PatchEntry) -> Outcome:
     ledger = Ledger()
     try:
         importlib.import_module(f"gnnguard.patches.{entry.id}").PATCH.apply(entry, ledger)
-    except Exception as error:
+    except BaseException as error:
         ledger.undo()
+        if not isinstance(error, Exception) or is_interruption(error):
+            raise
         return Outcome("failed", f"{type(error).__name__}: {error}")
     _ledgers.append(ledger)
     return Outcome("applied", entry.summary)
@@ -150,6 +173,10 @@ def _stand_in_for(module: str) -> PatchEntry | None:
 
     entries = (e for e in matrix.load().patches.values() if e.stands_in and e.after == module)
     return next((entry for entry in entries if not excluded(entry.id)), None)
+
+
+def _has_stand_in(module: str) -> bool:
+    return _stand_in_for(module) is not None
 
 
 def _replace(module: str, error: Exception | None) -> None:
@@ -185,4 +212,5 @@ def _failure(patch_id: str) -> str:
     )
 
 
-_watcher = ImportWatcher(_watches, _apply_ready, lambda name: bool(_stand_in_for(name)), _replace)
+_watcher = ImportWatcher(_watches, _apply_ready, _has_stand_in, _replace)
+_metadata = StandInMetadata(_has_stand_in)

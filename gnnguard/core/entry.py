@@ -1,4 +1,4 @@
-"""An entry point's three ways to step in: fix quietly, repair with a warning, or refuse."""
+"""An entry point's four ways to step in: fix quietly, warn, repair with a warning, or refuse."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .errors import GuardIndexError, GuardValueError, GuardWarning
 
 counts: collections.Counter[str] = collections.Counter()
 _warned: set[tuple[str, str, str, int]] = set()
-_lock = threading.Lock()
+_lock = threading.RLock()  # a signal handler may step in too
 _LIBRARY_PACKAGES = {
     *("gnnguard", "torch", "torchdata", "dgl", "contextlib", "importlib", "multiprocessing"),
     *("torch_geometric", "torch_cluster", "torch_scatter", "torch_sparse"),
@@ -54,9 +54,15 @@ class Entry(NamedTuple):
         """Announce the repair that the caller is about to make; in strict mode, refuse."""
         if settings.active.strict:
             self.refuse(f"{argument} {problem}, which strict mode does not repair", remedy)
-        self.warn(argument, f"{problem}; gnnguard repaired that", remedy)
+        self._announce(argument, f"{problem}; gnnguard repaired that", remedy)
 
     def warn(self, argument: str, problem: str, remedy: str) -> None:
+        """Point out suspicious input whose result stays upstream's; in strict mode, refuse."""
+        if settings.active.strict:
+            self.refuse(f"{argument} {problem}, which strict mode does not accept", remedy)
+        self._announce(argument, problem, remedy)
+
+    def _announce(self, argument: str, problem: str, remedy: str) -> None:
         """Warn once for each argument and line of the user's code."""
         self.stepped_in()
         frame = _users_frame()
@@ -70,12 +76,12 @@ class Entry(NamedTuple):
 
 def _users_frame() -> FrameType:
     frame = sys._getframe(1)
-    while frame.f_back is not None and _in_library(frame):
+    while frame.f_back is not None and in_library(frame):
         frame = frame.f_back
     return frame
 
 
-def _in_library(frame: FrameType) -> bool:
+def in_library(frame: FrameType) -> bool:
     module = str(frame.f_globals.get("__name__"))
     generated_by_pyg = module.endswith(("_propagate", "_edge_updater"))
     return (

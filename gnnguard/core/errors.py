@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from typing import Iterable
 
 
@@ -12,7 +13,7 @@ class GuardError(Exception):
 
 
 class GuardWarning(UserWarning):
-    """Sloppy input was repaired, or a patch could not be applied."""
+    """Input is suspicious or was repaired, or a part of gnnguard had to stand aside."""
 
     __module__ = "gnnguard"
 
@@ -35,6 +36,18 @@ class GuardKeyError(GuardValueError, KeyError):
 
 class SetupError(GuardError, ValueError):
     """A setting or the matrix is invalid, or a patch cannot be applied in strict mode."""
+
+
+def is_interruption(error: Exception) -> bool:
+    """Whether memory ran out or a signal handler raised. No fallback may swallow either."""
+    if isinstance(error, MemoryError) or any(
+        words in str(error) for words in ("out of memory", "can't allocate memory")
+    ):
+        return True
+    import traceback
+
+    handlers = {getattr(signal.getsignal(number), "__code__", None) for number in signal.Signals}
+    return any(frame.f_code in handlers for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
 def unknown(what: str, value: object, choices: Iterable[str]) -> str:

@@ -20,9 +20,21 @@ def is_stand_in(name: str) -> bool:
     return getattr(getattr(sys.modules.get(name), "__spec__", None), "origin", None) == STAND_IN
 
 
-def importer() -> FrameType:
+def is_real(name: str) -> bool:
+    """Whether `name` is imported from a file. Tests and Sphinx put mocks in a library's place."""
+    module = sys.modules.get(name)
+    return isinstance(namespace(module).get("__file__"), str)
+
+
+def namespace(module: object) -> dict[str, Any]:
+    """A module's names, read without waking one that loads lazily."""
+    is_module = issubclass(type(module), ModuleType)
+    return object.__getattribute__(module, "__dict__") if is_module else {}
+
+
+def importer(depth: int = 1) -> FrameType:
     """From within a finder or loader, the frame that asked for the module."""
-    frame = sys._getframe(1)
+    frame = sys._getframe(depth)
     while frame.f_back and (
         "importlib" in frame.f_code.co_filename
         or frame.f_code.co_name in ("find_spec", "exec_module")

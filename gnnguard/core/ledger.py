@@ -9,6 +9,7 @@ from typing import Any, Callable, MutableMapping
 
 _ABSENT = object()
 _serial = itertools.count()
+_PREFIX = "_gnnguard_"
 
 
 class Ledger:
@@ -20,20 +21,26 @@ class Ledger:
 
     def undo(self) -> None:
         while self._undo:
-            self._undo.pop()()
+            self._undo[-1]()
+            self._undo.pop()  # only now, so that a run after Ctrl-C misses nothing
 
     def set(self, owner: Any, name: str, value: Any) -> None:
         """Set an attribute of a module, class or function."""
         old = vars(owner).get(name, _ABSENT)
+
+        def restore() -> None:
+            if vars(owner).get(name, _ABSENT) is value:  # or else the program has replaced it
+                delattr(owner, name) if old is _ABSENT else setattr(owner, name, old)
+
+        self.on_undo(restore)
         setattr(owner, name, value)
-        self.on_undo(lambda: delattr(owner, name) if old is _ABSENT else setattr(owner, name, old))
 
     def set_item(self, mapping: MutableMapping[str, Any], key: str, value: Any) -> None:
         old = mapping.get(key, _ABSENT)
-        mapping[key] = value
         self.on_undo(
             lambda: mapping.pop(key, None) if old is _ABSENT else mapping.update({key: old})
         )
+        mapping[key] = value
 
     def wrap(self, function: FunctionType, wrapper: Callable[..., Any]) -> None:
         """Make `function(...)` run `wrapper(original, ...)`, with the arguments passed by name.
@@ -50,13 +57,19 @@ class Ledger:
             setattr(original, name, getattr(function, name))
         vars(original).update(vars(function))
 
-        prefix = f"_gnnguard_{next(_serial)}"
+        prefix = f"{_PREFIX}{next(_serial)}"
         forwarder = _forwarding_code(original, wrapper, prefix)
         self.set_item(function.__globals__, f"{prefix}_wrapper", wrapper)
         self.set_item(function.__globals__, f"{prefix}_original", original)
         self.set(function, "__wrapped__", original)
-        function.__code__ = forwarder
         self.on_undo(lambda: setattr(function, "__code__", code))
+        function.__code__ = forwarder
+
+
+def is_wrapped(function: Any) -> bool:
+    """Whether `Ledger.wrap` has given this function its code."""
+    code = getattr(function, "__code__", None)
+    return isinstance(code, CodeType) and any(name.startswith(_PREFIX) for name in code.co_names)
 
 
 def _forwarding_code(original: FunctionType, wrapper: Callable[..., Any], prefix: str) -> CodeType:
@@ -96,6 +109,11 @@ class View:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._view_base, name)
+
+
+def globals_of(function: Any) -> dict[str, Any]:
+    """The names that upstream's function sees, with any replacement that the program has made."""
+    return inspect.unwrap(function).__globals__
 
 
 def with_globals(function: Any, **replaced: Any) -> Any:

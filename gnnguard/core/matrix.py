@@ -18,7 +18,7 @@ KINDS = ("guard", "fix", "provide")
 DEVICES = ("cpu", "cuda")
 _PACKAGE = Path(__file__).resolve().parent.parent
 _SWITCHES = ("early", "stands_in")
-_RECIPE_STEPS = ("conda", "pip", "source", "pip_no_deps")
+_RECIPE_STEPS = ("conda", "pip", "source", "pip_no_deps", "pip_aside")
 
 
 class Condition(NamedTuple):
@@ -51,6 +51,7 @@ class PatchEntry(NamedTuple):
     stands_in: bool
     when: Condition
     cases: dict[str, Condition]
+    differs: dict[str, str]
     fails_on: tuple[str, ...]
 
     @property
@@ -95,7 +96,10 @@ def _entry(patch_id: str, raw: Any, stacks: Collection[str]) -> PatchEntry:
     where = f"patch {patch_id}"
     texts = ("kind", "summary", "symptom", "link", "after")
     _mapping(
-        where, raw, (*texts, *_SWITCHES, "when", "cases", "fails_on"), (*texts, "when", "fails_on")
+        where,
+        raw,
+        (*texts, *_SWITCHES, "when", "cases", "differs", "fails_on"),
+        (*texts, "when", "fails_on"),
     )
     kind, summary, symptom, link, after = (_text(f"{where}: {key}", raw[key]) for key in texts)
     _names(f"{where}: kind", [kind], KINDS)
@@ -106,13 +110,28 @@ def _entry(patch_id: str, raw: Any, stacks: Collection[str]) -> PatchEntry:
         name: _condition(f"{where}: cases: {name}", case)
         for name, case in _mapping(f"{where}: cases", raw.get("cases", {})).items()
     }
+    differs = {
+        name: _text(f"{where}: differs: {name}", text)
+        for name, text in _mapping(f"{where}: differs", raw.get("differs", {})).items()
+    }
     early, stands_in = (raw.get(key, False) for key in _SWITCHES)
     if not isinstance(early, bool) or not isinstance(stands_in, bool):
         raise _invalid(where, f"{' and '.join(_SWITCHES)} are either true or false")
     when = _condition(f"{where}: when", raw["when"])
     fails_on = _names(f"{where}: fails_on", raw["fails_on"], stacks)
     return PatchEntry(
-        patch_id, kind, summary, symptom, link, after, early, stands_in, when, cases, fails_on
+        patch_id,
+        kind,
+        summary,
+        symptom,
+        link,
+        after,
+        early,
+        stands_in,
+        when,
+        cases,
+        differs,
+        fails_on,
     )
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 from types import FunctionType
 from typing import Any, Callable, TypeVar
 
 from . import matrix
+from .engine import LIBRARIES
 from .entry import Entry
-from .ledger import Ledger
+from .ledger import Ledger, is_wrapped
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,6 +20,7 @@ class Patch:
 
     def __init__(self, module_name: str) -> None:
         self.id = module_name[len("gnnguard.patches.") :]
+        self.targets: list[str] = []
         self._steps: list[Callable[[Ledger], None]] = []
         self._cases: dict[str, matrix.Condition] = {}
 
@@ -34,12 +37,14 @@ class Patch:
         def register(wrapper: Function) -> Function:
             def step(ledger: Ledger) -> None:
                 for target in targets:
-                    function = _resolve(target)
-                    if isinstance(function, FunctionType):
+                    found = resolve(target)
+                    if found is None and not optional:
+                        raise LookupError(f"{target} does not exist")
+                    function = upstream_function(found)
+                    if function is not None:
                         ledger.wrap(function, wrapper)
-                    elif function is not None or not optional:
-                        raise LookupError(f"{target} is not a Python function: {function!r}")
 
+            self.targets += targets
             self._steps.append(step)
             return wrapper
 
@@ -61,7 +66,8 @@ class Patch:
         return case in self._cases and self._cases[case].covers(device_type)
 
 
-def _resolve(target: str) -> Any:
+def resolve(target: str) -> Any:
+    """Whatever is at `module:Class.function` now, or None."""
     module, _, path = target.partition(":")
     *parents, names = path.split(".")
     try:
@@ -73,13 +79,16 @@ def _resolve(target: str) -> Any:
     for parent in parents:
         owner = getattr(owner, parent, None)
     members = getattr(owner, "__dict__", {})
-    return undecorated(next((members[name] for name in names.split("|") if name in members), None))
+    return next((members[name] for name in names.split("|") if name in members), None)
 
 
-def undecorated(function: Any) -> Any:
-    """Look through upstream's `*args` decorators, to the function that names its parameters."""
-    while isinstance(function, FunctionType) and function.__code__.co_argcount == 0:
-        if not hasattr(function, "__wrapped__"):
-            break
-        function = function.__wrapped__
-    return function
+def upstream_function(found: Any) -> FunctionType | None:
+    """Upstream's own function, beneath its decorators and the program's wrappers.
+
+    Those then go on running, around ours. None if the program has put its own code in its place.
+    """
+    function = inspect.unwrap(found, stop=is_wrapped)
+    if not isinstance(function, FunctionType):
+        return None
+    library = str(function.__globals__.get("__name__")).partition(".")[0]
+    return function if library in LIBRARIES else None

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import atexit
 import collections
 import contextlib
 import os
+import sys
 
-from .table import printable
+from .table import printable, table
 
-VARIABLE = "GNNGUARD_REPORT_FOLDER"
-FOLDER = os.environ.get(VARIABLE)
+FOLDER_VARIABLE, PROCESS_VARIABLE = "GNNGUARD_REPORT_FOLDER", "GNNGUARD_REPORT_PROCESS"
+FOLDER = os.environ.get(FOLDER_VARIABLE)
 _sites: dict[tuple[int, str, str, int], tuple[str, int]] = {}  # -> its file, and its count
 
 
@@ -29,3 +31,51 @@ def collect(folder: str) -> collections.Counter[tuple[str, str]]:
             times, patch_id, site = file.read().split(" ", 2)  # empty if its process was killed
             counts[patch_id, site] += int(times)
     return counts
+
+
+def show(folder: str) -> None:
+    """Print the counts, and remove their folder."""
+    import shutil
+
+    counts = collect(folder)
+    shutil.rmtree(folder, ignore_errors=True)
+    rows = [(patch_id, str(times), site) for (patch_id, site), times in counts.most_common()]
+    summary = f"\n{table([('patch', 'times', 'at'), *rows])}" if rows else " never."
+    print(f"gnnguard stepped in:{summary}", file=sys.stderr, flush=True)
+
+
+def show_at_the_end() -> None:
+    """In the program's first process, start a watcher that reports however that process ends.
+
+    A parent that relayed signals could not relay SIGKILL, and would double those that a terminal
+    or a scheduler sends to the whole group.
+    """
+    program = os.getpid()
+    if FOLDER is None or os.environ.get(PROCESS_VARIABLE) != str(program):
+        return
+    import socket
+
+    os.makedirs(FOLDER, exist_ok=True)  # gone if the program has restarted itself with exec
+    line, watchers_end = socket.socketpair()
+    starter = os.fork()
+    if starter == 0:
+        try:
+            os.setsid()  # out of reach of the program's signals, and below of its os.wait()
+            if os.fork() == 0:
+                line.close()
+                watchers_end.recv(1)
+                show(FOLDER)
+        finally:
+            os._exit(0)
+    with contextlib.suppress(ChildProcessError):  # if SIGCHLD is ignored
+        os.waitpid(starter, 0)
+    watchers_end.close()
+    os.register_at_fork(after_in_child=line.close)
+
+    @atexit.register
+    def wait_for_the_report() -> None:
+        with contextlib.suppress(OSError, ValueError, AttributeError):  # whatever it has closed
+            sys.stdout.flush()
+        with contextlib.suppress(OSError), line:
+            line.shutdown(socket.SHUT_WR)
+            line.recv(1)

@@ -47,7 +47,9 @@ def _row(patch: matrix.PatchEntry) -> PatchStatus:
 
 def _not_tried(patch: matrix.PatchEntry) -> engine.Outcome:
     reason = engine.excluded(patch.id)
-    if reason is None and patch.stands_in:
+    if reason is None and sys.modules.get(patch.library) and not hooks.is_real(patch.library):
+        reason = f"the program has put something else in the place of {patch.library}"
+    elif reason is None and patch.stands_in:
         reason = f"the real {patch.library} loads" if patch.library in sys.modules else None
     elif reason is None and not installed(patch.library):
         reason = f"{patch.library} is not installed"

@@ -5,9 +5,12 @@ from __future__ import annotations
 from torch import Tensor
 
 from ..core.entry import Entry
-from . import values
+from ..kernels.arrays import as_array, is_in_memory
+from . import memo
 from .indices import check_ids, check_pointers
 from .mode import readable
+
+LISTED_SIZE = 200  # up to here a Python list is quicker than any tensor op
 
 
 def check_group_index(
@@ -33,7 +36,8 @@ def check_group_index(
             f"items in dimension {dim} on {src.device}",
             "Give one id per item, on the same device",
         )
-    check_ids(entry, name, index, count, "groups")
+    if src.numel() > 0:
+        check_ids(entry, name, index, count, "groups")
 
 
 def check_group_pointers(
@@ -48,15 +52,18 @@ def is_sorted(ids: Tensor) -> bool:
     """Along the last dimension."""
 
     def check() -> bool:
-        if type(ids) is Tensor and ids.device.type == "cpu":
-            return not (ids.detach().numpy()[..., 1:] < ids.detach().numpy()[..., :-1]).any()
+        if ids.dim() == 1 and len(ids) <= LISTED_SIZE:
+            listed = ids.tolist()
+            return listed == sorted(listed)
+        if is_in_memory(ids):
+            array = as_array(ids)
+            return not (array[..., 1:] < array[..., :-1]).any()
         return not (ids[..., 1:] < ids[..., :-1]).any()
 
-    return values.holds(ids, "sorted", check)
+    return memo.holds(ids, "sorted", check)
 
 
 def announce_unsorted(entry: Entry, name: str, batch: Tensor) -> None:
-    check_ids(entry, name, batch, None, "graphs")
     drop = int((batch[1:] < batch[:-1]).nonzero()[0]) + 1
     entry.repair(
         f"'{name}'",

@@ -2,27 +2,16 @@
 
 from __future__ import annotations
 
-import threading
-from typing import Optional, Tuple
+from typing import Callable, Optional, Tuple
 
 import torch
 from torch import Tensor
 
 from ..core.entry import Entry
-from . import values
+from . import memo, values
 
 Sizes = Tuple[Optional[int], Optional[int]]
 _UNLIMITED = 2**63
-
-
-class _Vouched(threading.local):
-    """The edges that the running layer has checked, so that the utilities it calls need not."""
-
-    edge_index: Tensor | None = None
-    sizes: Sizes = (None, None)
-
-
-vouched = _Vouched()
 
 
 def check_ids(entry: Entry, name: str, ids: Tensor, limit: int | None, of: str = "nodes") -> None:
@@ -33,8 +22,8 @@ def check_ids(entry: Entry, name: str, ids: Tensor, limit: int | None, of: str =
         entry.refuse(
             f"{name} has dtype {ids.dtype}, not an integer type", "Convert it with .long()"
         )
-    if not _in_range(ids, (limit,)):
-        _refuse_range(entry, name, ids, _outside(ids, limit), limit, of)
+    if not in_range(ids, (limit,)):
+        refuse_range(entry, name, ids, outside(ids, limit), limit, of)
 
 
 def checked_edge_index(
@@ -45,14 +34,14 @@ def checked_edge_index(
     name: str = "edge_index",
 ) -> Tensor:
     """Return `edge_index`, repaired if sloppy, once row i is known to lie in [0, sizes[i])."""
-    shape, empty = list(edge_index.shape), edge_index.numel() == 0
+    shape = list(edge_index.shape)
     if device is not None and edge_index.device != device:
         entry.refuse(
             f"{name} is on {edge_index.device} and the node features are on {device}; "
             "both must be on the same device",
             f"Move it with .to('{device}')",
         )
-    if empty and (shape != [2, 0] or not values.is_integer(edge_index)):
+    if is_sloppy_empty(edge_index):
         entry.repair(
             name,
             f"has no edges but is a {edge_index.dtype} tensor of shape {shape}",
@@ -72,10 +61,47 @@ def checked_edge_index(
             if shape[1:] == [2]
             else "Stack the source ids on the target ids",
         )
-    if not empty and not _in_range(edge_index, sizes[:1] if sizes[0] == sizes[1] else sizes):
-        bad = torch.stack([_outside(edge_index[row], sizes[row]) for row in (0, 1)])
-        _refuse_range(entry, name, edge_index, bad, sizes[0 if bad[0].any() else 1], "nodes")
+    check_edge_range(entry, edge_index, sizes, name)
     return edge_index
+
+
+def is_sloppy_empty(edge_index: Tensor) -> bool:
+    """Whether it has no edges, and not the shape or dtype of an edge list either."""
+    return edge_index.numel() == 0 and not (
+        edge_index.shape == (2, 0) and values.is_integer(edge_index)
+    )
+
+
+def is_edge_list(edge_index: Tensor) -> bool:
+    """Whether it has a row of sources and one of targets, of any real dtype, and an edge."""
+    return edge_index.dim() == 2 and edge_index.size(0) >= 2 and edge_index.size(1) > 0
+
+
+def edges_in_range(edge_index: Tensor, sizes: Sizes) -> bool:
+    if edge_index.numel() == 0:
+        return True
+    return in_range(
+        edge_index, sizes[:1] if sizes[0] == sizes[1] and len(edge_index) == 2 else sizes
+    )
+
+
+def edges_outside(edge_index: Tensor, sizes: Sizes) -> Tensor:
+    return torch.stack([outside(edge_index[row], sizes[row]) for row in (0, 1)])
+
+
+def check_edge_range(
+    entry: Entry,
+    edge_index: Tensor,
+    sizes: Sizes,
+    name: str = "edge_index",
+    matters: Callable[[], Tensor] | None = None,
+) -> None:
+    """Refuse an id of row i outside [0, sizes[i]), if given only where `matters()` is true."""
+    if not edges_in_range(edge_index, sizes):
+        bad = edges_outside(edge_index, sizes)
+        bad = bad if matters is None else bad & matters()
+        if bad.any():
+            refuse_range(entry, name, edge_index, bad, sizes[0 if bad[0].any() else 1], "nodes")
 
 
 def checked_node_count(
@@ -104,12 +130,12 @@ def check_pointers(entry: Entry, name: str, ptr: Tensor, limit: int, whole: bool
         covers = not whole or bool((ptr[..., 0] == 0).all() and (ptr[..., -1] == limit).all())
         return covers and not (ptr[..., 1:] < ptr[..., :-1]).any()
 
-    if values.holds(ptr, (limit, whole), sound):
+    if memo.holds(ptr, (limit, whole), sound):
         return
     remedy = f"Pointers are integers that rise from 0 to the number of rows, here {limit}"
     if ptr.dim() == 0 or not values.is_integer(ptr):
         entry.refuse(f"{name} is a {ptr.dtype} tensor of shape {list(ptr.shape)}", remedy)
-    bad = _outside(ptr, limit + 1)
+    bad = outside(ptr, limit + 1)
     if not bad.any():
         bad[..., 1:] = ptr[..., 1:] < ptr[..., :-1]
     if not bad.any():
@@ -125,27 +151,54 @@ def check_csr(entry: Entry, ptr: Tensor, ids: Tensor, limit: int | None, name: s
         check_ids(entry, name, ids, limit)
         return True
 
-    values.passes_once(ids, ("csr", limit, ptr.data_ptr(), len(ptr)), check)
+    memo.passes_once([ids, ptr], ("csr", limit), check)
 
 
-def _in_range(ids: Tensor, limits: tuple[int | None, ...]) -> bool:
-    """`limits` has one entry for the whole tensor, or one for each row."""
+def in_range(ids: Tensor, limits: tuple[int | None, ...]) -> bool:
+    """`limits` has one entry for the whole tensor, or one for each of its first two rows."""
 
     def check() -> bool:
         parts = [ids] if len(limits) == 1 else [ids[0], ids[1]]
         return all(values.within(p, _UNLIMITED if n is None else n) for p, n in zip(parts, limits))
 
-    return values.holds(ids, limits, check)
+    return memo.holds(ids, limits, check)
 
 
-def _outside(ids: Tensor, limit: int | None) -> Tensor:
+def outside(ids: Tensor, limit: int | None) -> Tensor:
     ids = ids.long()
     return ids < 0 if limit is None else (ids < 0) | (ids >= limit)
 
 
-def _refuse_range(
+def refuse_range(
     entry: Entry, name: str, ids: Tensor, bad: Tensor, limit: int | None, of: str
 ) -> None:
+    problem, remedy = _range_fault(name, ids, bad, limit, of)
+    # Both phrases are what callers match in upstream's errors.
+    entry.refuse(f"{problem}, and others are out of bounds", remedy, out_of_range=True)
+
+
+def warn_of_range(
+    entry: Entry, name: str, ids: Tensor, bad: Tensor, limit: int | None, of: str, effect: str
+) -> None:
+    """For ids out of range on which upstream's result is defined, as `effect` describes it."""
+    problem, remedy = _range_fault(name, ids, bad, limit, of)
+    entry.warn(name, f"has an id that {effect}: {problem}", remedy)
+
+
+def warn_of_edge_range(
+    entry: Entry, edge_index: Tensor, sizes: Sizes, effect: str, name: str = "edge_index"
+) -> None:
+    if not edges_in_range(edge_index, sizes):
+        bad = edges_outside(edge_index, sizes)
+        if bad.any():
+            warn_of_range(
+                entry, name, edge_index, bad, sizes[0 if bad[0].any() else 1], "nodes", effect
+            )
+
+
+def _range_fault(
+    name: str, ids: Tensor, bad: Tensor, limit: int | None, of: str
+) -> tuple[str, str]:
     low, high = values.extremes(ids)
     if low < 0:
         remedy = "Remove negative indices, such as a padding of -1"
@@ -154,7 +207,4 @@ def _refuse_range(
     else:
         remedy = f"Correct the ids or the number of {of}; after taking a subset, relabel the ids"
     valid = "start at 0" if limit is None else f"for {limit} {of} are [0, {limit})"
-    # Both phrases are what callers match in upstream's errors.
-    problem = f"{values.first(name, ids, bad)}, an index out of range: valid indices {valid}"
-    problem += ", and others are out of bounds"
-    entry.refuse(problem, remedy, out_of_range=True)
+    return f"{values.first(name, ids, bad)}, an index out of range: valid indices {valid}", remedy

@@ -6,6 +6,8 @@ from typing import Any, Callable
 
 import torch
 
+from ..core import settings
+
 
 def _query(path: str) -> Callable[[], Any]:
     """One of torch's state queries, or a constant False where this torch predates the feature."""
@@ -19,6 +21,7 @@ if hasattr(getattr(torch, "compiler", None), "is_compiling"):
     compiling = _query("compiler.is_compiling")
 else:  # torch 2.0 to 2.2 have it under a private name
     compiling = _query("_utils.is_compiling")
+_HAS_IS_CPU = hasattr(torch.Tensor, "is_cpu")
 _tracing = _query("_C._get_tracing_state")
 _transform = _query("_C._functorch.peek_interpreter_stack")  # vmap, grad
 _dispatch_modes = _query("_C._len_torch_dispatch_stack")  # fake tensors, make_fx, export
@@ -30,15 +33,24 @@ def eager() -> bool:
     return not (compiling() or _tracing() or _transform() or _dispatch_modes())
 
 
-def readable(value: object) -> bool:
+def readable(value: Any) -> bool:
     """Whether `value` is a dense tensor whose values can be read at an acceptable price."""
-    if not eager() or not isinstance(value, torch.Tensor) or value.layout != torch.strided:
+    if not eager() or not isinstance(value, torch.Tensor) or value.layout is not torch.strided:
         return False
-    if value.is_cuda:
-        return not _capturing() and not hasattr(value, "fake_mode")
-    return value.device.type in ("cpu", "mps") and not hasattr(value, "fake_mode")
+    if type(value) is not torch.Tensor and hasattr(value, "fake_mode"):
+        return False
+    return on_cpu(value) or (not _capturing() if value.is_cuda else value.device.type == "mps")
+
+
+def on_cpu(tensor: torch.Tensor) -> bool:
+    return tensor.is_cpu if _HAS_IS_CPU else tensor.device.type == "cpu"  # five times as slow
 
 
 def checked_by_torch(index: object) -> bool:
     """torch checks ids itself on the CPU, so a guard there need only explain a failure."""
     return not compiling() and type(index) is torch.Tensor and index.is_cpu
+
+
+def worth_a_look(values: torch.Tensor) -> bool:
+    """Whether to search features for odd values. Elsewhere than on the CPU it costs a sync."""
+    return on_cpu(values) or settings.active.strict

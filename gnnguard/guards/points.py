@@ -12,6 +12,7 @@ from ..core.entry import Entry
 from ..kernels.layout import offsets_of, stable_order
 from . import values
 from .groups import announce_unsorted
+from .indices import check_ids
 
 _FAR = {torch.float32: torch.finfo(torch.float32).max, torch.float64: 1e150}
 
@@ -30,8 +31,15 @@ class Graphs(NamedTuple):
         """Turn positions among the sorted rows into the caller's row numbers."""
         return positions if self.order is None else self.order[positions]
 
+    def only(self, kept: Tensor) -> Graphs:
+        """The same graphs with just the rows for which `kept` holds."""
+        kept = self.sort(kept)
+        return Graphs(
+            self.ids, offsets_of(kept.long())[self.ptr], self.original(kept.nonzero()[:, 0])
+        )
 
-def checked_points(entry: Entry, name: str, points: Tensor, finite: bool = False) -> Tensor:
+
+def as_matrix(entry: Entry, name: str, points: Tensor) -> Tensor:
     """Return the points as a contiguous float32 or float64 matrix, with no value rounded."""
     if points.dim() not in (1, 2) or points.is_complex():
         entry.refuse(
@@ -40,17 +48,35 @@ def checked_points(entry: Entry, name: str, points: Tensor, finite: bool = False
         )
     narrow = points.dtype in (torch.float32, torch.float16, torch.bfloat16)
     matrix = points.detach().to(torch.float32 if narrow else torch.float64).contiguous()
-    if matrix.numel() > 0 and not all(map(math.isfinite, values.extremes(matrix))):
+    return matrix[:, None] if matrix.dim() == 1 else matrix
+
+
+def is_finite(points: Tensor) -> bool:
+    return points.numel() == 0 or all(map(math.isfinite, values.extremes(points)))
+
+
+def warn_of_nan(entry: Entry, name: str, points: Tensor) -> None:
+    """They pass, since a gradient scaler expects to see such a step and to skip it."""
+    if values.has_nan(points):
+        where = values.first(name, points, points.isnan())
+        problem = f"has a NaN, whose distance is undefined: {where}"
+        entry.warn(name, problem, "Drop those points, or mend the step that produced them")
+
+
+def checked_points(entry: Entry, name: str, points: Tensor, finite: bool = False) -> Tensor:
+    """`as_matrix`, refusing NaN. Infinities are refused if `finite`, and else made finite."""
+    matrix = as_matrix(entry, name, points)
+    if not is_finite(matrix):
         bad = ~matrix.isfinite() if finite else matrix.isnan()
         if bad.any():
+            where = values.first(name, points, bad.view_as(points))
             entry.refuse(
-                f"{values.first(name, matrix, bad)}, and coordinates must not contain "
-                + ("infs or NaNs" if finite else "NaNs"),
+                f"{where}, and coordinates must not contain {'infs or NaNs' if finite else 'NaNs'}",
                 "Drop those points, or mend the step that produced them",
             )
         # An infinite point is merely far away, but inf - inf would be NaN.
         matrix = matrix.clamp(-_FAR[matrix.dtype], _FAR[matrix.dtype])
-    return matrix[:, None] if matrix.dim() == 1 else matrix
+    return matrix
 
 
 def check_comparable(entry: Entry, x: Tensor, y: Tensor) -> None:
@@ -63,7 +89,9 @@ def check_comparable(entry: Entry, x: Tensor, y: Tensor) -> None:
         )
 
 
-def checked_batch(entry: Entry, name: str, batch: Tensor | None, points: Tensor) -> Graphs:
+def checked_batch(
+    entry: Entry, name: str, batch: Tensor | None, points: Tensor, signed: bool = False
+) -> Graphs:
     """Group the points by `batch`. No batch means that all belong to graph 0."""
     count, device = len(points), points.device
     if batch is not None and list(batch.shape) != [count]:
@@ -86,7 +114,9 @@ def checked_batch(entry: Entry, name: str, batch: Tensor | None, points: Tensor)
     ids, sizes = torch.unique_consecutive(batch, return_counts=True)
     order = None
     unsorted = bool((ids[1:] < ids[:-1]).any())
-    if unsorted or ids[0] < 0:
+    if not signed and (unsorted or ids[0] < 0):
+        check_ids(entry, name, batch, None, "graphs")
+    if unsorted:
         announce_unsorted(entry, name, batch)
         order = stable_order(batch)
         ids, sizes = torch.unique_consecutive(batch[order], return_counts=True)

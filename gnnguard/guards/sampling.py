@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from typing import Callable
 
 import torch
 from torch import Tensor
 
 from ..core.entry import Entry
-from . import values
+from . import memo, values
 
 
 def check_fanout(entry: Entry, name: str, fanout: int) -> None:
@@ -20,23 +19,22 @@ def check_fanout(entry: Entry, name: str, fanout: int) -> None:
         )
 
 
-def check_weights(entry: Entry, name: str, weights: Tensor, reached: Callable[[], Tensor]) -> None:
-    """Refuse a negative, infinite or NaN weight on one of the edges `reached()` by the seeds."""
-
-    def all_usable() -> bool:
-        low, high = values.extremes(weights)
-        return low >= 0 and math.isfinite(high)
-
+def all_usable(weights: Tensor) -> bool:
     if weights.dtype == torch.bool or weights.numel() == 0:
-        return
+        return True
     # A call reads few edges of a large graph, so the whole is scanned only once.
-    if values.passes_once(weights, "weights", all_usable):
+    return memo.passes_once([weights], "weights", lambda: values.extremes(weights)[0] >= 0)
+
+
+def check_weights(entry: Entry, name: str, weights: Tensor, reached: Callable[[], Tensor]) -> None:
+    """Refuse a negative or NaN weight on one of the edges `reached()` by the seeds."""
+    if all_usable(weights):
         return
     edges = reached().to(weights.device).long()
     bad = torch.zeros_like(weights, dtype=torch.bool)
-    bad[edges] = ~((weights[edges] >= 0) & weights[edges].isfinite())
+    bad[edges] = ~(weights[edges] >= 0)
     if bad.any():
         entry.refuse(
-            f"{values.first(name, weights, bad)}, but a probability is finite and non-negative",
+            f"{values.first(name, weights, bad)}, but a probability is at least 0",
             "Give an edge the weight 0 to exclude it",
         )

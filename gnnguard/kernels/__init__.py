@@ -3,38 +3,73 @@
 from __future__ import annotations
 
 import importlib
+import os
+import sys
+import threading
 import warnings
 from typing import Any
 
 import torch
 
-from ..core.errors import GuardWarning
+from ..core.errors import GuardWarning, is_interruption
 
-_without_triton: set[str] = set()
+_unusable: set[tuple[str, str]] = set()  # back end and kernel
+_warned_of: set[str] = set()
+_importing = threading.RLock()
+_held_over_fork: list[Any] = []
 
 
 def run(kernel: str, device: torch.device, *arguments: Any) -> Any:
-    """Call `module.function` of the best back end for `device`."""
-    if device.type == "cpu":
-        return load("cpu", kernel)(*arguments)
-    if device.type == "cuda" and kernel not in _without_triton:
+    """Call `module.function` of the best back end for `device`. If that breaks, torch ops do it."""
+    backend = device.type
+    if backend in ("cpu", "cuda") and (backend, kernel) not in _unusable:
         try:
+            if backend == "cpu":
+                return load(backend, kernel)(*arguments)
             with torch.cuda.device(device):
-                return load("cuda", kernel)(*arguments)
-        except ModuleNotFoundError:  # no Triton in this torch, or no Triton kernel for this op
-            _without_triton.add(kernel)
-        except NotImplementedError:  # not for these arguments
-            pass
+                return load(backend, kernel)(*arguments)
         except Exception as error:
-            if "out of memory" in str(error):
+            if is_interruption(error):
                 raise
-            # Triton needs a C compiler, a recent card and a recent version of itself.
-            _without_triton.add(kernel)
-            message = f"gnnguard: Triton cannot run {kernel}, so torch ops do instead: {error!r}"
-            warnings.warn(message, GuardWarning, stacklevel=2)
+            _give_up(backend, kernel, error)
     return load("reference", kernel)(*arguments)
+
+
+def _give_up(backend: str, kernel: str, error: Exception) -> None:
+    if backend == "cuda" and isinstance(error, NotImplementedError):  # for these arguments only
+        return
+    _unusable.add((backend, kernel))
+    # A torch may come without Triton, and not every op has a Triton kernel.
+    expected = backend == "cuda" and isinstance(error, ModuleNotFoundError)
+    if not expected and backend not in _warned_of:
+        _warned_of.add(backend)
+        compiler = "numba" if backend == "cpu" else "Triton"
+        message = f"gnnguard: {compiler} cannot run {kernel}, so slower torch ops do: {error!r}"
+        warnings.warn(message, GuardWarning, stacklevel=3)
 
 
 def load(backend: str, kernel: str) -> Any:
     module, _, function = kernel.partition(".")
-    return getattr(importlib.import_module(f"{__name__}.{backend}.{module}"), function)
+    with _importing:
+        return getattr(importlib.import_module(f"{__name__}.{backend}.{module}"), function)
+
+
+def _before_fork() -> None:
+    """Wait for other threads' imports and compilations: the child would wait for them for ever."""
+    _importing.acquire()
+    _held_over_fork.append(_importing)
+    compiling = getattr(sys.modules.get("numba.core.compiler_lock"), "global_compiler_lock", None)
+    if compiling is not None:
+        compiling.acquire()
+        _held_over_fork.append(compiling)
+
+
+def _after_fork() -> None:
+    for lock in [_held_over_fork.pop() for _ in range(len(_held_over_fork))]:
+        lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )

@@ -7,6 +7,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .arrays import as_array, is_in_memory
+
+_SAMPLED_QUERIES = 64
+
 
 class Clouds(NamedTuple):
     """Queries `ptr[g]:ptr[g + 1]` search the points `first[g]:last[g]`.
@@ -24,6 +28,13 @@ class Clouds(NamedTuple):
 
     def per_query(self, per_graph: Tensor) -> Tensor:
         return repeat(per_graph, self.ptr[1:] - self.ptr[:-1])
+
+    def sampled(self) -> tuple[Clouds, int]:
+        """A few evenly spaced queries to estimate from, and how many each stands for."""
+        step = -(-len(self.queries) // _SAMPLED_QUERIES)
+        rows = torch.arange(0, len(self.queries), step, device=self.ptr.device)
+        ptr = torch.searchsorted(rows, self.ptr)
+        return self._replace(queries=self.queries[rows], ptr=ptr, skip_self=False), step
 
 
 class Picking(NamedTuple):
@@ -60,13 +71,18 @@ def stable_order(keys: Tensor) -> Tensor:
     try:
         return keys.sort(stable=True)[1]
     except TypeError:
-        return torch.from_numpy(keys.cpu().numpy().argsort(kind="stable")).to(keys.device)
+        order = keys.new_empty(len(keys), dtype=torch.long, device="cpu")
+        as_array(order)[:] = as_array(keys.cpu()).argsort(kind="stable")
+        return order.to(keys.device)
 
 
 def repeat(values: Tensor, counts: Tensor) -> Tensor:
-    if values.device.type == "cpu":  # NumPy is several times faster
-        return torch.from_numpy(values.numpy().repeat(counts.numpy()))
-    return values.repeat_interleave(counts)
+    if not (is_in_memory(values) and is_in_memory(counts)):
+        return values.repeat_interleave(counts)
+    repeated = as_array(values).repeat(as_array(counts))  # several times faster than torch
+    out = values.new_empty(len(repeated))
+    as_array(out)[:] = repeated
+    return out
 
 
 def offsets_of(counts: Tensor) -> Tensor:

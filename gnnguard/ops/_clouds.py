@@ -8,7 +8,15 @@ import torch
 from torch import Tensor
 
 from ..core.entry import Entry
-from ..guards.points import Graphs, check_comparable, checked_batch, checked_points
+from ..guards.points import (
+    Graphs,
+    as_matrix,
+    check_comparable,
+    checked_batch,
+    checked_points,
+    is_finite,
+    warn_of_nan,
+)
 from ..kernels.layout import Clouds
 
 
@@ -27,12 +35,26 @@ class Search(NamedTuple):
     point_graphs: Graphs
 
 
-def prepare(entry: Entry, queries: Side, points: Side, finite: bool = False) -> Search:
+def prepare(
+    entry: Entry, queries: Side, points: Side, finite: bool = False, as_upstream: bool = False
+) -> Search:
+    """`as_upstream` takes negative graph ids, and leaves out the points that are not finite."""
     sides = (queries,) if queries is points else (queries, points)
-    matrices = [checked_points(entry, side.name, side.points, finite) for side in sides]
+    leaves_out = as_upstream and not finite
+    matrices = [
+        as_matrix(entry, s.name, s.points)
+        if leaves_out
+        else checked_points(entry, s.name, s.points, finite)
+        for s in sides
+    ]
     if len(sides) == 2:
         check_comparable(entry, *(matrices if queries.name == "x" else matrices[::-1]))
-    graphs = [checked_batch(entry, s.batch_name, s.batch, m) for s, m in zip(sides, matrices)]
+    graphs = []
+    for side, matrix in zip(sides, matrices):
+        graphs.append(checked_batch(entry, side.batch_name, side.batch, matrix, as_upstream))
+        if leaves_out and not is_finite(matrix):
+            warn_of_nan(entry, side.name, side.points)
+            graphs[-1] = graphs[-1].only(matrix.isfinite().all(1))
     dtype = torch.promote_types(matrices[0].dtype, matrices[-1].dtype)
     matrices = [graph.sort(matrix).to(dtype) for graph, matrix in zip(graphs, matrices)]
 

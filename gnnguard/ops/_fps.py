@@ -1,6 +1,6 @@
 """Farthest point sampling."""
 
-from typing import Any, List, NamedTuple, Optional, Union
+from typing import Any, List, NamedTuple, Optional, Tuple, Union
 
 import torch
 from torch import Tensor
@@ -9,8 +9,9 @@ from .. import kernels
 from ..core.entry import Entry
 from ..guards import values
 from ..guards.indices import check_ids, check_pointers
-from ..guards.points import Graphs, checked_batch, checked_points
-from ..kernels.layout import offsets_of
+from ..guards.memory import check_fits
+from ..guards.points import Graphs, checked_batch, checked_points, warn_of_nan
+from ..kernels.layout import expand, offsets_of, repeat
 from ._registry import register, unknown_size
 
 
@@ -25,10 +26,20 @@ def fps(
     """From each graph, `ceil(ratio * points)` distinct points, each farthest from those before.
 
     `ratio` is 0.5 by default, and a tensor may give one per graph. Ties go to the lowest index.
+    Above 1, all points are followed by repeats of the graph's first row.
 
     >>> fps(torch.tensor([0.0, 1.0, 9.0, 4.0]), ratio=0.75, random_start=False).tolist()
     [0, 2, 3]
     """
+    shares, bounds, seed = as_tensors(ratio, ptr, random_start)
+    return _op(src, batch, shares, batch_size, bounds, seed)
+
+
+def as_tensors(
+    ratio: Optional[Union[Tensor, float]],
+    ptr: Optional[Union[Tensor, List[int]]],
+    random_start: bool,
+) -> Tuple[Tensor, Optional[Tensor], Optional[Tensor]]:
     shares = torch.full([1], 0.5, dtype=torch.float64)
     if isinstance(ratio, Tensor):
         shares = ratio
@@ -40,7 +51,7 @@ def fps(
     elif ptr is not None:
         bounds = torch.tensor(ptr)
     seed = torch.randint(1 << 62, [1]) if random_start else None
-    return _op(src, batch, shares, batch_size, bounds, seed)
+    return shares, bounds, seed
 
 
 class Plan(NamedTuple):
@@ -51,7 +62,9 @@ class Plan(NamedTuple):
     counts: Tensor
 
     def run(self, seed: Optional[int]) -> Tensor:
-        ptr, offsets = self.graphs.ptr, offsets_of(self.counts)
+        ptr = self.graphs.ptr
+        distinct = torch.min(self.counts, ptr[1:] - ptr[:-1])
+        offsets = offsets_of(distinct)
         out = offsets.new_empty(int(offsets[-1]))
         if len(out) == 0:
             return out
@@ -61,6 +74,9 @@ class Plan(NamedTuple):
             draws = torch.randint(2**62, self.counts.shape, generator=generator, device="cpu")
             out[offsets[:-1]] += draws.to(ptr.device) % (ptr[1:] - ptr[:-1])
         kernels.run("farthest.sample", ptr.device, self.graphs.sort(self.points), ptr, offsets, out)
+        if int(self.counts.sum()) > len(out):
+            places = expand(offsets_of(self.counts)[:-1], distinct)[1]
+            out = repeat(ptr[:-1], self.counts).index_copy_(0, places, out)
         return self.graphs.original(out)
 
 
@@ -72,8 +88,14 @@ def plan(
     ratio: Any,
     batch_size: Optional[int] = None,
     ptr: Any = None,
+    as_upstream: bool = False,
 ) -> Plan:
-    points = checked_points(entry, name, src.flatten(1) if src.dim() > 2 else src)
+    """`as_upstream` lets NaN pass, as a coordinate of 0."""
+    src = src.flatten(1) if src.dim() > 2 else src
+    if as_upstream and values.has_nan(src):
+        warn_of_nan(entry, name, src)
+        src = src.masked_fill(src.isnan(), 0)
+    points = checked_points(entry, name, src)
     if ptr is not None:
         ptr = torch.as_tensor(ptr, device=points.device)
         check_pointers(entry, "ptr", ptr, len(points))
@@ -87,30 +109,40 @@ def plan(
     shares = (
         torch.as_tensor(0.5 if ratio is None else ratio, dtype=torch.float64).detach().squeeze()
     )
-    bad = ~((shares > 0) & (shares <= 1))
+    bad = ~((shares > 0) & shares.isfinite())
     if bad.any():
-        entry.refuse(f"{values.first('ratio', shares, bad)}, outside (0, 1]", "Pass a fraction")
+        entry.refuse(
+            f"{values.first('ratio', shares, bad)}, but has to be above 0", "Pass a fraction"
+        )
     if shares.dim() > 1 or (shares.dim() == 1 and (graphs.ids >= len(shares)).any()):
         entry.refuse(f"ratio has shape {list(shares.shape)}", "Give one ratio, or one per graph")
-    shares = shares.float().to(points.device)
+    most, shares = float(shares.max()), shares.float().to(points.device)
     sizes = graphs.ptr[1:] - graphs.ptr[:-1]
     # In float32, as upstream counts: in float64, 0.07 of 100 points would be 8.
-    counts = (sizes.float() * (shares[graphs.ids] if shares.dim() else shares)).ceil().long()
-    return Plan(points, graphs, torch.min(counts.clamp(min=1), sizes))
-
-
-def _run(entry: Entry, *arguments: Any) -> Tensor:
-    *request, seed = arguments
-    return plan(entry, "src", *request).run(None if seed is None else int(seed))
+    counts = (sizes.float() * (shares[graphs.ids] if shares.dim() else shares)).ceil()
+    if most > 1:
+        check_fits(entry, most * len(points), "samples", points.device, "Lower ratio")
+        return Plan(points, graphs, counts.long().clamp(min=1))
+    return Plan(points, graphs, torch.min(counts.long().clamp(min=1), sizes))
 
 
 def fake_samples(src: Tensor, *rest: Any) -> Tensor:
     return src.new_empty(unknown_size(), dtype=torch.long)
 
 
-_op = register(
-    "fps(Tensor src, Tensor? batch, Tensor ratio, SymInt? batch_size, Tensor? ptr, Tensor? seed)"
-    " -> Tensor",
-    _run,
-    fake_samples,
-)
+def registered(as_upstream: bool = False) -> Any:
+    def run(entry: Entry, *arguments: Any) -> Tensor:
+        src, batch, ratio, batch_size, ptr, seed = arguments
+        request = plan(entry, "src", src, batch, ratio, batch_size, ptr, as_upstream)
+        return request.run(None if seed is None else int(seed))
+
+    schema = (
+        "fps(Tensor src, Tensor? batch, Tensor ratio, SymInt? batch_size, Tensor? ptr, "
+        "Tensor? seed) -> Tensor"
+    )
+    if as_upstream:
+        return register(f"cluster_{schema}", run, fake_samples, Entry("fps"))
+    return register(schema, run, fake_samples)
+
+
+_op = registered()

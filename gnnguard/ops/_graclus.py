@@ -34,7 +34,10 @@ def checked_count(
         problem = f"weight has shape {list(weight.shape)} and there are {len(row)} edges"
         entry.refuse(problem, "Give one weight per edge")
     if weight is not None and weight.isnan().any():
-        entry.refuse(values.first("weight", weight, weight.isnan()), "Weights must be comparable")
+        problem = (
+            f"has a NaN, whose edge is not used: {values.first('weight', weight, weight.isnan())}"
+        )
+        entry.warn("weight", problem, "Give such edges a negative weight")
     return count
 
 

@@ -34,7 +34,7 @@ def run(
         if given.numel() != points.size(1):
             problem = f"{name} has {given.numel()} values and pos {points.size(1)} dimensions"
             entry.refuse(problem, "Give one value per dimension")
-        return checked_points(entry, name, given.reshape(-1), finite=True)[:, 0].to(
+        return checked_points(entry, name, given.reshape(-1), finite=name != "size")[:, 0].to(
             points.device, torch.promote_types(points.dtype, given.dtype)
         )
 

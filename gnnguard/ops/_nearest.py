@@ -37,9 +37,10 @@ def run(
     batch_x: Optional[Tensor],
     batch_y: Optional[Tensor],
     allow_missing: bool,
+    as_upstream: bool = False,
 ) -> Tensor:
     sides = Side("x", x, "batch_x", batch_x), Side("y", y, "batch_y", batch_y)
-    clouds, queries, points = prepare(entry, *sides, finite=True)
+    clouds, queries, points = prepare(entry, *sides, finite=True, as_upstream=as_upstream)
     served = clouds.last > clouds.first
     complete = bool(served.all())
     if not complete and not allow_missing:

@@ -13,6 +13,8 @@ from ..core.entry import Entry
 from ..guards.memory import check_fits
 from ..kernels.layout import offsets_of
 
+_WORTH_A_KERNEL = 2**18  # below this many keys, loading numba would cost more than it saves
+
 
 class Pairs(NamedTuple):
     """A space of node pairs, each with an integer key."""
@@ -38,19 +40,37 @@ class Pairs(NamedTuple):
 
 def new_keys(known: Tensor, keys: Tensor) -> Tensor:
     """The positions at which `keys` has a value that neither `known` nor an earlier key has."""
-    return kernels.run("graphs.relabel", keys.device, known.contiguous(), keys.contiguous())[1]
+    return _relabel(known, keys)[1]
 
 
 def first_seen(keys: Tensor) -> Tensor:
     """For each key, the position of its first occurrence."""
-    numbers, firsts = kernels.run("graphs.relabel", keys.device, keys[:0], keys.contiguous())
+    numbers, firsts = _relabel(keys[:0], keys)
     return firsts[numbers]
 
 
-def sample_pairs(entry: Entry, pairs: Pairs, taken: Tensor, count: int) -> Tensor:
-    """`count` distinct keys that are not `taken`, or all that are left, in random order."""
-    check_fits(entry, min(count, pairs.size()), "negative edges", taken.device, "Ask for fewer")
-    generator, found, cells = _generator(), taken[:0], pairs.rows * pairs.columns
+def _relabel(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+    if len(known) + len(keys) < _WORTH_A_KERNEL:
+        return kernels.load("reference", "graphs.relabel")(known, keys)
+    return kernels.run("graphs.relabel", keys.device, known.contiguous(), keys.contiguous())
+
+
+def check_count(entry: Entry, pairs: Pairs, count: int, device: torch.device) -> None:
+    check_fits(entry, min(count, pairs.size()), "negative edges", device, "Ask for fewer")
+
+
+def sample_pairs(
+    entry: Entry, pairs: Pairs, taken: Tensor, count: int, aside: bool = False
+) -> Tensor:
+    """`count` distinct keys that are not `taken`, or all that are left, in random order.
+
+    Upstream draws negatives from Python's `random`, so that is the seed to follow. A draw that
+    only completes upstream's is made `aside`, and leaves that stream where upstream left it.
+    """
+    check_count(entry, pairs, count, taken.device)
+    stream = random.Random(hash(random.getstate()[1])) if aside else random
+    generator = torch.Generator().manual_seed(stream.getrandbits(62))
+    found, cells = taken[:0], pairs.rows * pairs.columns
     exhaustive = pairs.size() <= 3 * (len(taken) + count)  # otherwise most draws succeed
     while len(found) < count:
         if exhaustive:
@@ -68,12 +88,17 @@ def sample_pairs(entry: Entry, pairs: Pairs, taken: Tensor, count: int) -> Tenso
     return found[:count]
 
 
-def sample_per_edge(entry: Entry, edge_index: Tensor, count: int, loops: bool) -> Tensor:
-    """For each edge (i, j), a node k for which (i, k) is no edge."""
+def barred_per_node(edge_index: Tensor, count: int, loops: bool) -> tuple[Tensor, Tensor]:
+    """The sorted keys of the pairs that are no negatives, and how many each source has."""
     row, pairs = edge_index[0].long(), Pairs(count, count, True, False)
     taken = pairs.keys(edge_index)
-    taken = (taken if loops else torch.cat([taken, row * (count + 1)])).unique()
-    degrees = pairs.edges(taken)[0].bincount(minlength=count)
+    taken = (taken if loops else torch.cat([taken, row[row < count] * (count + 1)])).unique()
+    return taken, pairs.edges(taken)[0].bincount(minlength=int(row.max()) + 1)
+
+
+def sample_per_edge(entry: Entry, edge_index: Tensor, count: int, loops: bool) -> Tensor:
+    """For each edge (i, j), a node k for which (i, k) is no edge."""
+    row, (taken, degrees) = edge_index[0].long(), barred_per_node(edge_index, count, loops)
     free = (count - degrees)[row]
     if (free == 0).any():
         problem = f"edge_index links node {int(row[free == 0][0])} to all {count} nodes"
@@ -82,8 +107,3 @@ def sample_per_edge(entry: Entry, edge_index: Tensor, count: int, loops: bool) -
     rank = row * count - offsets_of(degrees)[row] + torch.randint_like(row, 2**62) % free
     free_before = taken - torch.arange(len(taken), device=taken.device)
     return rank + torch.searchsorted(free_before, rank, right=True) - row * count
-
-
-def _generator() -> torch.Generator:
-    """Upstream draws negatives from Python's `random`, so that is the seed to follow."""
-    return torch.Generator().manual_seed(random.getrandbits(62))

@@ -1,6 +1,5 @@
 """The k nearest neighbours, and the neighbours within a radius."""
 
-import math
 import sys
 from typing import Any, NamedTuple, Optional
 
@@ -14,8 +13,6 @@ from ..guards.memory import check_fits, surely_fits
 from ..kernels.layout import Clouds, offsets_of, stable_order
 from ._clouds import Search, Side, prepare
 from ._registry import register, unknown_size
-
-_SAMPLED_QUERIES = 64
 
 
 def knn(
@@ -154,10 +151,17 @@ def plan(
     loop: bool = True,
     flow: str = "target_to_source",
     num_workers: int = 1,
+    as_upstream: bool = False,
 ) -> Plan:
-    """Check the arguments of any of the four functions, given by their names."""
-    if r is None and (k is None or k < 1 or k != int(k)):
-        entry.refuse(f"k is {k}, but has to be a whole number of at least 1", "Ask for a neighbour")
+    """Check the arguments of any of the four functions, given by their names.
+
+    `as_upstream` also takes what torch_cluster's kernels give a meaning to.
+    """
+    if as_upstream:
+        r = None if r is None else abs(r)
+        max_num_neighbors = len(x) if max_num_neighbors < 0 else max_num_neighbors
+    if r is None and len(x) > 0 and (k is None or k < 0 or k != int(k)):
+        entry.refuse(f"k is {k}, but has to be a whole number of at least 0", "Ask for a neighbour")
     if r is not None and not r >= 0:
         entry.refuse(f"r is {r}, but a radius is at least 0", "Pass a distance")
     if max_num_neighbors < 0:
@@ -167,7 +171,7 @@ def plan(
 
     points = Side("x", x, "batch", batch) if y is None else Side("x", x, "batch_x", batch_x)
     queries = points if y is None else Side("y", y, "batch_y", batch_y)
-    search = prepare(entry, queries, points)
+    search = prepare(entry, queries, points, as_upstream=as_upstream)
     for side, graphs in ((queries, search.query_graphs), (points, search.point_graphs)):
         if batch_size is not None and side.batch is not None and (graphs.ids >= batch_size).any():
             check_ids(
@@ -179,7 +183,7 @@ def plan(
             queries=_directions(clouds.queries, 0), points=_directions(clouds.points, 1)
         )
 
-    most = int(min(k or max_num_neighbors, len(x)))
+    most = int(min(max_num_neighbors if k is None else max(k, 0), len(x)))
     reach = None if r is None else min(float(r) * float(r), sys.float_info.max)
     checked = Plan(
         entry, search._replace(clouds=clouds), most, reach, int(flow == "source_to_target")
@@ -202,12 +206,8 @@ def _directions(points: Tensor, side: int) -> Tensor:
 
 def _estimate(clouds: Clouds, reach: float, most: int) -> float:
     """A cautious guess from a few queries, since counting a hopeless request takes hours."""
-    step = math.ceil(len(clouds.queries) / _SAMPLED_QUERIES)
-    rows = torch.arange(0, len(clouds.queries), step, device=clouds.ptr.device)
-    few = clouds._replace(
-        queries=clouds.queries[rows], ptr=torch.searchsorted(rows, clouds.ptr), skip_self=False
-    )
-    counts = kernels.run("neighbours.count_within", rows.device, few, reach, most)
+    few, step = clouds.sampled()
+    counts = kernels.run("neighbours.count_within", few.ptr.device, few, reach, most)
     return float(counts.sum() - counts.max()) * step  # one crowded query proves little
 
 
@@ -220,26 +220,25 @@ def fake_edges(x: Tensor, *rest: Any) -> Tensor:
     return x.new_empty(2, unknown_size(), dtype=torch.long)
 
 
-def _op(name: str, parameters: str) -> Any:
+_BATCHES = "Tensor? batch_x, Tensor? batch_y"
+_PARAMETERS = {
+    "knn": f"Tensor x, Tensor y, int k, {_BATCHES}, bool cosine",
+    "knn_graph": "Tensor x, int k, Tensor? batch, bool loop, str flow, bool cosine",
+    "radius": f"Tensor x, Tensor y, float r, {_BATCHES}, int max_num_neighbors",
+    "radius_graph": "Tensor x, float r, Tensor? batch, bool loop, int max_num_neighbors, str flow",
+}
+
+
+def registered(name: str, as_upstream: bool = False) -> Any:
+    parameters = f"{_PARAMETERS[name]}, SymInt? batch_size"
     names = [parameter.split()[1] for parameter in parameters.split(",")]
 
     def run(entry: Entry, *arguments: Any) -> Tensor:
-        return plan(entry, **dict(zip(names, arguments))).run()
+        return plan(entry, **dict(zip(names, arguments)), as_upstream=as_upstream).run()
 
+    if as_upstream:
+        return register(f"cluster_{name}({parameters}) -> Tensor", run, fake_edges, Entry(name))
     return register(f"{name}({parameters}) -> Tensor", run, fake_edges)
 
 
-_BATCHES = "Tensor? batch_x, Tensor? batch_y"
-_knn = _op("knn", f"Tensor x, Tensor y, int k, {_BATCHES}, bool cosine, SymInt? batch_size")
-_knn_graph = _op(
-    "knn_graph",
-    "Tensor x, int k, Tensor? batch, bool loop, str flow, bool cosine, SymInt? batch_size",
-)
-_radius = _op(
-    "radius", f"Tensor x, Tensor y, float r, {_BATCHES}, int max_num_neighbors, SymInt? batch_size"
-)
-_radius_graph = _op(
-    "radius_graph",
-    "Tensor x, float r, Tensor? batch, bool loop, int max_num_neighbors, str flow, "
-    "SymInt? batch_size",
-)
+_knn, _knn_graph, _radius, _radius_graph = map(registered, _PARAMETERS)

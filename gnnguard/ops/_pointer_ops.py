@@ -29,14 +29,24 @@ def _sides(entry: Entry, x: Tensor, y: Tensor, ptr_x: Any, ptr_y: Any) -> tuple[
 def _knn(entry: Entry, *arguments: Any) -> Tensor:
     k, cosine, _ = arguments[4:]
     x, y, batch_x, batch_y = _sides(entry, *arguments[:4])
-    return _neighbours.plan(entry, x, y, batch_x, batch_y, k=k, cosine=cosine).run()
+    return _neighbours.plan(
+        entry, x, y, batch_x, batch_y, k=k, cosine=cosine, as_upstream=True
+    ).run()
 
 
 def _radius(entry: Entry, *arguments: Any) -> Tensor:
     r, most, _, skip_self = arguments[4:]
     x, y, batch_x, batch_y = _sides(entry, *arguments[:4])
     return _neighbours.plan(
-        entry, x, y, batch_x, batch_y, r=r, max_num_neighbors=most, loop=not skip_self
+        entry,
+        x,
+        y,
+        batch_x,
+        batch_y,
+        r=r,
+        max_num_neighbors=most,
+        loop=not skip_self,
+        as_upstream=True,
     ).run()
 
 
@@ -46,7 +56,7 @@ def _nearest_point(entry: Entry, *arguments: Any) -> Tensor:
 
 
 def _farthest(entry: Entry, src: Tensor, ptr: Tensor, ratio: float, random_start: bool) -> Tensor:
-    return _fps.plan(entry, "x", src, None, ratio, ptr=ptr).run(
+    return _fps.plan(entry, "x", src, None, ratio, ptr=ptr, as_upstream=True).run(
         draw_seed() if random_start else None
     )
 

@@ -28,6 +28,14 @@ def broadcast(src: Tensor, other: Tensor, dim: int) -> Tensor:
     return src.reshape(shape + [1] * (other.dim() - len(shape))).expand_as(other)
 
 
+def as_size(count: Tensor) -> int:
+    """`int(count)`, but not a constant in a trace."""
+    if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
+        if torch.jit.is_tracing():
+            return count  # type: ignore[return-value]
+    return int(count)
+
+
 def result_shape(
     src: Tensor, index: Tensor, dim: int, out: Optional[Tensor], dim_size: Optional[int]
 ) -> List[int]:
@@ -39,7 +47,7 @@ def result_shape(
     if count is not None:
         shape[dim] = count
     else:
-        shape[dim] = int(index.max()) + 1 if index.numel() > 0 else 0
+        shape[dim] = as_size(index.max()) + 1 if index.numel() > 0 else 0
     if not torch.jit.is_scripting():
         _check_size(src, shape, dim)
     return shape
@@ -95,6 +103,8 @@ def scatter_mul(
     """The product of each group; 1 for an empty one."""
     shape = result_shape(src, index, dim, out, dim_size)
     target = src.new_ones(shape) if out is None else out
+    if src.numel() == 0:  # torch before 1.12 has no scatter_reduce_, and gets here for this case
+        return target.add_(src.sum().to(target.dtype))
     return target.scatter_reduce_(dim, broadcast(index.long(), src, dim), src, "prod")
 
 
@@ -144,10 +154,16 @@ def extreme(
     dim_size: Optional[int],
     largest: bool,
 ) -> Tuple[Tensor, Tensor]:
-    shape, items = result_shape(src, index, dim, out, dim_size), src.size(dim)
-    values, arg = _extremes(
-        src.detach(), broadcast(index.long(), src, dim), dim, shape[dim], largest
-    )
+    count = result_shape(src, index, dim, out, dim_size)[dim]
+    values, arg = _extremes(src.detach(), broadcast(index.long(), src, dim), dim, count, largest)
+    return tied_to_source(src, values, arg, dim, out, largest)
+
+
+def tied_to_source(
+    src: Tensor, values: Tensor, arg: Tensor, dim: int, out: Optional[Tensor], largest: bool
+) -> Tuple[Tensor, Tensor]:
+    """Give detached extremes their gradient, and let them compete with `out`."""
+    items = src.size(dim)
     if _is_differentiated(src):  # the same values again, by a route that autograd can follow
         if items == 0:
             values = values + src.sum(dim, keepdim=True).to(src.dtype)
@@ -208,16 +224,14 @@ def scatter(
 def shared_extreme(src: Tensor, index: Tensor, dim: int, count: int, largest: bool) -> Tensor:
     """torch's own amax or amin, whose gradient is shared among ties, with 0 for empty groups.
 
-    Starting from zeros would make the blank tie with an extreme of 0 and take part of its gradient.
+    A group's starting value takes part of the gradient if it equals the result. NaN equals nothing.
     """
-    shape, blank = (
-        list(src.shape),
-        (-math.inf if largest else math.inf) if src.is_floating_point() else 0,
-    )
+    shape, ids = list(src.shape), index.long()
     shape[dim] = count
-    reduction, ids = "amax" if largest else "amin", broadcast(index.long(), src, dim)
-    out = src.new_full(shape, blank).scatter_reduce_(dim, ids, src, reduction, include_self=False)
-    return out.masked_fill(group_sizes(src, index, dim, count) == 0, 0)
+    along = [-1 if other == dim % src.dim() else 1 for other in range(src.dim())]
+    blanks = src.new_zeros(count).scatter_(0, ids, math.nan).view(along).expand(shape).contiguous()
+    ids, reduction = ids.view(along).expand_as(src), "amax" if largest else "amin"
+    return blanks.scatter_reduce_(dim, ids, src, reduction, include_self=False)
 
 
 def _in_three_dimensions(tensor: Tensor, dim: int) -> Tensor:

@@ -12,7 +12,7 @@ from ..core.entry import Entry
 from ..guards.groups import check_group_pointers
 from ..guards.indices import check_ids, check_pointers
 from ..guards.mode import readable
-from ._scatter import broadcast, extreme, group_sizes, scatter, scatter_sum
+from ._scatter import as_size, broadcast, extreme, group_sizes, scatter, scatter_sum
 
 _ENTRY = Entry("segment")
 
@@ -29,19 +29,27 @@ def segment_coo(
     >>> segment_coo(torch.tensor([1, 2, 4]), torch.tensor([0, 2, 2]))
     tensor([1, 0, 6])
     """
+    if reduce == "mean":
+        return segment_mean_coo(src, index, out, dim_size)
     return scatter(src, index, index.dim() - 1, out, dim_size, reduce)
 
 
 def segment_sum_coo(
     src: Tensor, index: Tensor, out: Optional[Tensor] = None, dim_size: Optional[int] = None
 ) -> Tensor:
-    return segment_coo(src, index, out, dim_size, "sum")
+    return scatter_sum(src, index, index.dim() - 1, out, dim_size)
 
 
 def segment_mean_coo(
     src: Tensor, index: Tensor, out: Optional[Tensor] = None, dim_size: Optional[int] = None
 ) -> Tensor:
-    return segment_coo(src, index, out, dim_size, "mean")
+    """The mean of each group, rounded towards zero for integers."""
+    dim = index.dim() - 1
+    total = scatter_sum(src, index, dim, out, dim_size)
+    sizes = group_sizes(src, index, dim, total.size(dim)).clamp(min=1)
+    if total.is_floating_point() or total.is_complex():
+        return total.div_(sizes)
+    return total.copy_(torch.div(total, sizes, rounding_mode="trunc"))
 
 
 def segment_min_coo(
@@ -62,7 +70,7 @@ def gather_coo(src: Tensor, index: Tensor, out: Optional[Tensor] = None) -> Tens
     if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
         if readable(index):
             check_ids(_ENTRY, "index", index, src.size(dim), "groups")
-    return _into(out, spread(src, index, dim))
+    return into(out, spread(src, index, dim))
 
 
 def spread(groups: Tensor, index: Tensor, dim: int) -> Tensor:
@@ -75,18 +83,23 @@ def spread(groups: Tensor, index: Tensor, dim: int) -> Tensor:
     return groups.gather(dim, broadcast(index.long(), groups.new_empty([1]).expand(shape), dim))
 
 
-def _into(out: Optional[Tensor], result: Tensor) -> Tensor:
+def into(out: Optional[Tensor], result: Tensor) -> Tensor:
     return result.contiguous() if out is None else out.copy_(result)
 
 
 def _padded_index(indptr: Tensor, items: int) -> Tensor:
     """Each item's group, counted from 1. Items outside the pointers get a group at either end."""
+    if torch.jit.is_scripting():
+        # Raises "repeats can not be negative" if indptr falls. An op of ours would say it better,
+        # but a saved model would then need gnnguard to load.
+        sizes = (indptr[..., 1:] - indptr[..., :-1]).flatten().long()
+        indptr = indptr + torch.repeat_interleave(sizes.clamp(max=0)).sum()
     marks = indptr.new_zeros(list(indptr.size()[:-1]) + [items + 1], dtype=torch.long)  # noqa: RUF005
     marks.scatter_add_(-1, indptr.long(), torch.ones_like(indptr, dtype=torch.long))
     return marks.narrow(-1, 0, items).cumsum(-1)
 
 
-def _groups_of(src: Tensor, indptr: Tensor) -> Tuple[Tensor, int, int]:
+def groups_of(src: Tensor, indptr: Tensor) -> Tuple[Tensor, int, int]:
     if not torch.jit.is_scripting():
         check_group_pointers(_ENTRY, "indptr", indptr, src)
     dim = indptr.dim() - 1
@@ -94,26 +107,26 @@ def _groups_of(src: Tensor, indptr: Tensor) -> Tuple[Tensor, int, int]:
 
 
 def segment_sum_csr(src: Tensor, indptr: Tensor, out: Optional[Tensor] = None) -> Tensor:
-    index, dim, count = _groups_of(src, indptr)
-    return _into(out, scatter_sum(src, index, dim, None, count + 2).narrow(dim, 1, count))
+    index, dim, count = groups_of(src, indptr)
+    return into(out, scatter_sum(src, index, dim, None, count + 2).narrow(dim, 1, count))
 
 
 def segment_mean_csr(src: Tensor, indptr: Tensor, out: Optional[Tensor] = None) -> Tensor:
-    index, dim, count = _groups_of(src, indptr)
+    index, dim, count = groups_of(src, indptr)
     total = scatter_sum(src, index, dim, None, count + 2)
     sizes = group_sizes(src, index, dim, count + 2).clamp(min=1)
     mean = (
         total / sizes if src.is_floating_point() else torch.div(total, sizes, rounding_mode="trunc")
     )
-    return _into(out, mean.narrow(dim, 1, count).to(src.dtype))
+    return into(out, mean.narrow(dim, 1, count).to(src.dtype))
 
 
 def _extreme_csr(
     src: Tensor, indptr: Tensor, out: Optional[Tensor], largest: bool
 ) -> Tuple[Tensor, Tensor]:
-    index, dim, count = _groups_of(src, indptr)
+    index, dim, count = groups_of(src, indptr)
     values, arg = extreme(src, index, dim, None, count + 2, largest)
-    return _into(out, values.narrow(dim, 1, count)), arg.narrow(dim, 1, count).contiguous()
+    return into(out, values.narrow(dim, 1, count)), arg.narrow(dim, 1, count).contiguous()
 
 
 def segment_min_csr(
@@ -151,11 +164,11 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Optional[Tensor] = None) -> Ten
     if out is not None:
         items = out.size(dim)
     else:
-        items = int(indptr.max()) if indptr.numel() > 0 and src.numel() > 0 else 0
+        items = as_size(indptr.max()) if indptr.numel() > 0 and src.numel() > 0 else 0
     if not torch.jit.is_scripting():
         check_gather_pointers(_ENTRY, src, indptr, items)
     padded = torch.nn.functional.pad(src, [0, 0] * (src.dim() - 1 - dim) + [1, 1])
-    return _into(out, spread(padded, _padded_index(indptr.clamp(max=items), items), dim))
+    return into(out, spread(padded, _padded_index(indptr.clamp(max=items), items), dim))
 
 
 def check_gather_pointers(entry: Entry, src: Tensor, indptr: Tensor, items: int) -> None:

@@ -9,7 +9,10 @@ from torch import Tensor
 
 from .. import kernels
 from ..core.entry import Entry
-from ..kernels.layout import Picking, repeat
+from ..guards import values
+from ..guards.indices import check_ids, check_pointers
+from ..guards.sampling import check_weights
+from ..kernels.layout import Picking, expand, repeat
 from ._pick import draw_seed, gather, pick_edges, upper_bounds
 
 
@@ -125,7 +128,15 @@ def _pick(
     if begin == end or fanout == 0 or len(relation.row) == 0:
         return targets.ids[:0], targets.ids[:0]
     frontier = targets.ids[begin:]
+    # The whole graph was checked once. What is read is checked again, against writes since.
+    check_ids(entry, "a sampled node of edge_index", frontier, len(relation.colptr) - 1)
     first, last = (gather(part, frontier).long() for part in (relation.colptr, relation.colptr[1:]))
+    if not all(values.within(part, len(relation.row) + 1) for part in (first, last, last - first)):
+        check_pointers(entry, "the pointer array of edge_index", relation.colptr, len(relation.row))
+    if relation.weights is not None:
+        check_weights(
+            entry, "weight_attr", relation.weights, lambda: expand(first, last - first)[1]
+        )
 
     by_source = relation.edge_time is None
     times = relation.source_time if by_source else relation.edge_time

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .. import kernels
 from ..core.entry import Entry
-from ..guards import values
+from ..guards import memo
 from ..guards.indices import check_csr, check_ids, checked_node_count
 from ..guards.memory import check_fits
 from ..kernels.layout import Walking, offsets_of, stable_order
@@ -94,7 +94,7 @@ def run_on_csr(
         drops = (col[1:] < col[:-1]).nonzero()[:, 0] + 1
         return bool((rowptr[torch.searchsorted(rowptr, drops.to(rowptr.dtype))] == drops).all())
 
-    ordered = (p, q) != (1, 1) and values.passes_once(col, "sorted within rows", sorted_within_rows)
+    ordered = (p, q) != (1, 1) and memo.passes_once([col, rowptr], "sorted", sorted_within_rows)
     least = min(p, q, 1.0)  # the likeliest step gets the weight 1
     job = Walking(
         rowptr.contiguous(),
@@ -105,7 +105,8 @@ def run_on_csr(
     )
     nodes, edges = fake_walks(rowptr, col, start, length)
     nodes[:, 0] = start
-    kernels.run("graphs.walk", rowptr.device, job, nodes, edges)
+    if not kernels.run("graphs.walk", rowptr.device, job, nodes, edges):
+        check_csr(entry, rowptr.clone(), col, count)  # written since, in a way that torch missed
     return nodes, edges
 
 

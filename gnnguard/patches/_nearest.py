@@ -8,7 +8,9 @@ import torch
 from torch import Tensor
 
 from ..core.entry import Entry
-from ..guards.mode import readable
+from ..core.hooks import namespace
+from ..core.ledger import globals_of
+from ..guards.mode import compiling, readable
 from ..ops import _nearest
 from ._expect import expect
 
@@ -17,13 +19,24 @@ def replacement(entry: Entry) -> Callable[..., Tensor]:
     """Whether upstream is right depends on the values, so its kernel is never used."""
 
     def nearest(call: Any, x: Tensor, y: Tensor, batch_x: Any, batch_y: Any) -> Tensor:
+        if compiling():
+            return _nearest.nearest(x, y, batch_x, batch_y)
+        if _leads_to_the_programs_own(call):
+            return call(x, y, batch_x, batch_y)
         if not readable(x):
             return _nearest.nearest(x, y, batch_x, batch_y)
-        found = _nearest.run(entry, x, y, batch_x, batch_y, False)
+        found = _nearest.run(entry, x, y, batch_x, batch_y, False, as_upstream=True)
         entry.stepped_in()
         return found
 
     return nearest
+
+
+def _leads_to_the_programs_own(call: Any) -> bool:
+    """PyG passes the call on to `torch_cluster.nearest`, which the program may have replaced."""
+    found = namespace(globals_of(call).get("torch_cluster")).get("nearest")
+    home = str(getattr(found, "__globals__", {}).get("__name__"))
+    return found is not None and not home.startswith(("torch_cluster.", "gnnguard."))
 
 
 def expect_exact(nearest: Callable[..., Tensor]) -> None:

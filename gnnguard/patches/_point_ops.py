@@ -5,66 +5,153 @@ torch_cluster and PyG name these functions' parameters alike, so one wrapper ser
 
 from __future__ import annotations
 
-import contextlib
-from typing import Any, Callable, Iterable
+import operator
+import threading
+from typing import Any, Callable
 
 import torch
 from torch import Tensor
 
-from .. import ops
 from ..core import settings
 from ..core.entry import Entry
-from ..guards.mode import readable
-from ..guards.points import Graphs
-from ..kernels.layout import offsets_of, stable_order
+from ..core.errors import GuardError, is_interruption
+from ..guards.groups import LISTED_SIZE, is_sorted
+from ..guards.memory import surely_fits
+from ..guards.mode import on_cpu, readable, worth_a_look
+from ..guards.points import warn_of_nan
 from ..ops import _fps, _neighbours
 from ..ops._pick import draw_seed
+from ..standins import cluster
 
 NEIGHBOUR_SEARCHES = ("knn", "knn_graph", "radius", "radius_graph")
 # How upstream declines a dtype, a stride or an option that gnnguard's kernels can take.
-DECLINED = (RuntimeError, AssertionError, AttributeError, TypeError)
+_DECLINED = (RuntimeError, AssertionError, AttributeError, TypeError, torch.jit.Error)
+_FLOATS = {torch.float16, torch.bfloat16, torch.float32, torch.float64}
+_MOST_GRAPHS = 2**24  # upstream allocates by the highest graph id
+
+
+class _Thread(threading.local):
+    searching = False  # knn_graph calls knn, whose input then needs no second look
+
+
+_thread = _Thread()
 
 
 def keeps_upstream(native: bool = True) -> bool:
     return native and settings.active.kernels == "auto"
 
 
+def unless_declined(call: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+    """Upstream's result, or None if it does not take these arguments."""
+    try:
+        return call(*arguments, **named)
+    except _DECLINED as error:
+        if isinstance(error, GuardError) or is_interruption(error):
+            raise
+        return None
+
+
 def neighbour_search(entry: Entry, has_native: Callable[[], bool]) -> Callable[..., Tensor]:
-    own = getattr(ops, entry.name)
+    own = getattr(cluster, entry.name)
+    # It squares a radius in the points' own type.
+    exact = _FLOATS | {torch.int32, torch.int64} if entry.name.startswith("knn") else _FLOATS
 
     def search(call: Callable[..., Tensor], x: Tensor, **arguments: Any) -> Tensor:
         native = keeps_upstream(has_native())
         if not readable(x):
             return (call if native else own)(x=x, **arguments)
-        plan = _neighbours.plan(entry, x, **arguments)
-        _, queries, points = plan.search
-        y = arguments.get("y", x)
-        paired = (arguments.get("batch_x") is None) == (arguments.get("batch_y") is None)
-        if native and paired and _plain([x, y], [queries, points], arguments):
-            with contextlib.suppress(*DECLINED):
-                if "y" in arguments:  # pyg-lib ignores strides
-                    arguments["y"] = y.contiguous()
-                edges = _capped(plan, call(x=x.contiguous(), **arguments))
-                if plan.reach is not None or edges.size(1) == plan.most_edges():
-                    return edges
+        if _thread.searching:
+            return call(x=x, **arguments)
+        if native and x.dtype in exact and _suits_upstream(entry, x, arguments):
+            if "y" in arguments:  # pyg-lib ignores strides
+                arguments["y"] = arguments["y"].contiguous()
+            _thread.searching = True
+            try:
+                edges = unless_declined(call, x=x.contiguous(), **arguments)
+            finally:
+                _thread.searching = False
+            if edges is not None:
+                return edges if arguments.get("loop", True) else _capped(entry, edges, arguments)
+        plan = _neighbours.plan(entry, x, **arguments, as_upstream=True)
         entry.stepped_in()
         return plan.run()
 
     return search
 
 
-def _capped(plan: _neighbours.Plan, edges: Tensor) -> Tensor:
+def _suits_upstream(entry: Entry, x: Tensor, arguments: dict[str, Any]) -> bool:
+    """Whether upstream's kernel stays within its tensors, and its result is defined."""
+    y, most = arguments.get("y", x), _most(arguments)
+    if not isinstance(y, Tensor) or ("k" in arguments and not 0 < most < _MOST_GRAPHS):
+        return False
+    shape, query_shape = x.shape, y.shape
+    if not shape or not query_shape or 0 in shape or 0 in query_shape:
+        return False
+    width, query_width = (
+        (shape[-1] if len(shape) > 1 else 1),
+        (query_shape[-1] if len(query_shape) > 1 else 1),
+    )
+    if query_width < width:
+        return False
+    if not surely_fits(most * query_shape[0]):
+        _neighbours.plan(entry, x, **arguments, as_upstream=True)  # refuses what cannot fit
+    for name, rows in (("batch", shape[0]), ("batch_x", shape[0]), ("batch_y", query_shape[0])):
+        if arguments.get(name) is not None and not _is_plain_batch(entry, name, rows, x, arguments):
+            return False
+    if query_width > width:
+        problem = f"has {query_width} coordinates per point, and those that x lacks are ignored"
+        entry.warn("y", problem, "Give both the same width")
+    if worth_a_look(x):
+        warn_of_nan(entry, "x", x)
+        if y is not x:
+            warn_of_nan(entry, "y", y)
+    return True
+
+
+def _most(arguments: dict[str, Any]) -> int:
+    return arguments["k" if "k" in arguments else "max_num_neighbors"]
+
+
+def _is_plain_batch(
+    entry: Entry, name: str, rows: int, x: Tensor, arguments: dict[str, Any]
+) -> bool:
+    batch, count = arguments[name], arguments.get("batch_size")
+    if not isinstance(batch, Tensor) or batch.numel() != rows or batch.is_cuda != x.is_cuda:
+        return False
+    batch = batch if batch.dim() == 1 else batch.reshape(-1)
+    if rows <= LISTED_SIZE and on_cpu(batch):
+        ids = batch.tolist()
+        ordered, last = ids == sorted(ids), ids[-1]
+    else:
+        ordered, last = is_sorted(batch), batch[-1].item() if worth_a_look(batch) else 0
+    if ordered and count is not None and last >= count:
+        problem = f"names graph {last}, which a batch_size of {count} leaves out"
+        entry.warn(name, problem, "Raise batch_size, or omit it")
+    return ordered and last < _MOST_GRAPHS
+
+
+def _capped(entry: Entry, edges: Tensor, arguments: dict[str, Any]) -> Tensor:
     """Upstream asks for one neighbour more and drops the self-loop, which may not be there."""
-    if not plan.search.clouds.skip_self or edges.size(1) == 0:
+    most, count, row = _most(arguments), edges.size(1), int(arguments["flow"] == "source_to_target")
+    if not 0 < most < count or not ("k" in arguments or worth_a_look(edges)):
         return edges
-    owners = edges[plan.query_row]
-    degrees = owners.bincount()
-    if degrees.max() <= plan.most:
+    # Each point's edges are adjacent, so one too many shows `most` places later.
+    if count <= LISTED_SIZE:
+        listed = edges.tolist()[row]
+        if not any(map(operator.eq, listed, listed[most:])):
+            return edges
+    owners = edges[row]
+    surplus = owners[most:] == owners[:-most]
+    if not surplus.any():
         return edges
-    plan.entry.stepped_in()
-    order = stable_order(owners)
-    rank = torch.arange(len(owners), device=owners.device) - offsets_of(degrees)[owners[order]]
-    return edges[:, order[rank < plan.most].sort()[0]]
+    if "k" not in arguments:  # this happens in every crowded cloud, so trained models have seen it
+        problem = f"is {most} and cuts neighbourhoods off, some at {most + 1}"
+        entry.warn(
+            "max_num_neighbors", problem, 'Raise it, or set kernels="always" for an exact limit'
+        )
+        return edges
+    entry.stepped_in()
+    return edges[:, torch.cat([surplus.new_ones(most), ~surplus])]
 
 
 def farthest_points(entry: Entry, has_native: Callable[[], bool]) -> Callable[..., Tensor]:
@@ -72,37 +159,44 @@ def farthest_points(entry: Entry, has_native: Callable[[], bool]) -> Callable[..
         name = "src" if "src" in rest else "x"
         points, native = rest.pop(name), keeps_upstream(has_native())
         if not readable(points):
-            if native:
-                return call(points, batch, random_start=random_start, **rest)
-            return ops.fps(points, batch, random_start=random_start, **rest)
-        plan = _fps.plan(entry, name, points, batch, **rest)
-        # A graph without points makes upstream divide by zero or write out of bounds.
-        expected = len(rest["ptr"]) - 1 if rest.get("ptr") is not None else rest.get("batch_size")
-        ids = plan.graphs.ids
+            return (call if native else cluster.fps)(
+                points, batch, random_start=random_start, **rest
+            )
+        plan = _fps.plan(entry, name, points, batch, **rest, as_upstream=True)
         if (
             native
-            and _plain([points], [plan.graphs], {"batch": batch})
-            and len(ids) == (expected or ids[-1] + 1)
+            and points.dtype in _FLOATS
+            and points.numel() > 0
+            and _has_every_graph(plan, batch, rest)
         ):
-            with contextlib.suppress(*DECLINED):
-                samples = call(points.contiguous(), batch, random_start=random_start, **rest)
-                if len(samples.unique()) == len(samples):  # it repeats points that coincide
-                    return samples
+            samples = unless_declined(
+                call, points.contiguous(), batch, random_start=random_start, **rest
+            )
+            if samples is not None:
+                _warn_of_repeats(entry, name, plan, samples)
+                return samples
         entry.stepped_in()
         return plan.run(draw_seed() if random_start else None)
 
     return fps
 
 
-def _plain(clouds: list[Tensor], graphs: Iterable[Graphs], arguments: dict[str, Any]) -> bool:
-    """Whether upstream's kernels are known to be safe and exact on this input."""
-    batches = [value for name, value in arguments.items() if name.startswith("batch")]
-    return (
-        all(c.numel() > 0 and c.dtype in (torch.float32, torch.float64) for c in clouds)
-        and all(b.device == clouds[0].device for b in batches if isinstance(b, Tensor))
-        # Upstream allocates by the highest graph id.
-        and all(g.order is None and len(g.ids) > 0 and g.ids[-1] < 2**24 for g in graphs)
-    )
+def _has_every_graph(plan: _fps.Plan, batch: Any, arguments: dict[str, Any]) -> bool:
+    """A graph without points makes upstream divide by zero or write out of bounds."""
+    ids, ptr = plan.graphs.ids, arguments.get("ptr")
+    if plan.graphs.order is not None or len(ids) == 0:
+        return False
+    if ptr is not None:
+        return len(ids) == len(ptr) - 1
+    return batch is None or len(ids) == (arguments.get("batch_size") or ids[-1] + 1)
+
+
+def _warn_of_repeats(entry: Entry, name: str, plan: _fps.Plan, samples: Tensor) -> None:
+    if worth_a_look(samples) and len(samples.unique()) < len(samples):
+        padded = (plan.counts > plan.graphs.ptr[1:] - plan.graphs.ptr[:-1]).any()
+        if not padded:
+            problem = "has too few distinct points, so one of them is returned several times"
+            entry.warn(name, problem, 'Lower ratio, or set kernels="always" to get distinct rows')
 
 
 def is_biased_wrongly(p: float, q: float) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from ..core.hooks import namespace
 from ..core.ledger import Ledger
 
 # Kept for the next enable(): modules that were imported in between still hold these.
@@ -23,7 +24,7 @@ def unscript(ledger: Ledger, module: Any, name: str) -> None:
     if (module.__name__, name) not in _forwarders:
         _forwarders[module.__name__, name] = _forwarder(module.__name__, name, scripted)
     for holder in list(sys.modules.values()):
-        if getattr(holder, "__dict__", {}).get(name) is scripted:
+        if namespace(holder).get(name) is scripted:
             ledger.set(holder, name, _forwarders[module.__name__, name])
 
 

@@ -1,14 +1,18 @@
-"""Run a user's function on zero rows without a crash and without leaving a trace.
+"""Run a user's function on zero rows.
 
 Skipping the function would lose its output's shape and the zero gradients that
-DistributedDataParallel waits for. So if it cannot take zero rows, it gets two stand-in rows.
+DistributedDataParallel waits for. So it runs on the real, empty input. Only where the program
+would then end, for lack of rows, does it get two stand-in rows whose result is cut to none.
 """
 
 from __future__ import annotations
 
 import contextlib
+import dis
 import random
+import re
 import threading
+import warnings
 from typing import Any, Callable, Iterable, Iterator, Mapping
 
 import numpy
@@ -16,9 +20,14 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from ..core.entry import Entry
+from ..core.entry import Entry, in_library
+from ..core.errors import GuardError, is_interruption
+from ..guards.failures import BAD_INPUT
+from ._empty_tensors import tolerating_empty_tensors
 
 STAND_IN_ROWS = 2  # BatchNorm refuses one
+_NAMES_EMPTINESS = re.compile(r"(?<!dimension )(?<!dim )\b0\b|empty|zero", re.IGNORECASE)
+_thread = threading.local()
 
 
 def stand_in(like: Tensor, dim: int = 0) -> Tensor:
@@ -74,7 +83,20 @@ def _sources(result: Tensor, inputs: list[Tensor]) -> list[Tensor]:
     return found
 
 
-def first_that_works(
+def lacks_rows(error: Exception) -> bool:
+    """Whether an op failed on an empty tensor. What the user's own code raises is never that."""
+    if not isinstance(error, (*BAD_INPUT, ZeroDivisionError)) or isinstance(error, GuardError):
+        return False
+    place: Any = error.__traceback__
+    while place.tb_next is not None:
+        place = place.tb_next
+    deliberate = place.tb_frame.f_code.co_code[place.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+    if (deliberate and not in_library(place.tb_frame)) or is_interruption(error):
+        return False
+    return _NAMES_EMPTINESS.search(str(error)) is not None
+
+
+def run(
     entry: Entry,
     owner: object,
     device: torch.device,
@@ -82,23 +104,48 @@ def first_that_works(
     on_stand_ins: Callable[[], Any],
     zero_rows_are_harmful: bool = False,
 ) -> Any:
-    """The result of one of the two calls. If both fail, the error on zero rows is raised.
+    """The result on zero rows, or else on stand-ins. If both fail, the first error is raised."""
 
-    Zero rows normally go first: a function may combine them with an empty tensor of its own.
-    """
-    calls = [on_zero_rows, on_stand_ins]
-    errors = {}
-    for call in reversed(calls) if zero_rows_are_harmful else calls:
+    def attempt_on_stand_ins() -> Any:
+        if getattr(_thread, "unasked", False):
+            return None
         try:
             with traceless(owner, device):
-                result = call()
+                result = on_stand_ins()
         except Exception as error:
-            errors[call] = error
-        else:
-            if call is on_stand_ins:
-                entry.stepped_in()
-            return result
-    raise errors[on_zero_rows]
+            if is_interruption(error):
+                raise
+            return None
+        entry.stepped_in()
+        return result
+
+    result = attempt_on_stand_ins() if zero_rows_are_harmful else None
+    if result is not None:
+        return result
+    try:
+        with tolerating_empty_tensors(entry):
+            return on_zero_rows()
+    except Exception as error:
+        if not zero_rows_are_harmful and lacks_rows(error):
+            result = attempt_on_stand_ins()
+        if result is None:
+            raise
+    return result
+
+
+def run_unasked(entry: Entry, owner: object, device: torch.device, call: Callable[[], Any]) -> Any:
+    """Make a call that upstream leaves out: on zero rows only, silently, and None if it fails."""
+    earlier, _thread.unasked = getattr(_thread, "unasked", False), True
+    try:
+        with traceless(owner, device), warnings.catch_warnings(), tolerating_empty_tensors(entry):
+            warnings.simplefilter("ignore")
+            return call()
+    except Exception as error:
+        if is_interruption(error):
+            raise
+        return None
+    finally:
+        _thread.unasked = earlier
 
 
 @contextlib.contextmanager

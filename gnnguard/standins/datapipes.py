@@ -97,7 +97,8 @@ def modules() -> dict[str, ModuleType]:
     made: dict[str, ModuleType] = {}
     for name, members in contents.items():
         made[name] = ModuleType(name, __doc__)
-        vars(made[name]).update({member: globals()[member] for member in members}, __path__=[])
+        vars(made[name]).update({member: globals()[member] for member in members})
+        vars(made[name]).update(__path__=[], __file__=__file__, __version__="0.7.1")
         parent, _, child = name.rpartition(".")
         if parent:
             setattr(made[parent], child, made[name])

@@ -2,40 +2,41 @@
 
 from __future__ import annotations
 
+import functools
 import importlib.machinery
 import sys
-from types import ModuleType
-from typing import Any
+import typing
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from .. import ops
-from ..core.entry import Entry
+from ..core import matrix
 from ..core.hooks import STAND_IN
 from ..core.ledger import Ledger
-from ..guards.indices import check_ids, check_pointers
-from ..kernels.layout import Picking
-from ..ops._pick import draw_seed, pick_edges
 from ..ops._scatter import broadcast
+from . import cluster, scatter
+
+# What the real submodules import, and programs then import from them.
+_IMPORTED = {
+    "torch": torch,
+    "Tensor": Tensor,
+    **{name: getattr(typing, name) for name in ("List", "Optional", "Tuple", "Union")},
+}
+_SEGMENTS = ("segment_sum", "segment_add", "segment_mean", "segment_min", "segment_max", "segment")
 
 
-def neighbor_sampler(start: Tensor, rowptr: Tensor, size: float) -> Tensor:
-    """Random edges of each start: `size` of them, or that fraction if `size` is at most 1."""
-    entry = Entry("neighbor_sampler")
-    check_ids(entry, "start", start, len(rowptr) - 1)
-    check_pointers(entry, "rowptr", rowptr, 2**62)
-    if not size > 0:
-        entry.refuse(f"size is {size}", "Pass a positive count or fraction")
-    first, last = rowptr[start].long(), rowptr[start + 1].long()
-    counts = (
-        ((last - first) * size).ceil().long() if size <= 1 else torch.full_like(first, int(size))
-    )
-    return pick_edges(entry, Picking(first, last, counts, False, None, draw_seed()))[1]
+class Package(NamedTuple):
+    name: str
+    functions: dict[str, list[str]]  # by the submodule that defines them; the package exports all
+    others: dict[str, dict[str, Any]]  # by submodule, with "" for the package
 
 
-def _ops(*names: str) -> dict[str, Any]:
-    return {name: getattr(ops, name) for name in names}
+def function(name: str) -> Any:
+    """The stand-in for one of either package's functions."""
+    return next(vars(home)[name] for home in (scatter, cluster, ops) if name in vars(home))
 
 
 def _testing(**more: Any) -> dict[str, Any]:
@@ -52,62 +53,80 @@ def _testing(**more: Any) -> dict[str, Any]:
     }
 
 
-def torch_scatter() -> tuple[dict[str, dict[str, Any]], dict[str, dict[str, Any]]]:
-    """The submodules whose functions the package exports, and its other submodules."""
-    composite = {
-        "std": _ops("scatter_std"),
-        "logsumexp": _ops("scatter_logsumexp"),
-        "softmax": _ops("scatter_softmax", "scatter_log_softmax"),
-    }
-    composites = {name: op for members in composite.values() for name, op in members.items()}
-    scatters = [
-        name for name in ops.__all__ if name.startswith("scatter") and name not in composites
-    ]
-    exported = {
-        "scatter": _ops(*scatters),
-        "segment_coo": _ops(*(name for name in ops.__all__ if name.endswith("_coo"))),
-        "segment_csr": _ops(*(name for name in ops.__all__ if name.endswith("_csr"))),
-        "composite": composites,
-    }
+def torch_scatter() -> Package:
     reductions = ["sum", "add", "mean", "min", "max"]
-    return exported, {
-        **{f"composite.{name}": members for name, members in composite.items()},
+    functions = {
+        "scatter": ["scatter", *(f"scatter_{name}" for name in [*reductions, "mul"])],
+        "segment_coo": [f"{name}_coo" for name in (*_SEGMENTS, "gather")],
+        "segment_csr": [f"{name}_csr" for name in (*_SEGMENTS, "gather")],
+        "composite.std": ["scatter_std"],
+        "composite.logsumexp": ["scatter_logsumexp"],
+        "composite.softmax": ["scatter_softmax", "scatter_log_softmax"],
+    }
+    helpers = {"broadcast": broadcast, **{n: function(n) for n in ("scatter_sum", "scatter_max")}}
+    others: dict[str, dict[str, Any]] = {
+        "": {"cuda_version": -1},
         "utils": {"broadcast": broadcast},
         "testing": _testing(reductions=reductions, grad_dtypes=[torch.float, torch.double]),
+        **{path: helpers for path in functions if not path.startswith("segment")},
     }
+    return Package("torch_scatter", functions, others)
 
 
-def torch_cluster() -> tuple[dict[str, dict[str, Any]], dict[str, dict[str, Any]]]:
-    exported = {
-        "fps": _ops("fps"),
-        "graclus": _ops("graclus_cluster"),
-        "grid": _ops("grid_cluster"),
-        "knn": _ops("knn", "knn_graph"),
-        "nearest": _ops("nearest"),
-        "radius": _ops("radius", "radius_graph"),
-        "rw": _ops("random_walk"),
-        "sampler": {"neighbor_sampler": neighbor_sampler},
+def torch_cluster() -> Package:
+    functions = {
+        "fps": ["fps"],
+        "graclus": ["graclus_cluster"],
+        "grid": ["grid_cluster"],
+        "knn": ["knn", "knn_graph"],
+        "nearest": ["nearest"],
+        "radius": ["radius", "radius_graph"],
+        "rw": ["random_walk"],
+        "sampler": ["neighbor_sampler"],
     }
-    testing = _testing(grad_dtypes=[torch.half, torch.float, torch.double])
-    return exported, {"testing": testing, "typing": {"WITH_PTR_LIST": False}}
+    others = {
+        "": {"cuda_version": -1},
+        "testing": _testing(grad_dtypes=[torch.half, torch.float, torch.double]),
+        "typing": {"WITH_PTR_LIST": False},
+    }
+    return Package("torch_cluster", functions, others)
 
 
-def install(
-    ledger: Ledger,
-    package: str,
-    version: str,
-    exported: dict[str, dict[str, Any]],
-    others: dict[str, dict[str, Any]],
-) -> None:
+def install(ledger: Ledger, package: Package) -> None:
     """Put the package and its submodules into `sys.modules`. Nothing is written to disk."""
-    public = {name: member for members in exported.values() for name, member in members.items()}
-    for path, members in {"": {}, **exported, **others}.items():
-        name = f"{package}.{path}".rstrip(".")
-        module = ModuleType(name, f"gnnguard's stand-in for {name}.")
-        spec = importlib.machinery.ModuleSpec(name, None, origin=STAND_IN, is_package=True)
-        vars(module).update(members, __spec__=spec, __path__=[])
-        ledger.set_item(sys.modules, name, module)
-        if path:
-            setattr(sys.modules[name.rpartition(".")[0]], name.rpartition(".")[2], module)
+    modules: dict[str, ModuleType] = {}
+
+    def module_at(name: str) -> ModuleType:
+        if name not in modules:
+            module = modules[name] = ModuleType(name, f"gnnguard's stand-in for {name}.")
+            spec = importlib.machinery.ModuleSpec(name, None, origin=STAND_IN, is_package=True)
+            vars(module).update(_IMPORTED, __spec__=spec, __path__=[], __file__=__file__)
+            ledger.set_item(sys.modules, name, module)
+            parent, _, child = name.rpartition(".")
+            if parent:
+                setattr(module_at(parent), child, module)
+        return modules[name]
+
+    for path in (*package.functions, *package.others):
+        module = module_at(f"{package.name}.{path}".rstrip("."))
+        vars(module).update(package.others.get(path, {}))
     # Last, since a function such as `scatter` hides the submodule of its name.
-    vars(sys.modules[package]).update(public, __version__=version, __all__=[*public, "__version__"])
+    for path, names in package.functions.items():
+        home = f"{package.name}.{path}"
+        for holder in (
+            module for name, module in modules.items() if f"{home}.".startswith(f"{name}.")
+        ):
+            vars(holder).update({name: _published(home, name) for name in names})
+    exported = [name for names in package.functions.values() for name in names]
+    version = str(matrix.load().tested[package.name])
+    vars(modules[package.name]).update(__version__=version, __all__=[*exported, "__version__"])
+
+
+@functools.lru_cache(maxsize=None)  # the same objects after disable() and enable(), for pickle
+def _published(module: str, name: str) -> FunctionType:
+    """A copy under the real package's name, which is what a pickle of it then refers to."""
+    ours = function(name)
+    copy = FunctionType(ours.__code__, ours.__globals__, name, ours.__defaults__)
+    copy.__module__, copy.__qualname__ = module, name
+    copy.__annotations__, copy.__doc__ = ours.__annotations__, getattr(ops, name, ours).__doc__
+    return copy

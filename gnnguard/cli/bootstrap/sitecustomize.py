@@ -9,7 +9,7 @@ sys.path[:] = [path for path in sys.path if os.path.abspath(path) != _here]
 
 # The program may start a Python from another environment, one that has no gnnguard.
 if importlib.util.find_spec("gnnguard"):
-    importlib.import_module("gnnguard")
+    importlib.import_module("gnnguard.core.report").show_at_the_end()
 
 # This file hides the environment's own sitecustomize, so run that one too.
 _this = sys.modules.pop("sitecustomize")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 from numpy import ndarray
 from torch import Tensor
 
+from ..arrays import as_array
 from . import lanes, tree
 from .lanes import WIDTH
-from .runtime import helper, in_parallel, kernel
+from .runtime import helper, in_parallel, interruptibly, kernel
 from .scan import lay_out, rough_distances
 from .tree import BEGIN, END, TILE
 from .tree_search import box_distance
@@ -16,26 +19,25 @@ from .tree_search import box_distance
 
 def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
     """Fill out[offsets[g]:offsets[g + 1]] for each graph; its first entry is the start."""
-    exact, dims = points.numpy().astype(np.float64, copy=False), points.size(1)
-    largest = int(np.diff(ptr.numpy()).max())
-    if largest <= 500 * 2**dims:
-        room = largest + WIDTH
-        in_parallel(
-            _scan,
-            len(ptr) - 1,
-            len(out) * largest * dims / 6,
-            exact,
-            ptr,
-            offsets,
-            out,
-            scratch=lambda: (lanes.aligned(room * dims), lanes.aligned(room)),
-        )
-        return
-    forest = tree.plant(exact, ptr[:-1].numpy(), ptr[1:].numpy())
-    nodes = len(forest.nodes)
-    gaps = np.full(WIDTH * int((forest.nodes[:, TILE]).max() + 1), np.inf)
-    state = gaps, np.full(nodes, np.inf), np.zeros(nodes, np.int64), np.empty(nodes, np.int64)
-    in_parallel(_in_trees, len(ptr) - 1, 300 * len(out), *forest, offsets, out, *state)
+    exact, dims = as_array(points).astype(np.float64, copy=False), points.size(1)
+    bounds = as_array(ptr)
+    largest = int(np.diff(bounds).max())
+    if _scans(largest, dims):
+        room, work = largest + WIDTH, len(out) * largest * dims / 6
+        job = partial(in_parallel, _scan, len(ptr) - 1, work, exact, ptr, offsets, out)
+        job = partial(job, scratch=lambda: (lanes.aligned(room * dims), lanes.aligned(room)))
+    else:
+        forest = tree.plant(exact, bounds[:-1], bounds[1:])
+        nodes, work = len(forest.nodes), 300 * len(out) + 100 * len(points)
+        gaps = np.full(WIDTH * int((forest.nodes[:, TILE]).max() + 1), np.inf)
+        state = gaps, np.full(nodes, np.inf), np.zeros(nodes, np.int64), np.empty(nodes, np.int64)
+        job = partial(in_parallel, _in_trees, len(ptr) - 1, work, *forest, offsets, out, *state)
+    interruptibly(job, work)
+
+
+def _scans(points: int, dims: int) -> bool:
+    """Whether a cloud is too small for a tree, which prunes less with every dimension."""
+    return points <= 500 * 2**dims
 
 
 @kernel
@@ -46,6 +48,7 @@ def _scan(
     ptr: ndarray,
     offsets: ndarray,
     out: ndarray,
+    interrupted: ndarray,
     tiles: ndarray,
     gaps: ndarray,
 ) -> None:
@@ -56,6 +59,8 @@ def _scan(
         for point in range(size + -size % WIDTH):
             gaps[point] = np.inf if point < size else -1.0
         for slot in range(offsets[graph] + 1, offsets[graph + 1]):
+            if interrupted[0]:
+                return
             gaps[out[slot - 1] - base] = -1
             widest, widest_tile = -1.0, 0
             for tile in range(0, size, WIDTH):
@@ -89,6 +94,7 @@ def _in_trees(
     widest: ndarray,
     widest_row: ndarray,
     queue: ndarray,
+    interrupted: ndarray,
 ) -> None:
     """`gaps` is as in `_scan`, and `widest` has each node's greatest."""
     for graph in range(start, stop):
@@ -102,6 +108,8 @@ def _in_trees(
             newest += 1
 
         for slot in range(offsets[graph] + 1, offsets[graph + 1]):
+            if interrupted[0]:
+                return
             gaps[newest + shift] = -1
             queue[root], head, tail = root, root, root + 1
             while head < tail:

@@ -7,20 +7,26 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from ..arrays import as_array
 from ..layout import Walking
 from . import draws, lanes
 from .runtime import helper, in_parallel, kernel, subroutine
 
 
-def walk(job: Walking, nodes: Tensor, edges: Tensor) -> None:
-    """Continue the walks that start at nodes[:, 0]. A walk at a dead end stays, on edge -1."""
-    in_parallel(_walk, len(nodes), 50 * edges.numel(), *job, nodes, edges)
+def walk(job: Walking, nodes: Tensor, edges: Tensor) -> bool:
+    """Continue the walks that start at nodes[:, 0]. A walk at a dead end stays, on edge -1.
+
+    False if it had to stop at a pointer or an id out of range.
+    """
+    sound = np.ones(1, bool)
+    in_parallel(_walk, len(nodes), 50 * edges.numel(), *job, nodes, edges, sound)
+    return bool(sound[0])
 
 
 def match(row: Tensor, col: Tensor, count: int) -> Tensor:
     """Take each edge in turn whose ends are both free; label a pair with its lower node."""
     labels = torch.full((count,), -1, dtype=torch.long, device="cpu")
-    _match(row.numpy(), col.numpy(), labels.numpy())
+    _match(as_array(row), as_array(col), as_array(labels))
     return labels
 
 
@@ -29,12 +35,12 @@ def relabel(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
 
     Returns each key's number, and where in `keys` each new one first appears.
     """
-    every = np.concatenate([known.numpy(), keys.numpy()])
+    every = np.concatenate([as_array(known), as_array(keys)])
     bits = max(len(every) * 3 // 2, 1).bit_length()
     table = np.zeros(1 << bits, np.int32 if len(every) < 2**31 else np.int64)
-    numbers, firsts = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
-    added = _relabel(every, len(known), 64 - bits, table, numbers, firsts)
-    return torch.from_numpy(numbers), torch.from_numpy(firsts[:added])
+    numbers, firsts = torch.empty_like(keys), torch.empty_like(keys)
+    added = _relabel(every, len(known), 64 - bits, table, as_array(numbers), as_array(firsts))
+    return numbers, firsts[:added]
 
 
 def fill_owners(offsets: Tensor, out: Tensor) -> None:
@@ -86,6 +92,11 @@ def _match(row: ndarray, col: ndarray, labels: ndarray) -> None:
         labels[node] = node if labels[node] < 0 else labels[node]
 
 
+@helper
+def _is_sound(rowptr: ndarray, col: ndarray, node: int) -> bool:
+    return 0 <= node < len(rowptr) - 1 and 0 <= rowptr[node] <= rowptr[node + 1] <= len(col)
+
+
 @subroutine
 def _bias(
     rowptr: ndarray,
@@ -97,6 +108,8 @@ def _bias(
 ) -> float:
     if node == previous:
         return biases[0]
+    if not _is_sound(rowptr, col, node):
+        return 1.0  # the walk goes there, and stops
     low, high = np.int64(rowptr[node]), np.int64(rowptr[node + 1])
     while ordered and high - low > 4:
         middle = (low + high) >> 1
@@ -118,12 +131,16 @@ def _walk(
     seed: int,
     nodes: ndarray,
     edges: ndarray,
+    sound: ndarray,
 ) -> None:
     biased = biases[0] != biases[1] or biases[1] != biases[2]
     for walker in range(start, stop):
         stream, used = draws.mix(seed, walker), 0
         for step in range(edges.shape[1]):
             node = nodes[walker, step]
+            if not _is_sound(rowptr, col, node):
+                sound[0] = False
+                return
             first, degree = rowptr[node], rowptr[node + 1] - rowptr[node]
             edge, previous = -1, nodes[walker, max(step - 1, 0)]
             for _ in range(degree):
@@ -141,3 +158,5 @@ def _walk(
                     edge = other if draws.uniform(stream, used - 1) * total < weight else edge
             edges[walker, step] = edge
             nodes[walker, step + 1] = node if edge < 0 else col[edge]
+        if not 0 <= nodes[walker, edges.shape[1]] < len(rowptr) - 1:
+            sound[0] = False

@@ -8,14 +8,18 @@ from functools import partial
 import numpy as np
 from torch import Tensor
 
+from ..arrays import as_array
 from ..layout import Clouds
 from . import scan, tree, tree_search
 from .runtime import in_parallel
 
+# Where one point in this many is within reach, a scan reaches its cap sooner than a tree.
+_SCANNED_PER_NEIGHBOUR = 64
+
 
 def k_nearest(clouds: Clouds, offsets: Tensor, out: Tensor) -> None:
     """Write each query's nearest points to out[offsets[q]:offsets[q + 1]], nearest first."""
-    _search(clouds, math.inf, int(np.diff(offsets.numpy()).max()), offsets, out)
+    _search(clouds, math.inf, int(np.diff(as_array(offsets)).max()), offsets, out)
 
 
 def count_within(clouds: Clouds, reach: float, most: int) -> Tensor:
@@ -27,16 +31,20 @@ def count_within(clouds: Clouds, reach: float, most: int) -> Tensor:
 
 def within(clouds: Clouds, reach: float, offsets: Tensor, out: Tensor) -> None:
     """Write the lowest indices at a distance below `reach`, as many as `count_within` gave."""
-    _search(clouds, reach, int(np.diff(offsets.numpy()).max()), offsets, out)
+    _search(clouds, reach, int(np.diff(as_array(offsets)).max()), offsets, out)
 
 
 def _search(clouds: Clouds, reach: float, most: int, offsets: Tensor, out: Tensor) -> None:
-    count, points = len(clouds.queries), clouds.points.numpy()
+    count, points = len(clouds.queries), as_array(clouds.points)
     scan_work, tree_work = _estimates(clouds, len(out))
     largest = int((clouds.last - clouds.first).max())
+    prefix = _SCANNED_PER_NEIGHBOUR * most
+    if reach < math.inf and 4 * prefix < largest:
+        unfinished = 1 - _share_finished_within(prefix, clouds, reach, most)
+        scan_work *= min(prefix / largest + unfinished, 1)
     if tree_work < scan_work:
-        forest = tree.plant(points, clouds.first.numpy(), clouds.last.numpy())
-        graphs = np.arange(len(clouds.first)).repeat(np.diff(clouds.ptr.numpy()))
+        forest = tree.plant(points, as_array(clouds.first), as_array(clouds.last))
+        graphs = np.arange(len(clouds.first)).repeat(np.diff(as_array(clouds.ptr)))
         # Queries taken in the tree's order find their neighbours still in the cache.
         order = forest.rows if count == len(points) else np.arange(count)
         job = (clouds.queries, order, graphs, clouds.skip_self, reach, most, *forest, offsets, out)
@@ -56,11 +64,21 @@ def _search(clouds: Clouds, reach: float, most: int, offsets: Tensor, out: Tenso
         )
 
 
+def _share_finished_within(prefix: int, clouds: Clouds, reach: float, most: int) -> float:
+    """The share of queries that find `most` neighbours among their cloud's first points."""
+    few = clouds.sampled()[0]
+    few = few._replace(last=few.last.min(few.first + prefix))
+    counts = few.ptr.new_empty(len(few.queries))
+    tiles = scan.scratch(as_array(few.points), prefix)[0]
+    in_parallel(scan.within, len(counts), 0, *few, reach, most, counts[:0], counts, tiles)
+    return float((as_array(counts) == most).mean())
+
+
 def _estimates(clouds: Clouds, results: int) -> tuple[float, float]:
     """Rough nanoseconds for a scan and for trees, fitted to uniformly random points."""
-    sizes, dims = (clouds.last - clouds.first).numpy(), clouds.points.size(1)
+    sizes, dims = as_array(clouds.last - clouds.first), clouds.points.size(1)
     count = len(clouds.queries)
-    pairs = float(np.diff(clouds.ptr.numpy()) @ sizes.astype(np.float64))
+    pairs = float(np.diff(as_array(clouds.ptr)) @ sizes.astype(np.float64))
     scanning = pairs * (dims + 3) * 0.03 + 150 * count + 30 * results
     if not 0 < dims <= 16:
         return scanning, math.inf

@@ -9,6 +9,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from ..arrays import as_array
 from ..layout import Layer, Picking
 from . import draws, heap, lanes
 from .runtime import in_parallel, kernel, subroutine
@@ -24,7 +25,7 @@ def count(job: Picking) -> tuple[Tensor, float]:
     )
     work = len(counts) * (2 if job.weights is None else 100)
     in_parallel(_count, len(counts), work, *job[:4], weights, counts)
-    return counts, counts.numpy().sum(dtype=float)
+    return counts, as_array(counts).sum(dtype=float)
 
 
 def gather(values: Tensor, index: Tensor) -> Tensor:
@@ -47,7 +48,7 @@ def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
     if len(out) == 0:
         return out
     if layer is None and job.weights is None:
-        widest = int((job.last.numpy() - job.first.numpy()).max())
+        widest = int((as_array(job.last) - as_array(job.first)).max())
         in_parallel(
             _uniform,
             len(job.first),
@@ -58,7 +59,7 @@ def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
     else:
         weights = _NO_WEIGHTS if job.weights is None else job.weights
         layer = layer or Layer(out[:0], job.seed, 0.0)
-        most = int(np.diff(offsets.numpy()).max())
+        most = int(np.diff(as_array(offsets)).max())
         in_parallel(
             _race,
             len(job.first),

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, Callable
 
 import numba
+import numpy
 import torch
+
+from ..arrays import as_array
+from .cache import KernelCache
+
+if numba.config.DISABLE_JIT:
+    raise ImportError("NUMBA_DISABLE_JIT is set")
 
 _WORK_PER_THREAD = 100_000  # about 100 microseconds; waking a thread for less does not pay
 _PIECES_PER_THREAD = 4
+_WORK_PER_PIECE = 2e8  # Ctrl-C waits for about this many nanoseconds
 
 # Without numba's runtime, kernels cannot allocate, but neither do their threads contend for the
 # reference counts of shared arrays.
@@ -22,10 +31,10 @@ subroutine: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, and keep the result on disk if any cache folder is writable."""
-    try:
-        return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
-    except RuntimeError:
-        return numba.njit(function, nogil=True, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    with contextlib.suppress(RuntimeError):
+        compiled._cache = KernelCache(function)
+    return compiled
 
 
 def in_parallel(
@@ -41,13 +50,13 @@ def in_parallel(
     `work` estimates the whole job in nanoseconds. numba's own parallel loops are avoided: they
     load a second OpenMP runtime and do not survive the fork into a DataLoader worker.
     """
-    arrays = [a.numpy() if isinstance(a, torch.Tensor) else a for a in arguments]
-    threads = int(min(torch.get_num_threads(), count, work // _WORK_PER_THREAD))
-    if threads <= 1:
+    arrays = [as_array(a) if isinstance(a, torch.Tensor) else a for a in arguments]
+    threads = max(int(min(torch.get_num_threads(), count, work // _WORK_PER_THREAD)), 1)
+    if count <= 1 or (threads == 1 and work < _WORK_PER_PIECE):
         function(0, count, *arrays, *scratch())
         return
     # Short pieces balance the load and let Ctrl-C through.
-    step = -(-count // int(max(threads * _PIECES_PER_THREAD, work // 2e8)))
+    step = -(-count // int(max(threads * _PIECES_PER_THREAD, work // _WORK_PER_PIECE)))
     starts = iter(range(0, count, step))
 
     def drain() -> None:
@@ -67,6 +76,26 @@ def in_parallel(
     for other in others:
         if not other.cancel():
             other.result()
+
+
+def interruptibly(job: Callable[[numpy.ndarray], None], work: float) -> None:
+    """Run `job(stop)`, whose pieces are too long for Ctrl-C to wait. It ends once `stop[0]` is set.
+
+    Python handles signals on the main thread only, and only between kernels.
+    """
+    stop = numpy.zeros(1, bool)
+    if work < _WORK_PER_PIECE:
+        return job(stop)
+    try:
+        running = _pool(os.getpid()).submit(job, stop)
+    except RuntimeError:  # the interpreter is shutting down
+        return job(stop)
+    try:
+        while not running.done():
+            wait([running], _WORK_PER_PIECE / 4e9)
+    finally:
+        stop[0] = True
+    return running.result()
 
 
 @functools.lru_cache(maxsize=None)

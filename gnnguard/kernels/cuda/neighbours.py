@@ -95,7 +95,8 @@ def _tile(
 @triton.jit
 def _best(distances: tl.tensor, items: tl.tensor) -> tl.tensor:
     """Each row's least (distance, item) pair. Spent pairs are (inf, _NONE)."""
-    least = tl.min(distances, 1)
+    # The `where` changes no value. Triton 2.3 to 3.1 crash on reducing a loop's variable directly.
+    least = tl.min(tl.where(items < _NONE, distances, float("inf")), 1)
     return least, tl.min(tl.where(distances == least[:, None], items, _NONE), 1)
 
 

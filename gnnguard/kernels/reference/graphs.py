@@ -10,7 +10,7 @@ from ..layout import Walking, expand, offsets_of
 _REJECTION_ROUNDS = 8
 
 
-def walk(job: Walking, nodes: Tensor, edges: Tensor) -> None:
+def walk(job: Walking, nodes: Tensor, edges: Tensor) -> bool:
     rowptr, col, device = job.rowptr.long(), job.col.long(), nodes.device
     generator, count = torch.Generator(device).manual_seed(job.seed), len(rowptr) - 1
     biased = len(set(job.biases)) > 1
@@ -45,6 +45,7 @@ def walk(job: Walking, nodes: Tensor, edges: Tensor) -> None:
             edges[waiting, step] = edge[order[offsets_of(degree[waiting])[:-1]]]
         nodes[:, step + 1] = node
         nodes[moving, step + 1] = col[edges[moving, step]]
+    return True  # torch has checked every index
 
 
 def match(row: Tensor, col: Tensor, count: int) -> Tensor:

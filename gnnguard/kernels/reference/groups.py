@@ -8,6 +8,10 @@ import torch
 from torch import Tensor
 
 
+def add_rows(values: Tensor, index: Tensor, out: Tensor) -> None:
+    out.index_add_(1, index, values)
+
+
 def extremes(values: Tensor, index: Tensor, count: int, largest: bool) -> tuple[Tensor, Tensor]:
     outer, items, inner = values.shape
     index, comparable = index.expand_as(values), values

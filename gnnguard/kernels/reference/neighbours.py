@@ -13,6 +13,7 @@ from ..layout import Clouds
 
 _BLOCK_ELEMENTS = 2**22
 _MOST_ROWS = 1024  # more would mostly compare points of different graphs
+_FIRST_STRETCH = 128  # in a dense cloud, the usual caps are reached within it
 
 
 def k_nearest(clouds: Clouds, offsets: Tensor, out: Tensor) -> None:
@@ -26,15 +27,40 @@ def k_nearest(clouds: Clouds, offsets: Tensor, out: Tensor) -> None:
 
 
 def count_within(clouds: Clouds, reach: float, most: int) -> Tensor:
-    counts = [(distances < reach).sum(1) for _, _, distances in _blocks(clouds)]
-    return torch.cat(counts).clamp(max=most)
+    limits = clouds.ptr.new_full((len(clouds.queries),), most)
+    counts = torch.zeros_like(limits)
+    for rows, _, wanted, _ in _hits(clouds, reach, limits):
+        counts[rows] += wanted.sum(1)
+    return counts
 
 
 def within(clouds: Clouds, reach: float, offsets: Tensor, out: Tensor) -> None:
-    for rows, base, distances in _blocks(clouds):
-        ends, near = offsets[rows.start : rows.stop + 1], distances < reach
-        wanted = near & (near.cumsum(1) <= (ends[1:] - ends[:-1])[:, None])
-        out[int(ends[0]) : int(ends[-1])] = wanted.nonzero()[:, 1] + base
+    for rows, base, wanted, ranks in _hits(clouds, reach, offsets[1:] - offsets[:-1]):
+        out[(offsets[rows, None] + ranks)[wanted]] = wanted.nonzero()[:, 1] + base
+
+
+def _hits(
+    clouds: Clouds, reach: float, limits: Tensor
+) -> Iterator[tuple[slice, int, Tensor, Tensor]]:
+    """Yield queries, a first point, the pairs that are kept, and their ranks among a query's.
+
+    Points are taken a stretch at a time, until every query has reached its limit or its last point.
+    """
+    first, last = clouds.per_query(clouds.first), clouds.per_query(clouds.last)
+    for start in range(0, len(first), _MOST_ROWS):
+        rows = slice(start, min(start + _MOST_ROWS, len(first)))
+        found, base, width = torch.zeros_like(limits[rows]), 0, _FIRST_STRETCH
+        while True:
+            waiting = (found < limits[rows]) & (last[rows] > base)
+            if not waiting.any():
+                break
+            base = max(base, int(first[rows][waiting].min()))
+            near = _distances(clouds, first, last, rows, slice(base, base + width)) < reach
+            ranks = found[:, None] + near.cumsum(1) - 1
+            wanted = near & (ranks < limits[rows, None])
+            yield rows, base, wanted, ranks
+            found = found + wanted.sum(1)
+            base, width = base + width, min(2 * width, _BLOCK_ELEMENTS // _MOST_ROWS)
 
 
 def _smallest(distances: Tensor, k: int) -> Tensor:
@@ -49,7 +75,7 @@ def _smallest(distances: Tensor, k: int) -> Tensor:
 
 
 def _blocks(clouds: Clouds) -> Iterator[tuple[slice, int, Tensor]]:
-    """Yield queries, their first point, and distances that are infinite where a pair is barred."""
+    """Yield queries, their first point, and their distances to all their points."""
     first, last = clouds.per_query(clouds.first), clouds.per_query(clouds.last)
     firsts, lasts, start = first.tolist(), last.tolist(), 0
     while start < len(firsts):
@@ -57,16 +83,18 @@ def _blocks(clouds: Clouds) -> Iterator[tuple[slice, int, Tensor]]:
         while stop > start + 1 and (stop - start) * (lasts[stop - 1] - base) > _BLOCK_ELEMENTS:
             stop = (start + stop) // 2
         rows = slice(start, stop)
-        queries, points = (
-            clouds.queries[rows].double(),
-            clouds.points[base : lasts[stop - 1]].double(),
-        )
-        distances = queries.new_zeros(len(queries), len(points))
-        for dim in range(points.size(1)):
-            distances += (queries[:, dim, None] - points[:, dim]).square_()
-        columns = torch.arange(base, base + len(points), device=points.device)
-        barred = (columns < first[rows, None]) | (columns >= last[rows, None])
-        if clouds.skip_self:
-            barred |= columns == torch.arange(start, stop, device=points.device)[:, None]
-        yield rows, base, distances.clamp_(max=sys.float_info.max).masked_fill_(barred, math.inf)
+        yield rows, base, _distances(clouds, first, last, rows, slice(base, lasts[stop - 1]))
         start = stop
+
+
+def _distances(clouds: Clouds, first: Tensor, last: Tensor, rows: slice, columns: slice) -> Tensor:
+    """Infinite where a pair is barred. `first` and `last` are per query."""
+    queries, points = clouds.queries[rows].double(), clouds.points[columns].double()
+    distances = queries.new_zeros(len(queries), len(points))
+    for dim in range(points.size(1)):
+        distances += (queries[:, dim, None] - points[:, dim]).square_()
+    ids = torch.arange(len(points), device=points.device) + columns.start
+    barred = (ids < first[rows, None]) | (ids >= last[rows, None])
+    if clouds.skip_self:
+        barred |= ids == torch.arange(rows.start, rows.stop, device=points.device)[:, None]
+    return distances.clamp_(max=sys.float_info.max).masked_fill_(barred, math.inf)

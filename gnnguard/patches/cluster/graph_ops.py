@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any, Callable
 
 import torch
@@ -11,12 +10,14 @@ from torch import Tensor
 
 from ...core.ledger import Ledger
 from ...core.patch import Patch
+from ...guards import values
 from ...guards.indices import checked_node_count
 from ...guards.mode import readable
+from ...guards.points import is_finite
 from ...ops import _graclus, _grid, _walk
 from ...ops._pick import draw_seed
 from .._expect import expect
-from .._point_ops import DECLINED, is_biased_wrongly, keeps_upstream
+from .._point_ops import is_biased_wrongly, keeps_upstream, unless_declined
 from .._script_functions import unscript
 
 PATCH = Patch(__name__)
@@ -33,11 +34,21 @@ def _install(ledger: Ledger) -> None:
 def _voxels(call: Callable[..., Tensor], pos: Tensor, size: Tensor, start: Any, end: Any) -> Tensor:
     if not readable(pos):
         return call(pos, size, start, end)
+    native = keeps_upstream() and pos.numel() > 0
+    if native and pos.is_floating_point() and not is_finite(pos):
+        problem = f"is not finite, and so has no voxel: {values.first('pos', pos, ~pos.isfinite())}"
+        _GRID.warn("pos", problem, "Drop those points, or mend the step that produced them")
+        return call(pos.contiguous(), size, start, end)
     own = _grid.run(_GRID, pos, size, start, end)  # the checks are most of the work
-    if keeps_upstream() and pos.is_cuda and len(pos) > 0:  # on the CPU the two round alike
-        with contextlib.suppress(*DECLINED):
-            return call(pos.contiguous(), size, start, end)
-    return own
+    round_alike = (
+        not pos.is_cuda and pos.dtype == size.dtype and pos.dtype in (torch.float32, torch.float64)
+    )
+    theirs = (
+        unless_declined(call, pos.contiguous(), size, start, end)
+        if native and not round_alike
+        else None
+    )
+    return own if theirs is None else theirs
 
 
 @PATCH.wraps("torch_cluster:graclus_cluster")
@@ -48,8 +59,9 @@ def _pairs(
         return call(row, col, weight, num_nodes)
     if keeps_upstream() and len(row) > 0:
         _graclus.checked_count(_GRACLUS, row, col, weight, num_nodes)
-        with contextlib.suppress(*DECLINED):
-            return call(row, col, weight, num_nodes)
+        theirs = unless_declined(call, row, col, weight, num_nodes)
+        if theirs is not None:
+            return theirs
     _GRACLUS.stepped_in()
     return _graclus.run(_GRACLUS, row, col, weight, num_nodes, draw_seed())
 
@@ -76,8 +88,9 @@ def _walks(
     safe = min(len(row), len(start), walk_length) > 0 and max(p, q, 1) / min(p, q, 1) <= 1e4
     grouped = coalesced or not (row[1:] < row[:-1]).any()
     if keeps_upstream() and safe and grouped and not is_biased_wrongly(p, q):
-        with contextlib.suppress(*DECLINED):
-            return call(row, col.contiguous(), start.contiguous(), *request, **rest)
+        theirs = unless_declined(call, row, col.contiguous(), start.contiguous(), *request, **rest)
+        if theirs is not None:
+            return theirs
     _WALK.stepped_in()
     walks = _walk.run(_WALK, row, col, start, *request, draw_seed())
     return walks if rest.get("return_edge_indices") else walks[0]

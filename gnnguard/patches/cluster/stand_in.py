@@ -15,7 +15,7 @@ PATCH = Patch(__name__)
 
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
-    extensions.install(ledger, "torch_cluster", "1.6.3", *extensions.torch_cluster())
+    extensions.install(ledger, extensions.torch_cluster())
     # PyG calls this one op directly.
     ledger.set(torch.ops.torch_cluster, "random_walk", _pointer_ops.random_walk_with_edges)
     PATCH.entry("import torch_cluster").stepped_in()

@@ -6,6 +6,7 @@ from typing import Any
 
 import dgl.graphbolt
 import torch
+from torch import Tensor
 
 GRAPH = "dgl.graphbolt:FusedCSCSamplingGraph"
 SAMPLERS = [
@@ -23,6 +24,14 @@ def seeds_of(arguments: dict[str, Any]) -> tuple[str, Any]:
     """The seeds and the name of their parameter, which changed in DGL 2.2."""
     name = "seeds" if "seeds" in arguments else "nodes"
     return name, arguments[name]
+
+
+def out_of_order(indptr: Tensor, types: Tensor) -> Tensor:
+    """The edges whose type is below that of the same node's edge before them."""
+    falls = torch.zeros(len(types) + 1, dtype=torch.bool, device=types.device)
+    falls[1:-1] = types[1:] < types[:-1]
+    falls[indptr.long()] = False  # a new node starts there
+    return falls[:-1]
 
 
 def two_relation_graph(edge_type_to_id: dict[str, int]) -> Any:

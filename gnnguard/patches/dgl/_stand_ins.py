@@ -1,16 +1,20 @@
-"""Stand-in frames and graphs, on which a user's function shows the shapes of its results."""
+"""Empty and stand-in frames, on which a user's function shows the shapes of its results."""
 
 from __future__ import annotations
 
-from typing import Any
+import threading
+from typing import Any, Callable, Mapping
 
 import dgl
 import torch
 from dgl.frame import Frame
+from dgl.udf import EdgeBatch, NodeBatch
 from torch import Tensor
 
 from ...core.entry import Entry
 from .._zero_rows import STAND_IN_ROWS, stand_in
+
+PROPAGATIONS = ("dgl:DGLHeteroGraph.prop_nodes", "dgl:DGLHeteroGraph.prop_edges")
 
 
 def no_rows(frame: Any) -> dict[str, Tensor]:
@@ -28,30 +32,68 @@ def stand_in_frame(columns: dict[str, Tensor]) -> Any:
     return Frame({name: stand_in(rows) for name, rows in columns.items()}, num_rows=STAND_IN_ROWS)
 
 
-def stand_in_ids(graph: Any) -> Tensor:
-    return torch.zeros(STAND_IN_ROWS, dtype=graph.idtype, device=graph.device)
+def no_ids(graph: Any) -> Tensor:
+    return torch.zeros(0, dtype=graph.idtype, device=graph.device)
 
 
-def stand_in_graph(graph: Any, etype: tuple[str, str, str], with_edges: bool) -> Any:
-    """The relation `etype` between stand-in nodes, with separate source and target frames."""
-    ids = torch.arange(STAND_IN_ROWS if with_edges else 0, dtype=graph.idtype, device=graph.device)
+def empty_graph(graph: Any, etype: tuple[str, str, str]) -> Any:
+    """The relation `etype` without nodes, with separate source and target frames."""
+    ids = no_ids(graph)
     index = dgl.heterograph_index.create_unitgraph_from_coo(
-        2, STAND_IN_ROWS, STAND_IN_ROWS, ids, ids, ["coo", "csr", "csc"]
+        2, 0, 0, ids, ids, ["coo", "csr", "csc"]
     )
     return dgl.DGLHeteroGraph(index, ([etype[0]], [etype[2]]), [etype[1]])
 
 
-def write_fields(
-    entry: Entry, graph: Any, fields: dict[str, Tensor], existing: Any, out: Any
-) -> None:
+class _StandInRows:
+    """Stand-in rows have no ids, so nothing that a function does with them reaches a real node."""
+
+    def batch_size(self) -> int:
+        return STAND_IN_ROWS
+
+
+class StandInEdges(_StandInRows, EdgeBatch):
+    def edges(self) -> tuple[Tensor, ...]:
+        return (self._eid,) * 3
+
+
+class StandInNodes(_StandInRows, NodeBatch):
+    pass
+
+
+class _Thread(threading.local):
+    propagating = False
+
+
+_thread = _Thread()
+
+
+def propagate(call: Callable[..., None], **arguments: Any) -> None:
+    """In prop_nodes and prop_edges a frontier without messages is the rule, and writes no field."""
+    earlier, _thread.propagating = _thread.propagating, True
+    try:
+        call(**arguments)
+    finally:
+        _thread.propagating = earlier
+
+
+def is_propagating() -> bool:
+    return _thread.propagating
+
+
+def write_fields(entry: Entry, graph: Any, fields: Any, existing: Any, out: Any) -> None:
     """Write a function's zero-row results to the frame `out`, tied to them for autograd.
 
     A new field is filled as DGL fills nodes without messages. One that is in `existing` keeps
-    its values, as DGL's own tests demand.
+    its values, as DGL's own tests demand. It is tied only in distributed training, which would
+    wait for those gradients; elsewhere a zero gradient in place of none would move an optimizer.
     """
-    for name, rows in fields.items():
+    distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
+    for name, rows in (fields if isinstance(fields, Mapping) else {}).items():
+        if not isinstance(rows, Tensor) or rows.shape[:1] != (0,):
+            continue
         if name not in existing:
-            out.update_row(stand_in_ids(graph)[:0], {name: rows})
+            out.update_row(no_ids(graph), {name: rows})
             entry.stepped_in()
-        elif rows.requires_grad and existing[name].is_floating_point():
+        elif distributed and rows.requires_grad and existing[name].is_floating_point():
             out[name] = existing[name] + rows.sum().to(existing[name].dtype)

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from ...core.patch import Patch
-from ...guards.indices import check_ids, check_pointers
+from ...guards import values
+from ...guards.indices import check_ids, check_pointers, warn_of_range
 from ...guards.mode import readable
 from .._expect import expect_refusal
 from ._errors import dgl_entry
@@ -24,14 +25,14 @@ def _graph_data(call: Callable[..., Any], data: Any, idtype: Any, **rest: Any) -
         return call(data, idtype, **rest)  # the last is how callers opt out of checks
     layout, arrays = data if isinstance(data[0], str) else ("coo", data)
     tensors = [a if isinstance(a, Tensor) else _as_ids(a) for a in arrays]
-    if all(map(readable, tensors)) and not any(t.is_floating_point() and len(t) for t in tensors):
+    if all(map(readable, tensors)) and all(values.is_integer(t) or t.numel() == 0 for t in tensors):
         _check(layout, tensors, 2**31 - 1 if idtype == torch.int32 else None)
     return call(data, idtype, **rest)
 
 
-def _as_ids(values: Any) -> Any:
+def _as_ids(given: Any) -> Any:
     try:
-        return torch.as_tensor(values).long()
+        return torch.as_tensor(given).long()
     except (TypeError, ValueError, RuntimeError):  # upstream says what it cannot convert
         return None
 
@@ -56,7 +57,12 @@ def _check(layout: str, arrays: list[Tensor], limit: int | None) -> None:
             _ENTRY.refuse(
                 f"data has {len(edge_ids)} edge ids for {len(ids)} edges", "Give all or none"
             )
-        check_ids(_ENTRY, "data: edge ids", edge_ids, len(ids), "edges")
+        check_ids(_ENTRY, "data: edge ids", edge_ids, None, "edges")
+        if (edge_ids >= len(ids)).any():
+            effect = "is beyond the edge features"
+            warn_of_range(
+                _ENTRY, "data: edge ids", edge_ids, edge_ids >= len(ids), len(ids), "edges", effect
+            )
 
 
 @PATCH.wraps("dgl:DGLHeteroGraph.add_edges")

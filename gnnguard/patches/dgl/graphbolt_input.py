@@ -9,13 +9,14 @@ from torch import Tensor
 
 from ...core.errors import GuardKeyError
 from ...core.patch import Patch
-from ...guards.indices import check_ids
+from ...guards import memo, values
+from ...guards.indices import check_csr, check_ids
 from ...guards.mode import eager
 from ...guards.sampling import check_fanout, check_weights
 from ...kernels.layout import expand
 from ...standins.graphbolt.sampling import in_edges
 from .._expect import expect_refusal
-from ._graphbolt import SAMPLERS, seeds_of, two_relation_graph
+from ._graphbolt import SAMPLERS, out_of_order, seeds_of, two_relation_graph
 
 PATCH = Patch(__name__)
 _ENTRY = PATCH.entry("sample_neighbors")
@@ -30,7 +31,8 @@ def _sample(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
             _check_fanouts(self, rest["fanouts"])
         rest[name] = seeds = _checked_seeds(self, name, seeds)
         if rest.get("probs_name"):
-            _check_probabilities(self, seeds, rest["probs_name"])
+            _check_probabilities(self, seeds, rest["probs_name"], rest["fanouts"])
+        _check_timestamps(self, rest)
     return call(self, **rest)
 
 
@@ -44,8 +46,38 @@ def _check_fanouts(graph: Any, fanouts: Any) -> None:
                 f"fanouts has {len(fanouts)} entries and the graph has {relations} edge types",
                 "Give one fanout, or the same number of elements as etypes",
             )
+        _check_type_order(graph.csc_indptr, graph.type_per_edge)
     for position, fanout in enumerate(fanouts.tolist()):
         check_fanout(_ENTRY, f"fanouts[{position}]", fanout)
+
+
+def _check_type_order(indptr: Tensor, types: Tensor) -> None:
+    """With a fanout per relation, each one's edges are found by bisection."""
+    if not memo.passes_once(
+        [types, indptr], "in order", lambda: not out_of_order(indptr, types).any()
+    ):
+        where = values.first("type_per_edge", types, out_of_order(indptr, types))
+        _ENTRY.refuse(f"{where}, below the type before it", "Sort each node's edges by type")
+
+
+def _check_timestamps(graph: Any, arguments: dict[str, Any]) -> None:
+    name = arguments.get("node_timestamp_attr_name")
+    if name is not None and name in (graph.node_attributes or {}):
+        check_csr(
+            _ENTRY,
+            graph.csc_indptr,
+            graph.indices,
+            len(graph.node_attributes[name]),
+            f"{name!r} is too short: indices",
+        )
+    name = arguments.get("edge_timestamp_attr_name")
+    if name is not None and name in (graph.edge_attributes or {}):
+        times = graph.edge_attributes[name]
+        if len(times) < graph.total_num_edges:
+            _ENTRY.refuse(
+                f"{name!r} has {len(times)} times for {graph.total_num_edges} edges",
+                "Give one per edge",
+            )
 
 
 def _checked_seeds(graph: Any, name: str, seeds: Any) -> Any:
@@ -78,7 +110,7 @@ def _checked_ids(graph: Any, name: str, ids: Any, count: int) -> Tensor:
     return ids.contiguous() if len(ids) > 0 else ids.to(graph.indices.dtype)
 
 
-def _check_probabilities(graph: Any, seeds: Any, probs_name: str) -> None:
+def _check_probabilities(graph: Any, seeds: Any, probs_name: str, fanouts: Tensor) -> None:
     attributes = graph.edge_attributes or {}
     if probs_name not in attributes:
         problem = f"probs_name is {probs_name!r}, an edge attribute that does not exist"
@@ -99,7 +131,11 @@ def _check_probabilities(graph: Any, seeds: Any, probs_name: str) -> None:
             parts = [ids + starts[graph.node_type_to_id[ntype]] for ntype, ids in seeds.items()]
             nodes = torch.cat(parts or [graph.indices[:0]])
         first, last = in_edges(graph.csc_indptr, nodes)
-        return expand(first, last - first)[1]
+        edges = expand(first, last - first)[1]
+        drawn = fanouts.to(edges.device) != 0
+        return edges[
+            drawn[graph.type_per_edge[edges].long()] if len(drawn) > 1 else drawn.expand_as(edges)
+        ]
 
     check_weights(_ENTRY, f"probs_name: edge_attributes[{probs_name!r}]", weights, reached)
 

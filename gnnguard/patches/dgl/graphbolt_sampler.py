@@ -32,7 +32,7 @@ def _sample(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
                 raise
     _ENTRY.stepped_in()
     twin = object.__new__(type(self))
-    twin._c_csc_graph = Graph.sharing(self._c_csc_graph)
+    vars(twin).update(vars(self), _c_csc_graph=Graph.sharing(self._c_csc_graph))
     return call(twin, **rest)
 
 

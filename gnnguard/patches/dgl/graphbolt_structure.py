@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any, Callable
 
@@ -10,13 +11,14 @@ import numpy
 import torch
 from torch import Tensor
 
-from ...core.ledger import View, with_globals
+from ...core.ledger import View, globals_of, with_globals
 from ...core.patch import Patch
 from ...guards import values
-from ...guards.indices import check_ids, check_pointers
+from ...guards.indices import check_ids, check_pointers, in_range, warn_of_range
 from ...guards.mode import readable
 from ...kernels.layout import repeat, stable_order
 from .._expect import expect, expect_refusal
+from ._graphbolt import out_of_order
 
 PATCH = Patch(__name__)
 _ENTRY = PATCH.entry("fused_csc_sampling_graph")
@@ -24,17 +26,20 @@ _ENTRY = PATCH.entry("fused_csc_sampling_graph")
 
 @PATCH.wraps("dgl.graphbolt:from_dglgraph")
 def _convert(call: Callable[..., Any], **arguments: Any) -> Any:
-    return with_globals(call, to_homogeneous=_in_csc_order)(**arguments)
+    in_order = functools.partial(_in_csc_order, globals_of(call)["to_homogeneous"])
+    return with_globals(call, to_homogeneous=in_order)(**arguments)
 
 
-def _in_csc_order(source: Any, **options: Any) -> tuple[Any, ...]:
+def _in_csc_order(
+    to_homogeneous: Callable[..., Any], source: Any, **options: Any
+) -> tuple[Any, ...]:
     """Upstream reorders the edges into CSC form, and their features not at all."""
-    graph, *counts = dgl.to_homogeneous(source, **options)
+    graph, *counts = to_homogeneous(source, **options)
     indptr, indices, order = graph.adj_tensors("csc")
     if len(order) == 0:  # which stands for "unchanged"
         order = torch.arange(len(indices), device=indices.device)
     types = graph.edata[dgl.ETYPE][order]
-    if len(counts[1]) > 1 and _out_of_order(indptr, types).any():
+    if len(counts[1]) > 1 and out_of_order(indptr, types).any():
         targets = repeat(torch.arange(len(indptr) - 1, device=types.device), indptr.diff().long())
         by_type = stable_order(targets * len(counts[1]) + types)
         indices, order = indices[by_type], order[by_type]
@@ -82,15 +87,22 @@ def _check(
             problem, "Pass two vectors; csc_indptr has one entry more than there are nodes"
         )
     nodes, edges = len(csc_indptr) - 1, len(indices)
-    check_pointers(_ENTRY, "csc_indptr", csc_indptr, edges, whole=True)
-    check_ids(_ENTRY, "indices", indices, nodes)
+    check_pointers(_ENTRY, "csc_indptr", csc_indptr, edges)
+    # Without node types, the sources may be of another kind than the targets.
+    if node_type_offset is not None or not values.is_integer(indices):
+        check_ids(_ENTRY, "indices", indices, nodes)
+    elif edges > 0 and not in_range(indices, (None,)):
+        warn_of_range(_ENTRY, "indices", indices, indices < 0, None, "nodes", "will be sampled")
     per_row = {f"node_attributes[{k!r}]": (v, nodes) for k, v in (node_attributes or {}).items()}
     per_row.update(
         {f"edge_attributes[{k!r}]": (v, edges) for k, v in (edge_attributes or {}).items()}
     )
     for name, (given, rows) in {**per_row, "type_per_edge": (type_per_edge, edges)}.items():
-        if given is not None and given.shape[:1] != (rows,):
+        if given is None or given.shape[:1] == (rows,):
+            continue
+        if name == "type_per_edge":
             _ENTRY.refuse(f"{name} has shape {list(given.shape)}", f"It needs {rows} rows")
+        _ENTRY.warn(name, f"has shape {list(given.shape)}", f"It needs {rows} rows")
     for name, given, ids in (
         ("node_type_offset", node_type_offset, node_type_to_id),
         ("type_per_edge", type_per_edge, edge_type_to_id),
@@ -103,19 +115,6 @@ def _check(
         check_pointers(_ENTRY, "node_type_offset", node_type_offset, nodes, whole=True)
     if type_per_edge is not None:
         check_ids(_ENTRY, "type_per_edge", type_per_edge, len(edge_type_to_id), "edge types")
-        bad = _out_of_order(csc_indptr, type_per_edge)
-        if bad.any():
-            problem = (
-                f"{values.first('type_per_edge', type_per_edge, bad)}, below the type before it"
-            )
-            _ENTRY.refuse(problem, "Sort each node's edges by type")
-
-
-def _out_of_order(indptr: Tensor, types: Tensor) -> Tensor:
-    falls = torch.zeros(len(types) + 1, dtype=torch.bool, device=types.device)
-    falls[1:-1] = types[1:] < types[:-1]
-    falls[indptr.long()] = False  # a new node starts there
-    return falls[:-1]
 
 
 def reproduce() -> None:

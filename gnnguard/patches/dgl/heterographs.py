@@ -16,11 +16,12 @@ from ...core.patch import Patch
 from ...guards.mode import eager
 from ...ops import scatter_softmax
 from .._expect import expect
+from ._relations import edge_count, end_types
 from .min_max import overall_extreme
 
 PATCH = Patch(__name__)
 _ENTRY = PATCH.entry("update_all")
-_FUSED_RIGHTLY = ("copy_u", "copy_e", "u_mul_e")
+_REDUCED_IN_ONE_KERNEL = ("u_add_e", "u_sub_e", "u_mul_e", "u_div_e")
 
 
 def _is_whole(graph: Any, etype: Any, *functions: Any) -> bool:
@@ -33,10 +34,54 @@ def _is_whole(graph: Any, etype: Any, *functions: Any) -> bool:
 
 
 def _fits_fused_kernel(graph: Any) -> bool:
-    index, relations = graph._graph, len(graph.etypes)
-    count = getattr(index, "num_edges", None) or index.number_of_edges
+    ends = end_types(graph)
     # It uses the id of the first relation's target type as the id of a relation.
-    return all(map(count, range(relations))) and index.metagraph.find_edge(0)[1] < relations
+    return (
+        not graph.is_block
+        and ends[0][1] < len(ends)
+        and all(edge_count(graph, i) for i in range(len(ends)))
+    )
+
+
+def _fuses_rightly(graph: Any, message: Any, reducer: str | None) -> bool:
+    """Whether values and gradients are right for this message, and this reducer or none."""
+    if not _fits_fused_kernel(graph):
+        return False
+    ends, operands = end_types(graph), _operands(message)
+    columns = [_columns(graph, ends, side, name) for side, name in operands]
+    schemes: list[set[Any]] = [
+        {None if column is None else column.scheme for column in found} for found in columns
+    ]
+    # It reads every type's tensor with the first one's shape, and aligns no ranks.
+    if any(len(found) != 1 or None in found for found in schemes):
+        return False
+    ranks = {len(found.pop().shape) for found in schemes}
+    in_one_kernel = reducer is not None and message.name in _REDUCED_IN_ONE_KERNEL
+    if 0 in ranks or (len(ranks) > 1 and not in_one_kernel):
+        return False
+    sides = [side for side, _ in operands]
+    differentiated = torch.is_grad_enabled() and any(
+        column.data.requires_grad for found in columns for column in found
+    )
+    # Backward runs on the reversed graph, whose first target type is this one's first source type.
+    if differentiated and 0 in sides and ends[0][0] >= len(ends):
+        return False
+    if PATCH.holds("fuses_only_plain_sums"):
+        products = ["u_mul_e"] if len(graph.ntypes) > 1 else []
+        return reducer == "sum" and message.name in ("copy_u", "copy_e", *products)
+    if len(sides) == 1 and reducer is None:
+        return all(target < len(ends) for _, target in ends)
+    if len(sides) == 1:  # it keeps the winners only if one particular type needs a gradient
+        deciding = columns[0][ends[0][1] if sides == [2] else 0]
+        return reducer == "sum" or not differentiated or deciding.data.requires_grad
+    if in_one_kernel:
+        return reducer == "sum" or not (differentiated or len(ranks) > 1)
+    return sides[0] != sides[1]
+
+
+def _columns(graph: Any, ends: list[tuple[int, int]], side: int, name: str) -> list[Any]:
+    frames = graph._edge_frames if side == 2 else [graph._node_frames[pair[side]] for pair in ends]
+    return [frame._columns.get(name) for frame in frames]
 
 
 @PATCH.wraps("dgl:DGLHeteroGraph.update_all")
@@ -50,14 +95,7 @@ def _update_all(
 ) -> None:
     if not _is_whole(self, etype, message_func, reduce_func) or reduce_func.name == "mean":
         return call(self, message_func, reduce_func, apply_node_func, etype)
-    simple = (
-        reduce_func.name == "sum"
-        and message_func.name in _FUSED_RIGHTLY
-        and apply_node_func is None
-    )
-    if PATCH.holds("binary_needs_two_node_types") and len(self.ntypes) == 1:
-        simple = simple and message_func.name != "u_mul_e"
-    if simple and _fits_fused_kernel(self) and _uniform_fields(self, message_func):
+    if apply_node_func is None and _fuses_rightly(self, message_func, reduce_func.name):
         return call(self, message_func, reduce_func, apply_node_func, etype)
 
     _ENTRY.stepped_in()
@@ -88,16 +126,6 @@ def _operands(function: Any) -> list[tuple[int, str]]:
     return [(function.lhs, function.lhs_field), (function.rhs, function.rhs_field)]
 
 
-def _uniform_fields(graph: Any, function: Any) -> bool:
-    """The fused kernel reads every type's tensor with the first one's shape."""
-    for side, name in _operands(function):
-        frames = graph._edge_frames if side == 2 else graph._node_frames
-        schemes = {frame._columns[name].scheme for frame in frames if name in frame}
-        if len(schemes) != 1 or schemes.pop().shape == ():
-            return False
-    return True
-
-
 def _relations(graph: Any, function: Any) -> list[Any]:
     """All relations but the empty ones that lack an operand."""
 
@@ -113,9 +141,12 @@ def _relations(graph: Any, function: Any) -> list[Any]:
 def _apply_edges(
     call: Callable[..., None], self: Any, func: Any, edges: Any, etype: Any, **rest: Any
 ) -> None:
-    if not _is_whole(self, etype, func) or not dgl.base.is_all(edges):
+    if (
+        not _is_whole(self, etype, func)
+        or not dgl.base.is_all(edges)
+        or _fuses_rightly(self, func, None)
+    ):
         return call(self, func, edges, etype, **rest)
-    # Edges do not interact, so this is the fused result bit for bit wherever that is right.
     for relation in _relations(self, func):
         call(self, func, edges, relation.canonical_etypes[0], **rest)
 

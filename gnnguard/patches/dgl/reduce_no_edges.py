@@ -2,31 +2,65 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+import enum
+from typing import Any, Callable, Mapping, NamedTuple
 
 import dgl
 import torch
+from dgl.frame import Frame
 from dgl.udf import NodeBatch
 
 from ...core.patch import Patch
 from ...guards.mode import eager
 from .._expect import expect
-from .._zero_rows import emptied, stand_in, traceless
-from ._stand_ins import no_rows, stand_in_frame, stand_in_ids, write_fields
+from .._zero_rows import run_unasked
+from ._stand_ins import PROPAGATIONS, is_propagating, no_ids, no_rows, propagate, write_fields
 
 PATCH = Patch(__name__)
 _ENTRY = PATCH.entry("update_all")
+PATCH.wraps(*PROPAGATIONS)(propagate)
 
 
-class _Combined:
-    """A reducer in multi_update_all, whose result is combined with other relations' results."""
+class _Fields(enum.Enum):
+    """Which of a silent reducer's fields are created."""
 
-    def __init__(self, reducer: Callable[[Any], Any], others_deliver: bool) -> None:
-        self.reducer = reducer
-        self.others_deliver = others_deliver
+    NEW = "those that the nodes do not have yet"
+    ALL = "all, since each relation has its share in a mean and its slot in a stack"
+    ASKED_FOR = "those that the apply function cannot do without"
+    NONE = "none, since zeros would take part in combining the relations"
+
+
+class _Reducer(NamedTuple):
+    function: Callable[[Any], Any]
+    creates: _Fields
+    combined: bool = True  # an old value must then not come back, once per relation
 
     def __call__(self, nodes: Any) -> Any:
-        return self.reducer(nodes)
+        return self.function(nodes)
+
+
+class _FrameOnDemand(Frame):
+    """`get` and `in` find a silent reducer's field absent, as upstream. Only `[]` creates it."""
+
+    create_fields: Callable[[], None] | None
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self and self.create_fields is not None:
+            create, self.create_fields = self.create_fields, None
+            create()
+        return super().__getitem__(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401 (this is `get`)
+
+
+@PATCH.wraps("dgl.core:message_passing")
+def _pass_messages(call: Callable[..., Any], g: Any, mfunc: Any, rfunc: Any, afunc: Any) -> Any:
+    if afunc is not None and not dgl.core.is_builtin(rfunc) and eager():
+        rfunc = _Reducer(
+            rfunc.function if isinstance(rfunc, _Reducer) else rfunc, _Fields.ASKED_FOR
+        )
+    return call(g, mfunc, rfunc, afunc)
 
 
 @PATCH.wraps("dgl.core:invoke_udf_reduce")
@@ -34,41 +68,66 @@ def _user_reducer(
     call: Callable[..., Any], graph: Any, func: Any, msgdata: Any, **rest: Any
 ) -> Any:
     result = call(graph, func, msgdata, **rest)
-    if len(result) > 0 or not eager() or graph.number_of_edges() > 0:
+    if (
+        len(result) > 0
+        or not eager()
+        or graph.number_of_edges() > 0
+        or PATCH.holds("empty_launch", graph.device.type)
+    ):
         return result
-
-    ntype = graph.dsttypes[0]
-    frame = graph._node_frames[graph.get_ntype_id_from_dst(ntype)]
-    columns = no_rows(frame)
-    mailbox = {name: torch.stack([stand_in(rows)] * 2, 1) for name, rows in msgdata.items()}
-    nodes = NodeBatch(graph, stand_in_ids(graph), ntype, stand_in_frame(columns), mailbox)
-    try:
-        with traceless(getattr(func, "reducer", func), graph.device):
-            fields = emptied(func(nodes), [*columns.values(), *msgdata.values()])
-    except Exception:  # upstream does not call the reducer here, so it must not raise
-        return result
-
-    if not isinstance(func, _Combined):
-        write_fields(_ENTRY, graph, fields, frame, result)
-    else:  # an old value must not enter the combination, once per relation
-        new = {
-            name: rows for name, rows in fields.items() if func.others_deliver or name not in frame
-        }
-        write_fields(_ENTRY, graph, new, {}, result)
+    reducer = func if isinstance(func, _Reducer) else _Reducer(func, _Fields.NEW, combined=False)
+    if reducer.creates is _Fields.ASKED_FOR:
+        result.__class__ = _FrameOnDemand
+        result.create_fields = lambda: _create_fields(graph, reducer, msgdata, result)
+    elif reducer.creates is not _Fields.NONE and not is_propagating():
+        _create_fields(graph, reducer, msgdata, result)
     return result
 
 
+def _create_fields(graph: Any, reducer: _Reducer, messages: Any, result: Any) -> None:
+    ntype = graph.dsttypes[0]
+    frame = graph._node_frames[graph.get_ntype_id_from_dst(ntype)]
+
+    def reduce() -> Any:
+        mailbox = {name: rows[:, None] for name, rows in messages.items()}
+        return reducer.function(
+            NodeBatch(graph, no_ids(graph), ntype, Frame(no_rows(frame), num_rows=0), mailbox)
+        )
+
+    fields = run_unasked(_ENTRY, reducer.function, graph.device, reduce)
+    if not isinstance(fields, Mapping):
+        return
+    if reducer.combined and reducer.creates is not _Fields.ALL:
+        fields = {name: rows for name, rows in fields.items() if name not in frame}
+    write_fields(_ENTRY, graph, fields, {} if reducer.combined else frame, result)
+
+
 @PATCH.wraps("dgl:DGLHeteroGraph.multi_update_all")
-def _several_relations(call: Callable[..., Any], self: Any, etype_dict: Any, **rest: Any) -> Any:
+def _several_relations(
+    call: Callable[..., Any], self: Any, etype_dict: Any, cross_reducer: Any, **rest: Any
+) -> Any:
+    def has_own_reducer(functions: Any) -> bool:
+        return (
+            isinstance(functions, tuple)
+            and len(functions) > 1
+            and not dgl.core.is_builtin(functions[1])
+        )
+
+    if not any(map(has_own_reducer, etype_dict.values())):
+        return call(self, etype_dict, cross_reducer, **rest)
     targets = {etype: self.to_canonical_etype(etype)[2] for etype in etype_dict}
     fed = {targets[etype] for etype in etype_dict if self.number_of_edges(etype) > 0}
+    beside_others = _Fields.ALL if cross_reducer in ("mean", "stack") else _Fields.NONE
 
     def marked(etype: Any, functions: Any) -> Any:
-        if not isinstance(functions, tuple) or len(functions) < 2 or not callable(functions[1]):
+        if not has_own_reducer(functions):
             return functions
-        return (functions[0], _Combined(functions[1], targets[etype] in fed), *functions[2:])
+        reducer = _Reducer(functions[1], beside_others if targets[etype] in fed else _Fields.NEW)
+        return (functions[0], reducer, *functions[2:])
 
-    return call(self, {etype: marked(etype, f) for etype, f in etype_dict.items()}, **rest)
+    return call(
+        self, {etype: marked(etype, f) for etype, f in etype_dict.items()}, cross_reducer, **rest
+    )
 
 
 def reproduce() -> None:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ...core.patch import Patch
-from ...guards import values
+from ...guards import memo
 from ...guards.mode import readable
 from .._expect import expect
 
@@ -33,7 +33,7 @@ def _sample(call: Callable[..., Any], self: Any, g: Any, seed_nodes: Any, **rest
 
 
 def _distinct(ids: Tensor) -> bool:
-    return values.holds(ids, "distinct", lambda: len(ids.unique()) == ids.numel())
+    return memo.holds(ids, "distinct", lambda: len(ids.unique()) == ids.numel())
 
 
 def _with_copies(block: Any, groups: dict[str, tuple[Tensor, Tensor]]) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from typing import Any, Callable, Mapping
 
 import dgl
@@ -13,7 +14,7 @@ from ...core.entry import Entry
 from ...core.patch import Patch
 from ...guards.indices import check_ids
 from ...guards.mode import readable
-from ...guards.sampling import check_fanout, check_weights
+from ...guards.sampling import all_usable, check_fanout, check_weights
 from .._expect import expect_refusal
 from ._errors import dgl_entry
 
@@ -31,12 +32,13 @@ def _guarded(name: str) -> Callable[..., Any]:
         nodes, side = rest.get("nodes"), rest.get("edge_dir", "out")
         if rest.get("metapath") is not None and len(rest["metapath"]) > 0:
             nodes = {g.to_canonical_etype(rest["metapath"][0])[0]: nodes}
-        seeds = {} if nodes is None else _checked_seeds(entry, g, nodes)
+        unread = isinstance(rest.get("fanout"), int) and rest["fanout"] == 0
+        seeds = {} if nodes is None or unread else _checked_seeds(entry, g, nodes)
         _check_numbers(entry, rest)
-        if isinstance(rest.get("prob"), str):
-            # A walk may get anywhere.
-            reached = dict.fromkeys(g.ntypes) if "walk" in name else seeds
-            _check_probabilities(entry, g, reached, side, rest["prob"])
+        if isinstance(rest.get("prob"), str) and "walk" in name:
+            _check_walk_probabilities(entry, g, seeds, rest)
+        elif isinstance(rest.get("prob"), str):
+            _check_probabilities(entry, g, seeds, side, rest)
         if rest.get("bias") is not None:
             check_weights(entry, "bias", rest["bias"], lambda: torch.arange(len(rest["bias"])))
         if isinstance(rest.get("exclude_edges"), Mapping):
@@ -71,11 +73,12 @@ def _spelled_out(fanout: Any, edges: int) -> Any:
     """For -1, the CPU's layer sampler drops some edges. It keeps all for a fanout large enough."""
     if isinstance(fanout, Mapping):
         return {etype: _spelled_out(value, edges) for etype, value in fanout.items()}
-    return edges if isinstance(fanout, int) and fanout == -1 else fanout
+    return edges if isinstance(fanout, int) and fanout < 0 else fanout
 
 
 def _check_numbers(entry: Entry, arguments: dict[str, Any]) -> None:
-    for name in arguments.keys() & {"fanout", "k"}:
+    # The layer sampler takes any negative fanout for -1.
+    for name in arguments.keys() & {"fanout", "k"} if entry.name != "sample_labors" else ():
         given = arguments[name]
         if isinstance(given, Mapping):
             for etype, value in given.items():
@@ -84,7 +87,13 @@ def _check_numbers(entry: Entry, arguments: dict[str, Any]) -> None:
             check_fanout(entry, name, int(given))
     for name in ("length", "walk_length", "num_samples", "p", "q"):
         given = arguments.get(name)
-        if given is not None and not (given > 0 if name in "pq" else given >= 0):
+        if given is None or given > 0 or (given == 0 and name not in ("p", "q")):
+            continue
+        if given < 0 and name in ("p", "q"):
+            entry.warn(
+                name, f"is {given}, so no step of that kind is taken", "Pass a positive number"
+            )
+        else:
             entry.refuse(f"{name} is {given}", "Pass a positive number")
 
 
@@ -117,21 +126,56 @@ def _checked_seeds(entry: Entry, graph: Any, nodes: Any) -> dict[str, Tensor]:
     return seeds
 
 
-def _check_probabilities(
-    entry: Entry, graph: Any, seeds: dict[str, Any], edge_dir: str, prob: str
-) -> None:
-    def reached(etype: Any, ids: Tensor | None) -> Tensor:
-        if ids is None:
-            return graph.edges("eid", etype=etype)
-        edges_of = graph.in_edges if edge_dir == "in" else graph.out_edges
-        return edges_of(ids.to(graph.device, graph.idtype), form="eid", etype=etype)
+def _weights(graph: Any, prob: str) -> dict[Any, Tensor]:
+    """By relation. One without the field is sampled uniformly, by design."""
+    frames = zip(graph.canonical_etypes, graph._edge_frames)
+    return {
+        etype: frame[prob] for etype, frame in frames if prob in frame and readable(frame[prob])
+    }
 
-    # A relation without the field is sampled uniformly, by design.
-    for etype, frame in zip(graph.canonical_etypes, graph._edge_frames):
+
+def _check_on_edges(entry: Entry, etype: Any, prob: str, weights: Tensor, edges: Tensor) -> None:
+    check_weights(entry, f"prob: edges[{etype[1]!r}].data[{prob!r}]", weights, lambda: edges)
+
+
+def _check_probabilities(
+    entry: Entry, graph: Any, seeds: dict[str, Tensor], edge_dir: str, arguments: dict[str, Any]
+) -> None:
+    fanout, edges_of = (
+        arguments.get("fanout"),
+        graph.in_edges if edge_dir == "in" else graph.out_edges,
+    )
+    for etype, weights in _weights(graph, arguments["prob"]).items():
         ntype = etype[2 if edge_dir == "in" else 0]
-        if ntype in seeds and prob in frame and readable(frame[prob]):
-            name = f"prob: edges[{etype[1]!r}].data[{prob!r}]"
-            check_weights(entry, name, frame[prob], functools.partial(reached, etype, seeds[ntype]))
+        if ntype not in seeds or all_usable(weights):
+            continue
+        if not isinstance(fanout, Mapping) or fanout.get(etype, fanout.get(etype[1])) != 0:
+            edges = edges_of(seeds[ntype].to(graph.device, graph.idtype), form="eid", etype=etype)
+            _check_on_edges(entry, etype, arguments["prob"], weights, edges)
+
+
+def _check_walk_probabilities(
+    entry: Entry, graph: Any, seeds: dict[str, Tensor], arguments: dict[str, Any]
+) -> None:
+    """Check the edges that a walk from the seeds can come to."""
+    weights = _weights(graph, arguments["prob"])
+    if not seeds or all(map(all_usable, weights.values())):
+        return
+    path, length = arguments.get("metapath"), arguments.get("length", arguments.get("walk_length"))
+    (frontier,) = (ids.reshape(-1).to(graph.device, graph.idtype) for ids in seeds.values())
+    seen = torch.zeros(graph.number_of_nodes(), dtype=torch.bool, device=graph.device)
+    for name in itertools.repeat(None, length or 0) if path is None else path:
+        etype = graph.to_canonical_etype(name)
+        _, targets, edges = graph.out_edges(frontier, form="all", etype=etype)
+        if etype in weights:
+            _check_on_edges(entry, etype, arguments["prob"], weights[etype], edges)
+            targets = targets[weights[etype][edges.long()].reshape(-1) > 0]
+        frontier = targets.unique()
+        if path is None:  # with one relation, a node's edges are the same at each step
+            frontier = frontier[~seen[frontier.long()]]
+            seen[frontier.long()] = True
+        if len(frontier) == 0:
+            return
 
 
 def reproduce() -> None:

@@ -11,65 +11,74 @@ from torch import Tensor
 from ...core.entry import Entry
 from ...core.ledger import with_globals
 from ...core.patch import Patch
-from ...guards import values
-from ...guards.indices import check_ids
+from ...guards import indices, memo, values
 from ...guards.mode import readable
 from .._expect import expect_refusal
 from ._errors import dgl_entry
-from .min_max import KEEPS_INFINITIES, where_silent
+from .min_max import ZEROES_LOSERS
 
 PATCH = Patch(__name__)
+_ADD_UP = "Give lengths that add up to the rows"
 
 
 @PATCH.wraps("dgl.ops:segment_reduce")
 def _reduce(call: Callable[..., Tensor], seglen: Any, value: Any, reducer: str) -> Tensor:
     if not readable(seglen):
         return call(seglen, value, reducer)
-    _check_lengths(dgl_entry(PATCH, "segment_reduce"), "seglen", seglen, len(value))
+    _check_lengths(
+        dgl_entry(PATCH, "segment_reduce"), "seglen", seglen, len(value), reads_beyond=True
+    )
     if len(value) == 0 and reducer in ("sum", "mean", "min", "max"):
         return value.sum(0, keepdim=True).repeat(len(seglen), *[1] * (value.dim() - 1))
-    if reducer not in ("min", "max"):
-        return call(seglen, value, reducer)
-    return where_silent(with_globals(call, F=KEEPS_INFINITIES)(seglen, value, reducer), seglen, 0)
+    if reducer in ZEROES_LOSERS:
+        call = with_globals(call, F=ZEROES_LOSERS[reducer])
+    return call(seglen, value, reducer)
 
 
 @PATCH.wraps("dgl.ops:segment_mm", optional=True)
 def _segment_mm(call: Callable[..., Tensor], a: Any, b: Any, seglen_a: Any) -> Tensor:
     if readable(seglen_a):
         entry = dgl_entry(PATCH, "segment_mm")
-        _check_lengths(entry, "seglen_a", seglen_a, len(a))
+        _check_lengths(entry, "seglen_a", seglen_a, len(a), reads_beyond=a.is_cuda)
+        problem = f"has {len(seglen_a)} lengths and b {len(b)} matrices"
+        if len(seglen_a) > len(b) if a.is_cuda else len(seglen_a) < len(b):  # what it loops over
+            entry.refuse(f"seglen_a {problem}", "Give one each", out_of_range=True)
         if len(seglen_a) != len(b):
-            entry.refuse(
-                f"seglen_a has {len(seglen_a)} lengths and b {len(b)} matrices", "Give one each"
-            )
+            entry.warn("seglen_a", problem, "Give one each")
     return call(a, b, seglen_a)
 
 
 @PATCH.wraps("dgl.ops:gather_mm", optional=True)
 def _gather_mm(call: Callable[..., Tensor], a: Any, b: Any, idx_b: Any) -> Tensor:
-    if readable(idx_b):
-        check_ids(dgl_entry(PATCH, "gather_mm"), "idx_b", idx_b, len(b), "matrices")
+    if readable(idx_b) and idx_b.numel() > 0 and not indices.in_range(idx_b, (len(b),)):
+        entry = dgl_entry(PATCH, "gather_mm")
+        by_indexing = not a.is_cuda and len(a) <= 10**6 and max(b.shape[1:]) <= 8
+        if not by_indexing or not values.within(idx_b + len(b), 2 * len(b)):
+            indices.check_ids(entry, "idx_b", idx_b, len(b), "matrices")
+        indices.warn_of_range(
+            entry, "idx_b", idx_b, idx_b < 0, len(b), "matrices", "counts from the last matrix"
+        )
     return call(a, b, idx_b=idx_b)
 
 
-def _check_lengths(entry: Entry, name: str, lengths: Tensor, rows: int) -> None:
+def _check_lengths(entry: Entry, name: str, lengths: Tensor, rows: int, reads_beyond: bool) -> None:
     def sound() -> bool:
         return int(lengths.sum()) == rows and (
             len(lengths) == 0 or values.extremes(lengths)[0] >= 0
         )
 
-    if not values.holds(lengths, rows, sound):
-        negative = lengths < 0
-        problem = (
-            values.first(name, lengths, negative)
-            if negative.any()
-            else f"{name} adds up to {int(lengths.sum())}"
-        )
+    if memo.holds(lengths, rows, sound):
+        return
+    if (lengths < 0).any():
         entry.refuse(
-            f"{problem}, and there are {rows} rows", "Give lengths that add up to the rows"
+            f"{values.first(name, lengths, lengths < 0)}, and there are {rows} rows", _ADD_UP
         )
+    problem = f"adds up to {int(lengths.sum())}, and there are {rows} rows"
+    if reads_beyond and lengths.sum() > rows:
+        entry.refuse(f"{name} {problem}", _ADD_UP)
+    entry.warn(name, problem, _ADD_UP)
 
 
 def reproduce() -> None:
-    lengths, rows = torch.tensor([1, 1]), torch.ones(3, 2)
-    expect_refusal("seglen", lambda: dgl.ops.segment_reduce(lengths, rows), "a row is dropped")
+    lengths, rows = torch.tensor([2, 2]), torch.ones(3, 2)
+    expect_refusal("seglen", lambda: dgl.ops.segment_reduce(lengths, rows), "row 3 of 3 is read")

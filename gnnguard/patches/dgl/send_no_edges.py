@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any, Callable
 
 import dgl
 import torch
+from dgl.frame import Frame
 
 from ...core.patch import Patch
 from ...guards.mode import eager
 from .._expect import expect
-from .._zero_rows import emptied, traceless
-from ._stand_ins import no_rows, stand_in_frame, stand_in_graph, write_fields
+from .._zero_rows import run_unasked
+from ._stand_ins import PROPAGATIONS, empty_graph, is_propagating, no_rows, propagate, write_fields
 
 PATCH = Patch(__name__)
 _ENTRY = PATCH.entry("send_and_recv")
+PATCH.wraps(*PROPAGATIONS)(propagate)
 
 
 @PATCH.wraps("dgl:DGLHeteroGraph.send_and_recv")
@@ -40,23 +41,23 @@ def _is_empty(ids: Any) -> bool:
 def _create_fields(
     graph: Any, etype: Any, message_func: Any, reduce_func: Any, apply_node_func: Any, **_: Any
 ) -> None:
-    if not eager() or (etype is None and len(graph.etypes) != 1):
+    if not eager() or is_propagating() or PATCH.holds("empty_launch", graph.device.type):
         return
-    etid = graph.get_etype_id(etype)
-    source, target = (graph._node_frames[i] for i in graph._graph.metagraph.find_edge(etid))
-    sides, edge_columns = [no_rows(source), no_rows(target)], no_rows(graph._edge_frames[etid])
-    small = stand_in_graph(graph, graph.canonical_etypes[etid], with_edges=False)
-    small._node_frames = [stand_in_frame(columns) for columns in sides]
-    small.edata.update(edge_columns)
-    inputs = [rows for columns in (*sides, edge_columns) for rows in columns.values()]
-    try:
-        with traceless(apply_node_func, graph.device), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # DGL's, about a function that gets no edges
-            result = dgl.core.message_passing(small, message_func, reduce_func, apply_node_func)
-            fields = emptied(result, inputs)
-    except Exception:  # upstream does not call the functions here, so they must not raise
-        return
-    write_fields(_ENTRY, graph, fields, target, target)
+
+    def pass_messages() -> Any:
+        etid = graph.get_etype_id(etype)
+        frames = [graph._node_frames[i] for i in graph._graph.metagraph.find_edge(etid)]
+        empty = empty_graph(graph, graph.canonical_etypes[etid])
+        empty._node_frames = [Frame(no_rows(frame), num_rows=0) for frame in frames]
+        empty.edata.update(no_rows(graph._edge_frames[etid]))
+        return dgl.core.message_passing(empty, message_func, reduce_func, apply_node_func), frames[
+            1
+        ]
+
+    outcome = run_unasked(_ENTRY, apply_node_func, graph.device, pass_messages)
+    if outcome is not None:
+        fields, target = outcome
+        write_fields(_ENTRY, graph, fields, target, target)
 
 
 def reproduce() -> None:

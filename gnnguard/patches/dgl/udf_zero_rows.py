@@ -6,13 +6,12 @@ from typing import Any, Callable
 
 import dgl
 import torch
-from dgl.udf import EdgeBatch, NodeBatch
 
 from ...core.patch import Patch
 from ...guards.mode import eager
+from .. import _zero_rows
 from .._expect import expect
-from .._zero_rows import emptied, first_that_works
-from ._stand_ins import no_rows, stand_in_frame, stand_in_graph, stand_in_ids
+from ._stand_ins import StandInEdges, StandInNodes, no_ids, no_rows, stand_in_frame
 
 PATCH = Patch(__name__)
 _ENTRY = PATCH.entry("update_all")
@@ -21,9 +20,7 @@ _ENTRY = PATCH.entry("update_all")
 @PATCH.wraps("dgl.core:invoke_edge_udf")
 def _edge_function(call: Callable[..., Any], graph: Any, func: Any, **rest: Any) -> Any:
     def rebuild(edges: Any, frames: list[Any]) -> Any:
-        etype = edges.canonical_etype
-        small = stand_in_graph(graph, etype, with_edges=True)
-        return EdgeBatch(small, stand_in_ids(graph), etype, *frames)
+        return StandInEdges(graph, no_ids(graph), edges.canonical_etype, *frames)
 
     safe = _safe(func, graph, lambda edges: [edges.src, edges.data, edges.dst], rebuild)
     return call(graph, func=safe, **rest)
@@ -40,7 +37,7 @@ def _node_function(
     **rest: Any,
 ) -> Any:
     def rebuild(nodes: Any, frames: list[Any]) -> Any:
-        return NodeBatch(graph, stand_in_ids(graph), nodes.ntype, *frames)
+        return StandInNodes(graph, no_ids(graph), nodes.ntype, *frames)
 
     if dgl.base.is_all(nid) and ndata is not None and orig_nid is None:
         # Upstream would give the text "__ALL__" as the ids, so that len(nodes) is always 7.
@@ -62,10 +59,12 @@ def _safe(
         def on_stand_ins() -> Any:
             frames = [no_rows(frame) for frame in frames_of(batch)]
             result = func(rebuild(batch, [stand_in_frame(columns) for columns in frames]))
-            return emptied(result, [rows for columns in frames for rows in columns.values()])
+            return _zero_rows.emptied(
+                result, [rows for columns in frames for rows in columns.values()]
+            )
 
         harmful = PATCH.holds("empty_launch", graph.device.type)
-        return first_that_works(
+        return _zero_rows.run(
             _ENTRY, func, graph.device, lambda: func(batch), on_stand_ins, harmful
         )
 

@@ -8,25 +8,33 @@ import torch
 from torch import Tensor
 
 from ...core.entry import Entry
-from ...guards import values
+from ...guards.failures import checked_call
 from ...guards.groups import announce_unsorted, is_sorted
 from ...guards.indices import check_ids, checked_edge_index
 from ...guards.mode import readable
 from ...kernels.layout import stable_order
 
 
-def sorting_order(
-    entry: Entry, batch: Any, rows: Any, count: int | None = None, dim: int = 0
-) -> Tensor | None:
-    """Check `batch`. If it is unsorted, announce the repair and return the order that sorts it."""
-    if not readable(batch) or not isinstance(rows, Tensor):
-        return None
+def check_batch(
+    entry: Entry, batch: Tensor, rows: Tensor, count: int | None = None, dim: int = 0
+) -> None:
     if list(batch.shape) != [rows.size(dim)]:
         problem = f"batch has shape {list(batch.shape)}, but there are {rows.size(dim)} rows"
         entry.refuse(problem, "Give one graph id per row")
     check_ids(entry, "batch", batch, count, "graphs")
-    if is_sorted(batch):
+
+
+def is_unsorted(batch: Any) -> bool:
+    return readable(batch) and batch.dim() == 1 and not is_sorted(batch)
+
+
+def sorting_order(
+    entry: Entry, batch: Any, rows: Any, count: int | None = None, dim: int = 0
+) -> Tensor | None:
+    """If `batch` is unsorted, announce the repair and return the order that sorts it."""
+    if not is_unsorted(batch) or not isinstance(rows, Tensor):
         return None
+    check_batch(entry, batch.long(), rows, count, dim)
     announce_unsorted(entry, "batch", batch)
     return stable_order(batch)
 
@@ -40,21 +48,21 @@ def by_graph(
 ) -> tuple[Tensor, Any, Tensor | None]:
     """Relabel the nodes so that `batch`, or a pair of them, is sorted. Edges have any order."""
     batches = list(batch) if isinstance(batch, (tuple, list)) else [batch]
-    edge_index = checked_edge_index(entry, edge_index, (len(batches[0]), len(batches[-1])))
+    sizes = len(batches[0]), len(batches[-1])
+    if edge_index.numel() == 0 or any(map(is_unsorted, batches)):
+        edge_index = checked_edge_index(entry, edge_index, sizes)
     if group_edges:
-        graphs = batches[0][edge_index[0].long()]
-        crossing = graphs != batches[-1][edge_index[1].long()]
-        if crossing.any():
-            problem = (
-                f"{values.first('edge_index[1]', edge_index[1], crossing)}, a node of another graph"
-            )
-            entry.refuse(problem, "Keep each edge within one graph of batch")
+        given = edge_index
+        graphs = checked_call(
+            given,
+            lambda: checked_edge_index(entry, given, (sizes[0], None)),
+            lambda: batches[0][given[0]],
+        )
         edge_index = edge_index if is_sorted(graphs) else edge_index[:, stable_order(graphs)]
     orders = [sorting_order(entry, ids, ids, count) for ids in batches]
-    if any(order is not None for order in orders):
-        rows = zip(edge_index.long(), (orders[0], orders[-1]))
-        edge_index = torch.stack(
-            [row if order is None else inverse(order)[row] for row, order in rows]
-        )
-        batches = [ids if order is None else ids[order] for ids, order in zip(batches, orders)]
+    if all(order is None for order in orders):
+        return edge_index, batch, None
+    rows = zip(edge_index.long(), (orders[0], orders[-1]))
+    edge_index = torch.stack([row if order is None else inverse(order)[row] for row, order in rows])
+    batches = [ids if order is None else ids[order] for ids, order in zip(batches, orders)]
     return edge_index, batches[0] if len(batches) == 1 else tuple(batches), orders[0]

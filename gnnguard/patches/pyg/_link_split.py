@@ -25,6 +25,12 @@ def split_stores(transform: Any, data: Any) -> list[tuple[Any, Any]]:
     return [(data[edge_type], reverse) for edge_type, reverse in zip(types, reverses or ())]
 
 
+def sides_of(num_nodes: Any) -> list[Any]:
+    """`num_nodes` as one count, or as two for a bipartite graph."""
+    paired = isinstance(num_nodes, (tuple, list)) or getattr(num_nodes, "ndim", 0) > 0
+    return list(num_nodes[:2]) if paired else [num_nodes]
+
+
 def wrap_randperm(ledger: Ledger, wrapper: Callable[..., Tensor]) -> None:
     """Send the transform's calls of torch.randperm, and no one else's, through `wrapper`."""
     module = importlib.import_module("torch_geometric.transforms.random_link_split")

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, Callable
 
 import torch
 from torch import Tensor
 
 from ...core.patch import Patch
-from ...guards import values
+from ...guards import indices, values
+from ...guards.failures import BAD_INPUT, explain
 from ...guards.groups import check_group_index, check_group_pointers
 from ...guards.mode import checked_by_torch, readable
 from .._expect import expect
-from .._zero_rows import STAND_IN_ROWS, stand_in, traceless
+from .._zero_rows import STAND_IN_ROWS, lacks_rows, stand_in, traceless
 
 PATCH = Patch(__name__)
+_INDEX = "index (in a layer, a row of edge_index; or else an invalid 'dim_size'): index"
 
 
 @PATCH.wraps("torch_geometric.nn.aggr:Aggregation.__call__")
@@ -28,43 +31,67 @@ def _aggregate(
     dim: int,
     **rest: Any,
 ) -> Tensor:
-    by_quantile = "interpolation" in self.__dict__
-    if ptr is None and not by_quantile and checked_by_torch(index):
-        try:
-            return call(self, x, index, ptr, dim_size, dim, **rest)
-        except (RuntimeError, IndexError, ValueError, AssertionError):
-            pass  # it fails again below, where the cause is found
-    if not readable(x) or not -x.dim() <= dim < x.dim():
-        return call(self, x, index, ptr, dim_size, dim, **rest)
-    entry = PATCH.entry(type(self).__name__)
-    if ptr is not None:
-        check_group_pointers(entry, "ptr", ptr, x, dim)
-    if not readable(index):
-        return call(self, x, index, ptr, dim_size, dim, **rest)
-
     def check() -> None:
-        named = "index (in a layer, a row of edge_index; or else an invalid 'dim_size'): index"
-        check_group_index(entry, x, index, dim, dim_size, named)
+        if readable(x) and -x.dim() <= dim < x.dim():
+            entry = PATCH.entry(type(self).__name__)
+            if ptr is not None:
+                check_group_pointers(entry, "ptr", ptr, x, dim)
+            if ptr is None or index is not None:
+                check_group_index(entry, x, index, dim, dim_size, _INDEX)
 
-    if index.device.type != "cpu" or by_quantile:
-        check()
-    # The quantile of an empty group with no row before it is read from position -1.
-    if not (by_quantile and (index.numel() <= 1 or values.extremes(index)[0] > 0)):
-        try:
+    if not checked_by_torch(index):
+        if not readable(x):
             return call(self, x, index, ptr, dim_size, dim, **rest)
-        except (RuntimeError, IndexError, ValueError, AssertionError):
+        if type(self).__module__.startswith("torch_geometric."):  # a user's may take any ids
             check()
-            if index.numel() > 0:
-                raise
+    try:
+        return call(self, x, index, ptr, dim_size, dim, **rest)
+    except BAD_INPUT as error:
+        no_rows = readable(x) and readable(index) and index.numel() == 0 == x.size(dim)
+        if not (no_rows and lacks_rows(error)):
+            explain(error, check)
+            raise
+        with traceless(self, x.device):
+            return _after_a_first_group(call, self, x, index, dim_size, dim, rest)
 
-    # With stand-in rows in a group of their own, the others get what any empty group gets.
-    count = (int(index.max()) + 1 if index.numel() > 0 else 0) if dim_size is None else dim_size
+
+@PATCH.wraps("torch_geometric.nn.aggr:QuantileAggregation.forward")
+def _quantile(
+    call: Callable[..., Tensor], self: Any, x: Any, index: Any, ptr: Any, dim_size: Any, dim: int
+) -> Tensor:
+    if not readable(x) or not readable(index) or index.dim() != 1 or not values.is_integer(index):
+        return call(self, x, index, ptr, dim_size, dim)
+    low, high = values.extremes(index) if len(index) > 0 else (1, -1)
+    if dim_size is not None and high >= dim_size:
+        entry = PATCH.entry(type(self).__name__)
+        indices.warn_of_range(
+            entry, "index", index, index >= dim_size, dim_size, "groups", "adds rows to the result"
+        )
+    # The quantile of an empty group with no row before it is read from position -1.
+    if low > 0 or (low == 0 and len(index) == 1):
+        if index.device.type == "cpu":
+            with contextlib.suppress(IndexError, RuntimeError):  # some interpolations get by
+                return call(self, x, index, ptr, dim_size, dim)
+        count = max(int(high) + 1, dim_size or 0)
+        return _after_a_first_group(call, self, x, index, count, dim, {})
+    return call(self, x, index, ptr, dim_size, dim)
+
+
+def _after_a_first_group(
+    call: Callable[..., Tensor],
+    self: Any,
+    x: Tensor,
+    index: Tensor,
+    count: int | None,
+    dim: int,
+    rest: dict[str, Any],
+) -> Tensor:
+    """With stand-in rows in a group of their own, the others get what any empty group gets."""
     rows = stand_in(x.narrow(dim, 0, 0), dim)
     padded = torch.cat([rows, x], dim), torch.cat([index.new_zeros(STAND_IN_ROWS), index + 1])
-    with traceless(self, x.device):
-        out = call(self, *padded, None, count + 1, dim, **rest)
-    entry.stepped_in()
-    return out.narrow(dim % x.dim(), 1, count)
+    out = call(self, *padded, None, (count or 0) + 1, dim, **rest)
+    PATCH.entry(type(self).__name__).stepped_in()
+    return out.narrow(dim % x.dim(), 1, count or 0)
 
 
 def reproduce() -> None:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ...core.patch import Patch
-from ...guards.mode import eager, readable
+from ...guards.mode import readable
 from .. import _zero_rows
 from .._expect import expect
 
@@ -27,24 +27,31 @@ def _message(call: Callable[..., Tensor], self: Any, x_i: Tensor, x_j: Tensor) -
         messages = call(self, _zero_rows.stand_in(x_i, dim), _zero_rows.stand_in(x_j, dim))
         return _zero_rows.emptied(messages, [x_i, x_j], dim)
 
+    def on_zero_rows() -> Tensor:
+        if not PATCH.holds("spoils_state"):
+            return call(self, x_i, x_j)
+        with _zero_rows.traceless(self, x_i.device):
+            return call(self, x_i, x_j)
+
     harmful = PATCH.holds("empty_launch", x_i.device.type)
-    return _zero_rows.first_that_works(
-        _ENTRY, self, x_i.device, lambda: call(self, x_i, x_j), on_stand_ins, harmful
-    )
+    return _zero_rows.run(_ENTRY, self, x_i.device, on_zero_rows, on_stand_ins, harmful)
 
 
 @PATCH.wraps("torch_geometric.nn:EdgeConv.forward")
 def _forward(call: Callable[..., Tensor], self: Any, x: Any, edge_index: Any) -> Tensor:
-    if not eager() or not readable(edge_index) or edge_index.shape != (2, 0):
+    if not readable(edge_index) or edge_index.shape != (2, 0):
         return call(self, x, edge_index)
+    own_message = not type(self).message.__module__.startswith("torch_geometric.")
     sides = list(x) if isinstance(x, (tuple, list)) else [x]
-    if not all(map(readable, sides)):
+    if not (own_message or PATCH.holds("loses_rows")) or not all(map(readable, sides)):
         return call(self, x, edge_index)
     dim = getattr(self, "node_dim", 0) if sides[0].dim() > 1 else 0
     reverse = self.flow == "target_to_source" and not PATCH.holds("pair_is_source_then_target")
     targets = sides[0 if reverse else -1].size(dim)
+    if PATCH.holds("spoils_state"):  # it reallocates the storage of an empty tensor
+        edge_index = torch.empty(2, 0, dtype=edge_index.dtype, device=edge_index.device)
 
-    def on_stand_ins() -> Tensor:  # for an aggregation, or a subclass's message, that fails
+    def on_stand_ins() -> Tensor:
         empty = [side.narrow(dim, 0, 0) for side in sides]
         rows = tuple(_zero_rows.stand_in(side, dim) for side in empty)
         edges = torch.arange(_zero_rows.STAND_IN_ROWS, device=edge_index.device).repeat(2, 1)
@@ -52,17 +59,20 @@ def _forward(call: Callable[..., Tensor], self: Any, x: Any, edge_index: Any) ->
             call(self, rows if len(rows) == 2 else rows[0], edges), empty, dim
         )
 
-    # A tensor of its own, since torch 1.1 reallocates the storage of an empty one.
-    no_edges = torch.empty(2, 0, dtype=edge_index.dtype, device=edge_index.device)
-    out = _zero_rows.first_that_works(
-        _ENTRY, self, edge_index.device, lambda: call(self, x, no_edges), on_stand_ins
-    )
+    if own_message:
+        out = _zero_rows.run(
+            _ENTRY, self, edge_index.device, lambda: call(self, x, edge_index), on_stand_ins
+        )
+    else:
+        out = call(self, x, edge_index)
+    if not isinstance(out, Tensor):
+        return out
     dim = getattr(self, "node_dim", 0)
-    if out.size(dim) != targets:
+    if (out.size(dim) == 0) != (targets == 0):
         shape = list(out.shape)
         shape[dim] = targets
         out = out.new_zeros(shape) + _zero_rows.zero_link([out])
-    if torch.is_grad_enabled() and not out.requires_grad:
+    if PATCH.holds("spoils_state") and torch.is_grad_enabled() and not out.requires_grad:
         out = out + _zero_rows.zero_link([*sides, *self.parameters()])
         if out.requires_grad:
             _ENTRY.stepped_in()

@@ -1,140 +1,239 @@
-"""Functions on edge lists: ids out of range, wrong shapes, and int32 ids that overflow."""
+"""Functions on edge lists. Each is held only to the bounds that it relies on."""
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Any, Callable, Dict
 
 import torch
 from torch import Tensor
 
+from ...core.entry import Entry
+from ...core.errors import GuardError
 from ...core.patch import Patch
-from ...guards import values
+from ...guards import indices, memo, values
+from ...guards.failures import BAD_INPUT, checked_call, explain
 from ...guards.groups import is_sorted
-from ...guards.indices import Sizes, check_ids, check_pointers, checked_edge_index, vouched
+from ...guards.indices import Sizes, check_ids, check_pointers, checked_edge_index
 from ...guards.mode import readable
 from .._expect import expect, expect_refusal
+from ._edge_order import in_order
 
 PATCH = Patch(__name__)
-_UTILS = "torch_geometric.utils"
-_GCN_NORM = "torch_geometric.nn.conv.gcn_conv:gcn_norm"
-# These compute row * num_nodes + col in the ids' own type.
-_KEYED = ("coalesce", "sort_edge_index", "to_dense_adj")
-_IN_RANGE = (
-    *_KEYED,
-    *("to_undirected", "is_undirected", "add_remaining_self_loops", "get_self_loop_attr"),
-    *("contains_isolated_nodes", "remove_isolated_nodes", "normalized_cut", "get_ppr"),
-    *("subgraph", "bipartite_subgraph", "k_hop_subgraph", "get_laplacian", "homophily"),
-    *("dropout_adj", "dropout_node", "add_random_edge", "unbatch_edge_index"),
-    *(
-        "to_scipy_sparse_matrix",
+Call = Callable[..., Any]
+Arguments = Dict[str, Any]
+Rule = Callable[[Entry, Call, Tensor, Arguments], Any]
+
+
+def _needs_no_bound(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+    return call(edge_index=edge_index, **arguments)
+
+
+def _counts_ids(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+    result = call(edge_index=edge_index, **arguments)
+    indices.warn_of_edge_range(entry, edge_index, _sizes(arguments), "is counted as a node")
+    return result
+
+
+def _trusts_ids(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+    indices.check_edge_range(entry, edge_index, _sizes(arguments))
+    if (
+        entry.name == "to_dense_adj"
+        and type(edge_index) is Tensor
+        and values.is_integer(edge_index)
+    ):
+        edge_index = edge_index.long()  # it computes each cell's number in the ids' type
+    return call(edge_index=edge_index, **arguments)
+
+
+def _scatters(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+    """torch checks these ids itself on the CPU. Self-loops may be dropped before."""
+    if edge_index.device.type != "cpu":
+        indices.check_edge_range(
+            entry, edge_index, _sizes(arguments), matters=lambda: edge_index[0] != edge_index[1]
+        )
+    result = call(edge_index=edge_index, **arguments)
+    if readable(arguments.get("edge_weight")):
+        _check_degrees(entry, arguments["edge_weight"], result)
+    return result
+
+
+def _indexes(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+    """As in any indexing, a negative id counts from the end."""
+    if edge_index.device.type != "cpu":
+        selects = entry.name == "k_hop_subgraph"  # index_select takes no negative id
+        indices.check_edge_range(
+            entry,
+            edge_index,
+            _sizes(arguments),
+            matters=None if selects else lambda: edge_index[:2] >= 0,
+        )
+        _check_subset(entry, arguments)
+    result = call(edge_index=edge_index, **arguments)
+    sizes = (None, None) if edge_index.device.type == "cpu" else _sizes(arguments)
+    indices.warn_of_edge_range(entry, edge_index, sizes, "counts from the last node")
+    return result
+
+
+def _indexes_by_loops(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+    writes = entry.name == "get_self_loop_attr" or arguments["edge_attr"] is not None
+    if writes and edge_index.device.type != "cpu":
+        indices.check_edge_range(
+            entry,
+            edge_index,
+            _sizes(arguments),
+            matters=lambda: (edge_index[0] == edge_index[1]) & (edge_index[0] >= 0),
+        )
+    return call(edge_index=edge_index, **arguments)
+
+
+def _orders(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+    given, edges = arguments["edge_attr"], edge_index.size(1)
+    permuted = isinstance(given, Tensor) and given.dim() > 0 and not arguments.get("is_sorted")
+    if permuted and len(given) < edges:
+        _check_lengths(entry, edge_index, arguments)
+    result = in_order(entry, call, edge_index, arguments)
+    if permuted and len(given) > edges:
+        entry.warn(
+            "edge_attr",
+            f"has {len(given)} rows for {edges} edges, so it is cut short",
+            "Give one row per edge",
+        )
+    return result
+
+
+_RULES: dict[Rule, tuple[str, ...]] = {
+    _needs_no_bound: (
+        *("add_self_loops", "remove_self_loops", "segregate_self_loops", "contains_self_loops"),
+        *("to_undirected", "to_scipy_sparse_matrix"),  # checked by coalesce, and by SciPy
+    ),
+    _counts_ids: ("contains_isolated_nodes",),
+    _trusts_ids: (
         "to_torch_coo_tensor",
         "to_torch_csr_tensor",
         "to_torch_csc_tensor",
+        "to_dense_adj",
+        "get_ppr",
     ),
-)
-# PyG's bipartite layers pass these the smaller side as num_nodes, so only the shape is checked.
-_WELL_SHAPED = (
-    "add_self_loops",
-    "remove_self_loops",
-    "segregate_self_loops",
-    "contains_self_loops",
-)
+    _scatters: ("get_laplacian", "normalized_cut"),
+    _indexes: (
+        "subgraph",
+        "bipartite_subgraph",
+        "k_hop_subgraph",
+        "remove_isolated_nodes",
+        "homophily",
+    ),
+    _indexes_by_loops: ("add_remaining_self_loops", "get_self_loop_attr"),
+    _orders: ("coalesce", "sort_edge_index"),
+}
 
 
-def _guarded(name: str) -> Callable[..., Any]:
+def _guarded(name: str, rule: Rule) -> Call:
     entry = PATCH.entry(name)
 
-    def guarded(call: Callable[..., Any], edge_index: Any, **rest: Any) -> Any:
-        if not readable(edge_index) or _is_vouched_for(edge_index, rest):
+    def guarded(call: Call, edge_index: Any, **rest: Any) -> Any:
+        if not readable(edge_index):
             return call(edge_index=edge_index, **rest)
-        if name in _WELL_SHAPED:
-            if edge_index.dim() != 2 or len(edge_index) != 2:
-                edge_index = checked_edge_index(entry, edge_index, (None, None))
-            return call(edge_index=edge_index, **rest)
-
-        sizes = _sizes(rest)
-        edge_index = checked_edge_index(entry, edge_index, sizes)
-        _check_companions(name, edge_index, sizes, rest)
-        narrow = name in _KEYED and edge_index.dtype != torch.long and edge_index.numel() > 0
-        if narrow and type(edge_index) is Tensor:
-            result = call(edge_index=edge_index.long(), **rest)
-            if isinstance(result, tuple):
-                return (result[0].to(edge_index.dtype), *result[1:])
-            return result if name == "to_dense_adj" else result.to(edge_index.dtype)
-        result = call(edge_index=edge_index, **rest)
-        if name in ("gcn_norm", "get_laplacian") and readable(rest["edge_weight"]):
-            _check_degrees(name, rest["edge_weight"], result)
+        has_edges = indices.is_edge_list(edge_index)
+        try:
+            result = (rule if has_edges else _needs_no_bound)(entry, call, edge_index, rest)
+        except BAD_INPUT as error:
+            if isinstance(error, GuardError) or not indices.is_sloppy_empty(edge_index):
+                explain(error, lambda: _check_everything(entry, edge_index, rest))
+                raise
+            return call(edge_index=checked_edge_index(entry, edge_index, (None, None)), **rest)
+        if has_edges and edge_index.size(1) == 2 < edge_index.size(0):
+            _report_transposed(entry, edge_index)
         return result
 
     return guarded
 
 
-def _is_vouched_for(edge_index: Tensor, arguments: dict[str, Any]) -> bool:
-    """Whether the running layer has checked all that there is to check."""
-    return (
-        edge_index is vouched.edge_index
-        and edge_index.dtype == torch.long
-        and arguments.get("edge_weight", arguments.get("edge_attr")) is None
-        and vouched.sizes == (arguments.get("num_nodes"),) * 2
-    )
+for _rule, _names in _RULES.items():
+    for _name in _names:
+        PATCH.wraps(f"torch_geometric.utils:{_name}", optional=_name == "get_ppr")(
+            _guarded(_name, _rule)
+        )
+PATCH.wraps("torch_geometric.nn.conv.gcn_conv:gcn_norm")(_guarded("gcn_norm", _scatters))
 
 
-def _sizes(arguments: dict[str, Any]) -> Sizes:
+def _report_transposed(entry: Entry, edge_index: Tensor) -> None:
+    if len(edge_index) > 3:
+        checked_edge_index(entry, edge_index.long(), (None, None))
+    problem = "has shape [3, 2], which is read as two edges and an extra row"
+    entry.warn("edge_index", problem, "If it is three edges, transpose it with .t().contiguous()")
+
+
+def _sizes(arguments: Arguments) -> Sizes:
     size = arguments.get("num_nodes", arguments.get("size"))
-    subset = arguments.get("subset")
-    if size is None and isinstance(subset, Tensor) and subset.dtype == torch.bool:
-        size = len(subset)
-    for per_node in (arguments.get("batch"), arguments.get("y")):
-        size = len(per_node) if size is None and isinstance(per_node, Tensor) else size
-    pair = size if isinstance(size, (tuple, list)) else (size, size)
-    rows, columns = (None if count is None else int(count) for count in pair[:2])
+    per_node = arguments.get("y", arguments.get("batch"))
+    size = len(per_node) if size is None and isinstance(per_node, Tensor) else size
+    counts = size if isinstance(size, (tuple, list)) else (size, size)
+    subset: Any = arguments.get("subset")
+    rows, columns = (
+        len(mask)
+        if getattr(mask, "dtype", None) is torch.bool
+        else None
+        if count is None
+        else int(count)
+        for count, mask in zip(
+            counts, subset if "size" in arguments and subset else (subset, subset)
+        )
+    )
     return rows, columns
 
 
-def _check_companions(
-    name: str, edge_index: Tensor, sizes: Sizes, arguments: dict[str, Any]
-) -> None:
-    entry, edges = PATCH.entry(name), edge_index.size(1)
+def _check_everything(entry: Entry, edge_index: Tensor, arguments: Arguments) -> None:
+    if edge_index.numel() > 0:
+        whole = indices.is_edge_list(edge_index) and values.is_whole(edge_index)
+        if whole and edge_index.size(1) != 2:
+            indices.check_edge_range(entry, edge_index, _sizes(arguments))
+        checked_edge_index(entry, edge_index, _sizes(arguments))
+    _check_subset(entry, arguments)
+    _check_lengths(entry, edge_index, arguments)
+
+
+def _check_subset(entry: Entry, arguments: Arguments) -> None:
+    count = _sizes(arguments)[0]
     for key in ("subset", "node_idx"):
-        nodes = arguments.get(key)
-        if isinstance(nodes, Tensor) and nodes.dtype == torch.long:
-            check_ids(entry, key, nodes, sizes[0])
-    # Indexing by a permutation would silently cut longer attributes short.
+        nodes: Any = arguments.get(key)
+        listed = isinstance(nodes, Tensor) and nodes.dtype == torch.long and nodes.numel() > 0
+        if listed and count is not None and not indices.in_range(nodes, (count,)):
+            beyond = (nodes >= count) | (nodes < -count)
+            if beyond.any():
+                indices.refuse_range(entry, key, nodes, beyond, count, "nodes")
+
+
+def _check_lengths(entry: Entry, edge_index: Tensor, arguments: Arguments) -> None:
     for key in ("edge_attr", "edge_weight"):
         given = arguments.get(key)
-        if isinstance(given, Tensor) and given.dim() > 0 and len(given) != edges:
-            entry.refuse(
-                f"{key} has {len(given)} rows and edge_index has {edges} edges",
-                "Give one row per edge",
-            )
+        if isinstance(given, Tensor) and given.dim() > 0 and len(given) != edge_index.size(-1):
+            problem = f"{key} has {len(given)} rows and edge_index has {edge_index.size(-1)} edges"
+            entry.refuse(problem, "Give one row per edge", out_of_range=True)
 
 
-def _check_degrees(name: str, weights: Tensor, result: Any) -> None:
+def _check_degrees(entry: Entry, weights: Tensor, result: Any) -> None:
     """Weights that are NaN already pass: a gradient scaler expects to see and skip such steps."""
-
-    def harmless() -> bool:
-        return not values.extremes(weights)[0] < 0 or not result[1].isnan().any()
-
-    if weights.numel() == 0 or values.holds(weights, name, harmless):
+    if weights.numel() == 0 or memo.holds(
+        weights, "not negative", lambda: not values.extremes(weights)[0] < 0
+    ):
         return
-    if weights.isfinite().all():
-        PATCH.entry(name).refuse(
+    if result[1].isnan().any() and weights.isfinite().all():
+        entry.refuse(
             f"{values.first('edge_weight', weights, weights < 0)}, and a node's weights add up to "
             "less than 0, whose square root is NaN",
             "Make the weights non-negative, or turn the normalisation off",
         )
 
 
-for _name in (*_IN_RANGE, *_WELL_SHAPED):
-    PATCH.wraps(f"{_UTILS}:{_name}", optional=True)(_guarded(_name))
-PATCH.wraps(_GCN_NORM)(_guarded("gcn_norm"))
-
-
 @PATCH.wraps("torch_geometric.utils.sparse:index2ptr")
 def _compress(call: Callable[..., Tensor], index: Tensor, size: Any) -> Tensor:
-    if readable(index) and index.dim() == 1:
-        entry = PATCH.entry("index2ptr")
-        check_ids(entry, "index", index, size, "groups")
+    if readable(index) and index.dim() == 1 and len(index) > 0 and values.is_integer(index):
+        entry, count = PATCH.entry("index2ptr"), None if size is None else int(size)
+        if not indices.in_range(index, (count,)):
+            if count is None or not indices.in_range(index, (count + 1,)):
+                check_ids(entry, "index", index, count, "groups")
+            beyond = indices.outside(index, count)
+            indices.warn_of_range(entry, "index", index, beyond, count, "groups", "is left out")
         if not is_sorted(index):
             drops = torch.cat([index[:1] < index[:1], index[1:] < index[:-1]])
             problem = f"index is not sorted: {values.first('index', index, drops)}"
@@ -144,9 +243,13 @@ def _compress(call: Callable[..., Tensor], index: Tensor, size: Any) -> Tensor:
 
 @PATCH.wraps("torch_geometric.utils.sparse:ptr2index")
 def _expand(call: Callable[..., Tensor], ptr: Tensor, **rest: Any) -> Tensor:
-    if readable(ptr):
-        check_pointers(PATCH.entry("ptr2index"), "ptr", ptr, 2**62)
-    return call(ptr, **rest)
+    if not readable(ptr):
+        return call(ptr, **rest)
+    return checked_call(
+        ptr,
+        lambda: check_pointers(PATCH.entry("ptr2index"), "ptr", ptr, 2**62),
+        lambda: call(ptr, **rest),
+    )
 
 
 @PATCH.wraps("torch_geometric.sampler.utils:to_csc")
@@ -162,6 +265,5 @@ def reproduce() -> None:
 
     edges = torch.tensor([[0, 30_000, 99_999], [1, 7, 3]], dtype=torch.int32)
     expect(torch.equal(coalesce(edges), edges), "coalesce drops or reorders distinct int32 edges")
-    expect_refusal(
-        "edge_index", lambda: to_undirected(edges, num_nodes=9), "node 30000 of 9 is accepted"
-    )
+    beyond = torch.tensor([[0, 1], [3, 0]])
+    expect_refusal("edge_index", lambda: to_undirected(beyond, num_nodes=3), "an edge is lost")

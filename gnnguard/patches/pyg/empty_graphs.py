@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 from typing import Any, Callable
 
 import torch
 from torch import Tensor
+from torch_geometric.transforms import TargetIndegree
 
 from ...core.patch import Patch
+from ...guards.failures import BAD_INPUT
 from ...guards.mode import readable
 from .._expect import expect
 from .._zero_rows import zero_link
@@ -38,14 +41,14 @@ _EDGE_TRANSFORMS = (
 def _norm(call: Callable[..., Tensor], self: Any, x: Any, **rest: Any) -> Tensor:
     if not readable(x):
         return call(self, x, **rest)
+    tracks = self.training and getattr(self, "track_running_stats", False)
     if x.dim() > 0 and len(x) == 0:
+        if not tracks:
+            with contextlib.suppress(*BAD_INPUT):
+                return call(self, x, **rest)
         PATCH.entry(type(self).__name__).stepped_in()
         return x + zero_link(self.parameters())
-    if (
-        self.training
-        and getattr(self, "track_running_stats", False)
-        and readable(rest.get("batch"))
-    ):
+    if tracks and readable(rest.get("batch")):
         # Graphs without nodes would enter the running statistics as zeros.
         graphs, rest["batch"] = rest["batch"].unique(return_inverse=True)
         rest["batch_size"] = len(graphs)
@@ -69,15 +72,20 @@ def _edge_transform(call: Callable[..., Any], self: Any, data: Any) -> Any:
     if edges.numel() == 0:
         self = copy.copy(self)
         self.norm = False
-    elif (
-        getattr(self, "max", 1) is None and readable(pos) and (pos[edges[0]] == pos[edges[1]]).all()
-    ):
+    elif _divides_by_zero(self, pos, edges):
         self = copy.copy(self)
         self.max = 1.0
     else:
         return call(self, data)
     PATCH.entry(type(self).__name__).stepped_in()
     return call(self, data)
+
+
+def _divides_by_zero(transform: Any, pos: Any, edges: Tensor) -> bool:
+    by_length = not isinstance(transform, TargetIndegree) and getattr(transform, "max", 1) is None
+    if not by_length or not readable(pos) or not torch.equal(pos[edges[0, 0]], pos[edges[1, 0]]):
+        return False
+    return torch.equal(pos[edges[0]], pos[edges[1]])
 
 
 @PATCH.wraps("torch_geometric.transforms:NormalizeScale.forward")

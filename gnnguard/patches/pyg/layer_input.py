@@ -1,20 +1,25 @@
-"""PyG's layers with an edge list of the wrong device, dtype, shape or range."""
+"""PyG's layers with an edge list of the wrong device, dtype, shape or range.
+
+On the CPU torch checks each id that a layer uses, so the layer goes first and a failure is
+explained. On other devices a bad id would end the process, so the range is checked before.
+"""
 
 from __future__ import annotations
 
-import importlib
 import inspect
-from typing import Any, Callable
+from typing import Any, Callable, Iterator, NamedTuple
 
 import torch
 from torch import Tensor
+from torch_geometric import nn
 
 from ...core.entry import Entry
-from ...core.errors import GuardError
 from ...core.ledger import Ledger
-from ...core.patch import Patch, undecorated
-from ...guards.indices import Sizes, check_ids, checked_edge_index, vouched
-from ...guards.mode import eager, readable
+from ...core.patch import Patch, upstream_function
+from ...guards import indices, values
+from ...guards.failures import BAD_INPUT, explain
+from ...guards.indices import Sizes
+from ...guards.mode import eager, on_cpu, readable
 from .._expect import expect_refusal
 
 PATCH = Patch(__name__)
@@ -22,24 +27,35 @@ _EDGE_LISTS = ("edge_index", "pos_edge_index", "neg_edge_index", "hyperedge_inde
 _PER_EDGE = ("edge_weight", "edge_attr", "edge_type")
 # With one of these set, a layer does not propagate over the edges that it is given.
 _REPLACEMENTS = (
+    "propagate",
     "_propagate_forward_pre_hooks",
     "_cached_edge_index",
     "_cached_adj_t",
     "_cached_x",
     "_cached_h",
 )
+# These build a sparse matrix from the edges.
+_SPARSE_LAYERS = tuple(
+    getattr(nn, name) for name in ("PANConv", "WLConv", "FusedGATConv") if hasattr(nn, name)
+)
+
+
+class _EdgeList(NamedTuple):
+    name: str
+    edges: Tensor
+    sizes: Sizes
+    device: torch.device  # of the features
 
 
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
     # Many layers index with the edges before they propagate, so `forward` is the place to check.
-    packages = [importlib.import_module(f"torch_geometric.nn.{name}") for name in ("conv", "pool")]
+    packages = nn.conv, nn.pool
     classes = {
         value for package in packages for value in vars(package).values() if isinstance(value, type)
     }
-    for layer in classes:
-        forward = undecorated(vars(layer).get("forward"))
-        if inspect.isfunction(forward):
+    for forward in {upstream_function(vars(layer).get("forward")) for layer in classes}:
+        if forward is not None:
             code = inspect.unwrap(forward).__code__
             takes_edges = {*_EDGE_LISTS, "edge_index_dict"} & set(
                 code.co_varnames[: code.co_argcount]
@@ -49,60 +65,158 @@ def _install(ledger: Ledger) -> None:
 
 
 def _forward(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
-    if not eager() or any(map(_is_set, map(vars(self).get, _REPLACEMENTS))):
+    if not eager():
         return call(self, **arguments)
+    if not _is_ordinary(self, arguments.get("edge_index")) and _uses_given_edges(self):
+        _prepare(self, arguments)
     try:
-        return _checked_forward(call, self, arguments)
-    finally:
-        vouched.edge_index = None
-
-
-def _checked_forward(call: Callable[..., Any], self: Any, arguments: dict[str, Any]) -> Any:
-    entry = PATCH.entry(type(self).__name__)
-    for name in _EDGE_LISTS:
-        if name in arguments:
-            sides = [arguments[key] for key in ("x", "pos") if arguments.get(key) is not None]
-            arguments[name] = _checked(
-                entry, self, name, arguments[name], sides, arguments.get("size")
+        out = call(self, **arguments)
+    except BAD_INPUT as error:
+        if _uses_given_edges(self):
+            explain(error, lambda: _check_everything(self, arguments))
+        raise
+    if "edge_type" in arguments:
+        unknown = _unknown_relations(self, arguments)
+        if unknown is not None:
+            effect = "is of no relation of the layer"
+            types = arguments["edge_type"]
+            indices.warn_of_range(
+                _entry(self), "edge_type", types, unknown, self.num_relations, "relations", effect
             )
+    return out
+
+
+def _entry(layer: Any) -> Entry:
+    return PATCH.entry(type(layer).__name__)
+
+
+def _is_ordinary(layer: Any, edges: Any) -> bool:
+    """Whether there is nothing to repair, and torch will catch a bad id."""
+    return (
+        type(edges) is Tensor
+        and edges.dtype is torch.long
+        and edges.shape[:-1] == (2,)
+        and on_cpu(edges)
+        and not _trusts_ids(type(layer))
+    )
+
+
+def _trusts_ids(kind: type) -> bool:
+    """Whether a bad id would reach a kernel that does not check it, on the CPU too."""
+    return PATCH.holds("cpu_trusts_ids") or issubclass(kind, _SPARSE_LAYERS)
+
+
+def _uses_given_edges(layer: Any) -> bool:
+    for value in map(vars(layer).get, _REPLACEMENTS):
+        # PyG binds a generated `propagate` to the class, or in 2.5 to the layer.
+        if (
+            bool(value)
+            if isinstance(value, dict)
+            else value is not None and not _is_generated(value)
+        ):
+            return False
+    propagates = (vars(kind).get("propagate") for kind in type(layer).__mro__)
+    return all(
+        found is None or _is_generated(found) or upstream_function(found) for found in propagates
+    )
+
+
+def _is_generated(function: Any) -> bool:
+    return str(getattr(function, "__module__", "")).endswith("_propagate")
+
+
+def _prepare(layer: Any, arguments: dict[str, Any]) -> None:
+    """Repair the edge lists in `arguments`, and check the ids that torch would not."""
+    entry = _entry(layer)
+    for name, edges, sizes, device in _edge_lists(layer, arguments):
+        if indices.is_sloppy_empty(edges) and name in arguments:
+            arguments[name] = indices.checked_edge_index(entry, edges, sizes, name=name)
+        elif edges.device != device:
+            if "meta" in (edges.device.type, device.type):  # torch lets that pass
+                indices.checked_edge_index(entry, edges, sizes, device, name)
+        elif readable(edges) and values.is_integer(edges) and edges.dim() == 2:
+            if type(edges) is not Tensor or device.type != "cpu" or _trusts_ids(type(layer)):
+                _check_ahead(layer, arguments, name, edges, sizes)
+            too_narrow = edges.dtype != torch.int32 or PATCH.holds("scatter_needs_int64")
+            if too_narrow and type(edges) is Tensor and name in arguments:
+                arguments[name] = edges.long()
+        elif PATCH.holds("cpu_trusts_ids"):
+            indices.checked_edge_index(entry, edges, sizes, device, name)
+
+
+def _check_ahead(
+    layer: Any, arguments: dict[str, Any], name: str, edges: Tensor, sizes: Sizes
+) -> None:
+    entry, unknown = _entry(layer), _unknown_relations(layer, arguments)
+    if len(edges) != 2:
+        indices.checked_edge_index(entry, edges, sizes, name=name)
+    if unknown is not None and not _skips_relations(layer):
+        _check_relations(layer, arguments)
+
+    def used() -> Tensor:  # many layers drop self-loops before they index
+        kept = (
+            edges[0] != edges[1]
+            if getattr(layer, "add_self_loops", False)
+            else edges[0] == edges[0]
+        )
+        return kept if unknown is None or unknown.shape != kept.shape else kept & ~unknown
+
+    indices.check_edge_range(entry, edges, sizes, name, used)
+
+
+def _skips_relations(layer: Any) -> bool:
+    """RGCNConv loops over its relations. The other layers index their weights by `edge_type`."""
+    names = {kind.__name__ for kind in type(layer).__mro__}
+    return "RGCNConv" in names and "FastRGCNConv" not in names
+
+
+def _unknown_relations(layer: Any, arguments: dict[str, Any]) -> Tensor | None:
+    types: Any = arguments.get("edge_type")
+    if not readable(types) or not values.is_integer(types) or types.numel() == 0:
+        return None
+    count = getattr(layer, "num_relations", None)
+    return (
+        None
+        if count is None or indices.in_range(types, (count,))
+        else indices.outside(types, count)
+    )
+
+
+def _check_relations(layer: Any, arguments: dict[str, Any]) -> None:
+    if _unknown_relations(layer, arguments) is not None:
+        indices.check_ids(
+            _entry(layer), "edge_type", arguments["edge_type"], layer.num_relations, "relations"
+        )
+
+
+def _check_everything(layer: Any, arguments: dict[str, Any]) -> None:
+    for name, edges, sizes, device in _edge_lists(layer, arguments):
+        if not indices.is_sloppy_empty(edges):
+            indices.checked_edge_index(_entry(layer), edges, sizes, device, name)
+    _check_relations(layer, arguments)
+    _check_lengths(_entry(layer), arguments)
+
+
+def _edge_lists(layer: Any, arguments: dict[str, Any]) -> Iterator[_EdgeList]:
+    sides = [arguments[key] for key in ("x", "pos") if arguments.get(key) is not None]
+    given = [(name, arguments[name], sides, layer) for name in _EDGE_LISTS if name in arguments]
     if "edge_index_dict" in arguments and "x_dict" in arguments:
         features = arguments["x_dict"]
         for relation, edges in arguments["edge_index_dict"].items():
-            sides = [(features.get(relation[0]), features.get(relation[-1]))]
-            _checked(entry, None, f"edge_index_dict[{relation}]", edges, sides, None)
-    edge_type: Any = arguments.get("edge_type")
-    if readable(edge_type) and not edge_type.is_floating_point() and hasattr(self, "num_relations"):
-        check_ids(entry, "edge_type", edge_type, self.num_relations, "relations")
-    try:
-        return call(self, **arguments)
-    except (RuntimeError, IndexError, AssertionError) as error:
-        if not isinstance(error, GuardError):
-            _check_lengths(entry, arguments)
-        raise
-
-
-def _is_set(value: object) -> bool:
-    return bool(value) if isinstance(value, dict) else value is not None
-
-
-def _checked(entry: Entry, layer: Any, name: str, edges: Any, sides: list[Any], size: Any) -> Any:
-    if not isinstance(edges, Tensor) or edges.layout != torch.strided:
-        return edges
-    pairs = [side if isinstance(side, (tuple, list)) else (side, side) for side in sides]
-    features = [part for pair in pairs for part in pair if isinstance(part, Tensor)]
-    reference = features[0] if features else edges
-    if reference.device.type == "meta" or (edges.device.type != "meta" and not readable(edges)):
-        return edges
-    if not features and not readable(edges):
-        return edges
-
-    sizes = _sizes(layer, pairs, size)
-    if name == "hyperedge_index":
-        sizes = sizes[0], None
-    edges = checked_edge_index(entry, edges, sizes, reference.device, name)
-    vouched.edge_index, vouched.sizes = edges, sizes
-    too_narrow = edges.dtype != torch.int32 or PATCH.holds("scatter_needs_int64")
-    return edges.long() if too_narrow and type(edges) is Tensor else edges
+            ends = features.get(relation[0]), features.get(relation[-1])
+            given.append((f"edge_index_dict[{relation}]", edges, [ends], None))
+    for name, edges, sides, reader in given:
+        if not isinstance(edges, Tensor) or not (readable(edges) or edges.device.type == "meta"):
+            continue
+        pairs = [side if isinstance(side, (tuple, list)) else (side, side) for side in sides]
+        device = next(
+            (part for pair in pairs for part in pair if isinstance(part, Tensor)), edges
+        ).device
+        if device.type != "meta":
+            sources, targets = _sizes(reader, pairs, arguments.get("size"))
+            yield _EdgeList(
+                name, edges, (sources, None if name == "hyperedge_index" else targets), device
+            )
 
 
 def _sizes(layer: Any, pairs: list[Any], size: Any) -> Sizes:
@@ -111,9 +225,9 @@ def _sizes(layer: Any, pairs: list[Any], size: Any) -> Sizes:
     for row in (0, 1):
         for part in (pair[row] for pair in pairs if len(pair) == 2):
             if isinstance(part, Tensor) and part.dim() > 0:
-                # Layers differ in which dimension of a higher-dimensional input counts nodes.
-                dims = (0,) if part.dim() <= 2 else (0, -2, getattr(layer, "node_dim", 0))
-                known[row] += [part.size(dim) for dim in dims]
+                # Layers differ in which dimension of the input counts nodes.
+                dims = (0, -2, getattr(layer, "node_dim", 0))
+                known[row] += [part.size(dim) for dim in dims if -part.dim() <= dim < part.dim()]
         if isinstance(size, (tuple, list)) and size[row] is not None:
             known[row].append(int(size[row]))
     if getattr(layer, "flow", None) == "target_to_source":

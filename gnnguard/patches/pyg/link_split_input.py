@@ -10,10 +10,11 @@ import torch
 from torch import Tensor
 
 from ...core.patch import Patch
-from ...guards.indices import Sizes, checked_edge_index
+from ...guards import values
+from ...guards.indices import Sizes, check_edge_range, checked_edge_index, warn_of_edge_range
 from ...guards.mode import readable
 from .._expect import expect_refusal
-from ._link_split import TARGET, split_stores
+from ._link_split import TARGET, sides_of, split_stores
 
 PATCH = Patch(__name__)
 _SPLIT, _NEGATIVES = PATCH.entry("RandomLinkSplit"), PATCH.entry("negative_sampling")
@@ -26,10 +27,12 @@ def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
         if not isinstance(edge_index, Tensor) or not readable(edge_index):
             continue
         name = "edge_index" if store._key is None else f"data[{store._key}].edge_index"
-        checked = checked_edge_index(_SPLIT, edge_index, _sizes(store, data), name=name)
-        if checked is not edge_index:
+        if edge_index.shape[:-1] != (2,) or not values.is_whole(edge_index):
+            checked = checked_edge_index(_SPLIT, edge_index, (None, None), name=name)
             data = copy.copy(data)
             split_stores(self, data)[position][0].edge_index = checked
+        elif getattr(self, "neg_sampling_ratio", 1) > 0:  # only the negatives depend on the counts
+            check_edge_range(_SPLIT, edge_index, _sizes(store, data), name)
     return call(self, data)
 
 
@@ -51,15 +54,20 @@ def _sizes(store: Any, data: Any) -> Sizes:
 
 @PATCH.wraps("torch_geometric.utils:negative_sampling")
 def _negatives(call: Callable[..., Tensor], edge_index: Any, num_nodes: Any, **rest: Any) -> Tensor:
-    if readable(edge_index):
-        pair = num_nodes if isinstance(num_nodes, (tuple, list)) else (num_nodes, num_nodes)
-        rows, columns = (None if size is None else int(size) for size in pair[:2])
-        edge_index = checked_edge_index(_NEGATIVES, edge_index, (rows, columns))
+    if readable(edge_index) and edge_index.shape[:-1] != (2,):
+        edge_index = checked_edge_index(_NEGATIVES, edge_index, (None, None))
+    elif readable(edge_index) and rest["num_neg_samples"] != 0:
+        sides = sides_of(num_nodes)
+        rows, columns = (None if size is None else int(size) for size in (sides[0], sides[-1]))
+        warn_of_edge_range(
+            _NEGATIVES, edge_index, (rows, columns), "may bar another pair from the draw"
+        )
     return call(edge_index, num_nodes, **rest)
 
 
 def reproduce() -> None:
-    from torch_geometric.utils import negative_sampling
+    from torch_geometric.data import Data
+    from torch_geometric.transforms import RandomLinkSplit
 
-    edges = torch.tensor([[0, 1], [1, 9]])
-    expect_refusal("edge_index", lambda: negative_sampling(edges, 5), "node 9 of 5 is accepted")
+    data = Data(edge_index=torch.stack([torch.arange(20), torch.arange(1, 21)]), num_nodes=20)
+    expect_refusal("edge_index", lambda: RandomLinkSplit()(data), "node 20 of 20 is accepted")

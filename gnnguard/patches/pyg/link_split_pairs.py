@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import copy
-import inspect
 from typing import Any, Callable
 
+import numpy
 import torch
 from torch import Tensor
-from torch_geometric.utils import negative_sampling
 
-from ...core.ledger import View, with_globals
-from ...core.patch import Patch
+from ...core.ledger import View, globals_of, with_globals
+from ...core.patch import Patch, upstream_function
 from ...guards.mode import readable
 from ...kernels.layout import stable_order
 from ...ops._negatives import Pairs, first_seen, new_keys, sample_pairs
@@ -26,7 +25,7 @@ _ENTRY = PATCH.entry("RandomLinkSplit")
 @PATCH.wraps(TARGET)
 def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
     stores = split_stores(self, data)
-    if not stores or not all(readable(getattr(store, "edge_index", None)) for store, _ in stores):
+    if not stores or not all(_has_ids(getattr(store, "edge_index", None)) for store, _ in stores):
         return call(self, data)
     data = copy.copy(data)
     spaces, pools = [], []  # per store: its pairs, and the keys of the edges that get shuffled
@@ -36,21 +35,23 @@ def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
         edges = store.edge_index
         top = int(edges.max()) + 1 if edges.numel() > 0 else 0
         spaces.append(Pairs(top, top, False, undirected))
+        shuffled = torch.arange(edges.size(1), device=edges.device)
         if undirected:
             store.edge_index = edges = _with_low_to_high(spaces[-1], edges)
-            edges = edges[:, edges[0] <= edges[1]]
-        pools.append(spaces[-1].keys(edges))
+            shuffled = shuffled[edges[0] <= edges[1]]
+        pools.append(_identities(store, shuffled, spaces[-1].keys(edges)[shuffled]))
 
-    seen = inspect.unwrap(call).__globals__["torch"]
+    seen, negative_sampling = (globals_of(call)[name] for name in ("torch", "negative_sampling"))
+    stock = upstream_function(negative_sampling) is negative_sampling  # or else the program's own
 
     def randperm(n: int, **options: Any) -> Tensor:
         return _with_copies_together(self, seen.randperm(n, **options), pools.pop(0))
 
-    own, remaining = not keeps_upstream(), [space.undirected for space in spaces]
+    own, remaining = stock and not keeps_upstream(), [space.undirected for space in spaces]
 
     def negatives(edges: Tensor, size: Any, num_neg_samples: int, **options: Any) -> Tensor:
         if not (remaining.pop(0) and own):
-            return negative_sampling(edges, size, num_neg_samples, **options)
+            return negative_sampling(edges, size, num_neg_samples=num_neg_samples, **options)
         pairs = Pairs(size, size, False, True)  # unordered from the start: nothing to separate
         taken = pairs.keys(edges)[edges[0] <= edges[1]]
         return pairs.edges(sample_pairs(_ENTRY, pairs, taken, num_neg_samples))
@@ -58,10 +59,37 @@ def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
     replaced = {"torch": View(seen, randperm=randperm), "negative_sampling": negatives}
     splits = with_globals(call, **replaced)(self, data)
     for position, ((store, _), space) in enumerate(zip(split_stores(self, data), spaces)):
-        if space.undirected and not own:
+        if space.undirected and stock and not own:
             parts = [split_stores(self, split)[position][0] for split in splits]
             _separate_negatives(self, store, parts)
     return splits
+
+
+def _has_ids(edges: Any) -> bool:
+    return readable(edges) and edges.shape[:-1] == (2,) and (edges.numel() == 0 or edges.min() >= 0)
+
+
+def _identities(store: Any, positions: Tensor, keys: Tensor) -> Tensor | None:
+    """A number per edge that only its copies share, or None if no edge has any.
+
+    Edges between the same nodes that differ in an attribute are different facts, not copies.
+    """
+    firsts = first_seen(keys)
+    repeated = (firsts.bincount()[firsts] > 1).nonzero()[:, 0]
+    if len(repeated) == 0:
+        return None
+    rows, columns = positions[repeated], [firsts[repeated]]
+    for name, value in store.items():
+        if name == "edge_index" or not store.is_edge_attr(name) or len(value) != store.num_edges:
+            continue
+        if not isinstance(value, Tensor):
+            texts = numpy.array([str(value[row]) for row in rows.tolist()])
+            columns.append(rows.new_tensor(numpy.unique(texts, return_inverse=True)[1].tolist()))
+        elif value.numel() > 0 and value.layout == torch.strided:
+            table = value.detach()[rows].reshape(len(rows), -1)
+            columns.append(table.unique(dim=0, return_inverse=True)[1].to(rows.device))
+    firsts[repeated] = len(keys) + torch.stack(columns, 1).unique(dim=0, return_inverse=True)[1]
+    return firsts
 
 
 def _with_low_to_high(pairs: Pairs, edges: Tensor) -> Tensor:
@@ -80,9 +108,9 @@ def _with_low_to_high(pairs: Pairs, edges: Tensor) -> Tensor:
     return torch.where(turned, edges.flip(0), edges)
 
 
-def _with_copies_together(transform: Any, shuffled: Tensor, keys: Tensor) -> Tensor:
+def _with_copies_together(transform: Any, shuffled: Tensor, keys: Tensor | None) -> Tensor:
     """Put all copies of a repeated edge into one split, as far as the sizes allow."""
-    if len(new_keys(keys[:0], keys)) == len(keys):
+    if keys is None:
         return shuffled
     val, test = (
         int(n * len(keys)) if isinstance(n, float) else n
@@ -141,7 +169,7 @@ def _separate_negatives(transform: Any, whole: Any, parts: list[Any]) -> None:
     if len(suspects) == 0:
         return
     _ENTRY.stepped_in()
-    fresh = sample_pairs(_ENTRY, pairs, keys, len(suspects))
+    fresh = sample_pairs(_ENTRY, pairs, keys, len(suspects), aside=True)
     every[:, suspects[: len(fresh)]] = pairs.edges(fresh).to(every.dtype)
     kept = torch.ones_like(clashes)
     kept[suspects[len(fresh) :]] = False  # no unused pair is left for these

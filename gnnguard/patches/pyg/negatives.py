@@ -7,18 +7,28 @@ from typing import Any, Callable
 import torch
 from torch import Tensor
 
+from ...core.ledger import globals_of
 from ...core.patch import Patch
-from ...guards.indices import checked_edge_index
+from ...guards import indices
 from ...guards.mode import readable
 from ...kernels.layout import offsets_of, stable_order
-from ...ops._negatives import Pairs, new_keys, sample_pairs, sample_per_edge
+from ...ops._negatives import (
+    Pairs,
+    barred_per_node,
+    check_count,
+    new_keys,
+    sample_pairs,
+    sample_per_edge,
+)
 from .._expect import expect
 from .._point_ops import keeps_upstream
 from ._batches import by_graph
+from ._link_split import sides_of
 
 PATCH = Patch(__name__)
 _ENTRY = PATCH.entry("negative_sampling")
 _UTILS = "torch_geometric.utils"
+_MINUTES_OF_REDRAWS = 10**9  # in edges looked at
 
 
 @PATCH.wraps(f"{_UTILS}:negative_sampling")
@@ -30,12 +40,11 @@ def _negatives(
     method: str,
     force_undirected: bool,
 ) -> Tensor:
-    if not readable(edge_index) or method not in ("sparse", "dense"):
+    if not _is_plain(edge_index) or method not in ("sparse", "dense"):
         return call(edge_index, num_nodes, num_neg_samples, method, force_undirected)
-    edges, bipartite = edge_index.long(), isinstance(num_nodes, (tuple, list))
-    if not bipartite:
-        num_nodes = _node_count(edges, num_nodes)
-    rows, columns = map(int, num_nodes if bipartite else (num_nodes, num_nodes))
+    edges, sides = edge_index.long(), sides_of(num_nodes)
+    bipartite = len(sides) == 2
+    rows, columns = (_node_count(edges, size) for size in (sides[0], sides[-1]))
     pairs = Pairs(rows, columns, bipartite, force_undirected and not bipartite)
     wanted = edges.size(1) if num_neg_samples is None else num_neg_samples
     wanted = int(wanted * edges.size(1) if isinstance(wanted, float) else wanted)
@@ -44,27 +53,47 @@ def _negatives(
     count = wanted // (1 + pairs.undirected)
     if count == 0:
         return edges.new_empty(2, 0)
+    check_count(_ENTRY, pairs, count, edges.device)
 
-    kept = edges.new_empty(0)
-    if keeps_upstream() and _draws_at_random(pairs, edges, count):
-        theirs = call(edges, num_nodes, wanted, method, force_undirected)
+    def real_keys() -> Tensor:
+        inside = ~indices.edges_outside(edges, (rows, columns)).any(0)
+        return pairs.keys(edges[:, inside if bipartite else inside & (edges[0] != edges[1])])
+
+    theirs = None
+    if keeps_upstream() and (
+        _draws_at_random(pairs, edges, count) or count >= pairs.size() - len(real_keys().unique())
+    ):
+        theirs = call(
+            edges, (rows, columns) if bipartite else rows, wanted, method, force_undirected
+        ).long()
         if not pairs.undirected and theirs.size(1) == count:
             return theirs
-        kept = pairs.keys(theirs[:, : theirs.size(1) // (1 + pairs.undirected)].long())
-        kept = kept[new_keys(pairs.keys(edges), kept)]
-        if len(kept) == count:
-            return theirs
+    real = real_keys()
+    drawn = (
+        real[:0]
+        if theirs is None
+        else pairs.keys(theirs[:, : theirs.size(1) // (1 + pairs.undirected)])
+    )
+    kept = drawn[new_keys(real, drawn)]
+    more = sample_pairs(
+        _ENTRY, pairs, torch.cat([real, kept]), count - len(kept), aside=theirs is not None
+    )
+    if theirs is not None and len(kept) == len(drawn) and len(more) == 0:
+        return theirs
     _ENTRY.stepped_in()
-    more = sample_pairs(_ENTRY, pairs, torch.cat([pairs.keys(edges), kept]), count - len(kept))
     found = pairs.edges(torch.cat([kept, more]))
     return torch.cat([found, found.flip(0)], 1) if pairs.undirected else found
+
+
+def _is_plain(edge_index: Any) -> bool:
+    return readable(edge_index) and edge_index.shape[:-1] == (2,)
 
 
 def _draws_at_random(pairs: Pairs, edges: Tensor, count: int) -> bool:
     """Asked for nearly all that is left, upstream takes the first pairs in order."""
     counted = edges[0] < edges[1] if pairs.undirected else edges[0] != edges[1]
-    left = pairs.size() - (edges.size(1) if pairs.loops else int(counted.sum()))
-    return left > 0 and int(1.1 * count * pairs.size() / left) + 1 < pairs.size()
+    taken = edges.size(1) if pairs.loops else int(counted.sum())
+    return taken < pairs.size() and int(1.1 * count / (1 - taken / pairs.size())) < pairs.size()
 
 
 def _node_count(edges: Tensor, num_nodes: Any) -> int:
@@ -75,10 +104,8 @@ def _node_count(edges: Tensor, num_nodes: Any) -> int:
 
 @PATCH.wraps(f"{_UTILS}:batched_negative_sampling")
 def _batched(call: Callable[..., Tensor], edge_index: Any, batch: Any, **rest: Any) -> Tensor:
-    if not readable(edge_index):
+    if not _is_plain(edge_index):
         return call(edge_index, batch, **rest)
-    from torch_geometric.utils import negative_sampling
-
     given = list(batch) if isinstance(batch, (tuple, list)) else [batch]
     edges, batch, _ = by_graph(
         PATCH.entry("batched_negative_sampling"), edge_index, batch, None, True
@@ -92,8 +119,9 @@ def _batched(call: Callable[..., Tensor], edge_index: Any, batch: Any, **rest: A
     for graph in range(done, count):
         sizes = (ptrs[:, graph + 1] - ptrs[:, graph]).tolist()
         size = sizes[0] if len(given) == 1 else tuple(sizes)
-        parts.append(negative_sampling(edges[:, :0], size, **rest) + ptrs[:, graph, None])
-    found = torch.cat(parts, 1)
+        negatives = globals_of(call)["negative_sampling"](edges[:, :0], size, **rest)
+        parts.append(negatives + ptrs[:, graph, None])
+    found = torch.cat(parts, 1).long()
     return torch.stack([stable_order(ids)[row] for row, ids in zip(found, (given[0], given[-1]))])
 
 
@@ -104,18 +132,34 @@ def _structured(
     if not readable(edge_index):
         return call(edge_index, num_nodes, contains_neg_self_loops)
     entry = PATCH.entry("structured_negative_sampling")
-    edges = checked_edge_index(entry, edge_index, (num_nodes, num_nodes)).long()
+    if not _is_plain(edge_index):
+        edge_index = indices.checked_edge_index(entry, edge_index, (None, None))
+    edges = edge_index.long()  # its keys would overflow a narrower type
     count = _node_count(edges, num_nodes)
+    # Sources are only compared, so they may be of another kind than the `count` candidates.
+    indices.warn_of_edge_range(entry, edges, (None, count), "bars another node's candidate")
     if edges.numel() == 0:
-        return edges[0], edges[1], edges[1].clone()
-    if keeps_upstream():
-        # Upstream redraws until every edge is served, which takes long if a node has few negatives.
-        crowded = int(edges[0].bincount().max()) + (not contains_neg_self_loops)
-        if (count - crowded) * 50 >= count:
-            return call(edges, count, contains_neg_self_loops)
-    negatives = sample_per_edge(entry, edges, count, contains_neg_self_loops)
-    entry.stepped_in()
-    return edges[0], edges[1], negatives
+        negatives = edges[1].clone()
+    elif (
+        count < 1
+        or edges.min() < 0
+        or (keeps_upstream() and _ends_soon(edges, count, contains_neg_self_loops))
+    ):
+        negatives = call(edges, count, contains_neg_self_loops)[2]
+    else:
+        negatives = sample_per_edge(entry, edges, count, contains_neg_self_loops)
+        entry.stepped_in()
+    return edge_index[0], edge_index[1], negatives
+
+
+def _ends_soon(edges: Tensor, count: int, loops: bool) -> bool:
+    """Upstream looks at all edges again for each redraw, until every one has a negative."""
+    if edges.size(1) < count // 2:
+        return True
+    free = count - int(edges[0].bincount().max()) - (not loops)
+    if free < count // 2 or edges[1].max() >= count:  # repeated edges bar less than they seem to
+        free = count - int(barred_per_node(edges, count, loops)[1][edges[0]].max())
+    return free > 0 and (count / free - 2) * edges.size(1) < _MINUTES_OF_REDRAWS
 
 
 def reproduce() -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any, Callable
 
 import torch
@@ -10,8 +9,9 @@ import torch_geometric
 
 from ...core.ledger import View, with_globals
 from ...core.patch import Patch
+from ...guards import values
 from ...guards.indices import check_csr, check_ids
-from ...guards.sampling import check_weights
+from ...guards.sampling import all_usable
 from .._expect import expect
 from .._point_ops import keeps_upstream
 from ._sampler_ops import PygLib, TorchSparse
@@ -35,6 +35,7 @@ def _init(call: Callable[..., None], self: Any, **arguments: Any) -> None:
 def _sample(call: Callable[..., Any], self: Any, seed: Any, seed_time: Any, **rest: Any) -> Any:
     _check(self, seed)
     if keeps_upstream(_upstream_can(self, seed)):
+        _warn_of_weights(self)  # gnnguard's sampler refuses them, but only on the edges it reaches
         return call(self, seed, seed_time, **rest)
     _ENTRY.stepped_in()
     ops = View(torch.ops, pyg=PygLib(_ENTRY), torch_sparse=TorchSparse(_ENTRY, self.edge_weight))
@@ -69,16 +70,34 @@ def _check(sampler: Any, seed: Any) -> None:
         name = "input_nodes" if node_type is None else f"input_nodes of type {node_type!r}"
         check_ids(_ENTRY, f"this batch's {name}", ids, counts.get(node_type))
     if isinstance(seed, dict):
-        types = sampler.to_edge_type
         parts = [
-            (types[key][0], sampler.colptr_dict[key], row) for key, row in sampler.row_dict.items()
+            (key, sampler.to_edge_type[key][0], sampler.colptr_dict[key], row)
+            for key, row in sampler.row_dict.items()
         ]
     else:
-        parts = [(None, sampler.colptr, sampler.row)]
-    for source, colptr, row in parts:
+        parts = [(None, None, sampler.colptr, sampler.row)]
+    per_edge = {
+        "weight_attr": sampler.edge_weight,
+        "time_attr": getattr(sampler, "edge_time", None),
+    }
+    for key, source, colptr, row in parts:
         check_csr(_ENTRY, colptr, row, counts.get(source), "edge_index")
+        for name, given in per_edge.items():
+            rows = _by_type(given).get(key)
+            if rows is not None and len(rows) < len(row):
+                _ENTRY.refuse(
+                    f"{name} has {len(rows)} values for {len(row)} edges", "Give one per edge"
+                )
+        times = _by_type(sampler.node_time).get(source)
+        if times is not None and len(times) != counts.get(source):
+            check_csr(_ENTRY, colptr, row, len(times), "time_attr is too short: edge_index")
+
+
+def _warn_of_weights(sampler: Any) -> None:
     for weights in _by_type(sampler.edge_weight).values():
-        check_weights(_ENTRY, "weight_attr", weights, functools.partial(torch.arange, len(weights)))
+        if not all_usable(weights):
+            problem = f"is no probability: {values.first('weight_attr', weights, ~(weights >= 0))}"
+            _ENTRY.warn("weight_attr", problem, "Give an edge the weight 0 to exclude it")
 
 
 def reproduce() -> None:

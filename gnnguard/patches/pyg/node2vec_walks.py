@@ -21,12 +21,14 @@ _ENTRY = PATCH.entry("Node2Vec")
 
 @PATCH.wraps("torch_geometric.nn:Node2Vec.pos_sample")
 def _walks(call: Callable[..., Tensor], self: Any, batch: Tensor) -> Tensor:
-    if not readable(batch):
+    walk = self.random_walk_fn
+    provided = walk is _pointer_ops.random_walk or walk is _pointer_ops.random_walk_with_edges
+    if not readable(batch) or not (provided or type(walk).__module__.startswith("torch.")):
         return call(self, batch)
     check_csr(_ENTRY, self.rowptr, self.col, self.num_nodes)
     _walk.check_walks(_ENTRY, batch.reshape(-1), self.num_nodes, self.walk_length, self.p, self.q)
     # pyg-lib's walks are uniform only.
-    from_cluster = "torch_cluster" in str(getattr(self.random_walk_fn, "_qualified_op_name", ""))
+    from_cluster = "torch_cluster" in str(getattr(walk, "_qualified_op_name", ""))
     right = not is_biased_wrongly(self.p, self.q) if from_cluster else (self.p, self.q) == (1, 1)
     if keeps_upstream() and right and self.walk_length > 0:
         return call(self, batch)

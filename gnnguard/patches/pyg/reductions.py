@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
-from typing import Any, Callable, Iterator
+from typing import Any, Callable
 
 import torch
 import torch_geometric
 from torch import Tensor
 
-from ...core import settings
-from ...core.errors import GuardError
 from ...core.patch import Patch
+from ...guards.failures import checked_call
 from ...guards.groups import check_group_index, check_group_pointers
 from ...guards.indices import check_ids
-from ...guards.mode import checked_by_torch, readable
+from ...guards.mode import checked_by_torch, eager, readable, worth_a_look
 from ...ops import _scatter, _segment
 from .._expect import expect
 
@@ -22,44 +20,41 @@ PATCH = Patch(__name__)
 _EXTREMES = ("min", "max", "amin", "amax")
 
 
-@contextlib.contextmanager
-def checking(index: Tensor, check: Callable[[], None]) -> Iterator[None]:
-    """torch checks ids itself on the CPU, so there `check` runs only to explain a failure."""
-    if index.device.type != "cpu":
-        check()
-    try:
-        yield
-    except (RuntimeError, IndexError, ValueError) as error:
-        if not isinstance(error, GuardError):
-            check()
-        raise
-
-
 @PATCH.wraps("torch_geometric.utils:scatter")
 def _scatter_rows(
     call: Callable[..., Tensor], src: Any, index: Any, dim: int, dim_size: Any, reduce: str
 ) -> Tensor:
-    if reduce not in _EXTREMES and checked_by_torch(index):
-        try:
-            return call(src, index, dim, dim_size, reduce)
-        except (RuntimeError, IndexError):
+    if not checked_by_torch(index) and not readable(index):
+        return call(src, index, dim, dim_size, reduce)
+    if index.dtype is torch.int32:  # torch takes it from 2.8, but its backward misreads it
+        index = index.long()
+
+    def check() -> None:
+        if index.dim() == 1:
             check_group_index(PATCH.entry("scatter"), src, index, dim, dim_size)
-            raise
-    if (
-        not readable(src)
-        or not readable(index)
-        or index.dim() != 1
-        or not -src.dim() <= dim < src.dim()
-    ):
+
+    def run() -> Tensor:
+        if reduce in _EXTREMES and _shares_gradient_with_zero(src, index, dim):
+            count = int(index.max()) + 1 if dim_size is None else dim_size
+            return _scatter.shared_extreme(src, index, dim, count, reduce.endswith("max"))
         return call(src, index, dim, dim_size, reduce)
-    entry = PATCH.entry("scatter")
-    with checking(index, lambda: check_group_index(entry, src, index, dim, dim_size)):
-        by_torch = not (src.is_cuda and torch_geometric.typing.WITH_TORCH_SCATTER)
-        if reduce in _EXTREMES and by_torch and src.requires_grad and torch.is_grad_enabled():
-            if dim_size is None:
-                dim_size = int(index.max()) + 1 if index.numel() > 0 else 0
-            return _scatter.shared_extreme(src, index, dim, dim_size, reduce.endswith("max"))
-        return call(src, index, dim, dim_size, reduce)
+
+    return checked_call(index, check, run)
+
+
+def _shares_gradient_with_zero(src: Any, index: Tensor, dim: int) -> bool:
+    """PyG reduces into zeros, and torch counts such a zero among a group's ties."""
+    return (
+        eager()
+        and index.dim() == 1
+        and len(index) > 0
+        and readable(src)
+        and src.requires_grad
+        and torch.is_grad_enabled()
+        and -src.dim() <= dim < src.dim()
+        and not index.is_floating_point()
+        and not (src.is_cuda and torch_geometric.typing.WITH_TORCH_SCATTER)
+    )
 
 
 @PATCH.wraps("torch_geometric.utils:segment")
@@ -70,19 +65,25 @@ def _segment_rows(call: Callable[..., Tensor], src: Any, ptr: Any, reduce: str) 
     check_group_pointers(entry, "ptr", ptr, src)
     if torch_geometric.typing.WITH_TORCH_SCATTER or ptr.dim() > 1:
         return call(src, ptr, reduce)
-    # torch's kernel needs a float type, and PyG then turns each infinity into 0.
-    looks = reduce in _EXTREMES and (settings.active.strict or not src.is_cuda)
-    if src.is_floating_point() and not (looks and src.isinf().any()):
-        return call(src, ptr, reduce)
-    entry.stepped_in()
-    return _segment.segment_csr(src, ptr, None, reduce[-3:] if reduce in _EXTREMES else reduce)
+    name = reduce[-3:] if reduce in _EXTREMES else reduce
+    if not src.is_floating_point():  # torch's kernel takes no other type
+        entry.stepped_in()
+        return _segment.segment_csr(src, ptr, None, name)
+    out = call(src, ptr, reduce)
+    # PyG turns each infinity into 0. That is meant for groups that are empty or wholly masked.
+    winner = float("inf" if name == "max" else "-inf")
+    if reduce in _EXTREMES and worth_a_look(src) and (src == winner).any():
+        entry.stepped_in()
+        exact = _segment.segment_csr(src, ptr, None, name)
+        return torch.where(exact == winner, exact, out)
+    return out
 
 
 @PATCH.wraps("torch_geometric.utils:softmax")
 def _softmax(
     call: Callable[..., Tensor], src: Any, index: Any, ptr: Any, num_nodes: Any, dim: int
 ) -> Tensor:
-    if ptr is not None:
+    if readable(ptr) and (index is None or ptr.dim() == 1):
         check_group_pointers(PATCH.entry("softmax"), "ptr", ptr, src, dim)
     return call(src, index, ptr, num_nodes, dim)
 
@@ -91,8 +92,11 @@ def _softmax(
 def _degree(call: Callable[..., Tensor], index: Any, num_nodes: Any, **rest: Any) -> Tensor:
     if not readable(index):
         return call(index, num_nodes, **rest)
-    with checking(index, lambda: check_ids(PATCH.entry("degree"), "index", index, num_nodes)):
-        return call(index, num_nodes, **rest)
+    return checked_call(
+        index,
+        lambda: check_ids(PATCH.entry("degree"), "index", index, num_nodes),
+        lambda: call(index, num_nodes, **rest),
+    )
 
 
 @PATCH.wraps("torch_geometric.nn:MessagePassing._index_select_safe", optional=True)

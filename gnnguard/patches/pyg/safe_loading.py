@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pickle
-from typing import Any
+from typing import Any, Callable
 
 import torch
 from torch_geometric.data import Batch, Data, HeteroData, TemporalData, batch, data, storage
@@ -34,7 +34,17 @@ def _install(ledger: Ledger) -> None:
     stores = [storage.BaseStorage, storage.GlobalStorage, storage.NodeStorage, storage.EdgeStorage]
     getter = (Getter, f"{batch.__name__}.DynamicInheritanceGetter")
     graphs = [Data, HeteroData, TemporalData, Batch, data.DataEdgeAttr, data.DataTensorAttr]
-    allow(ledger, [*graphs, *stores, new_batch, getter])
+    allow(ledger, [*graphs, *stores, storage.AttrType, new_batch, getter])
+
+
+@PATCH.wraps("torch_geometric.data.storage:BaseStorage.__getstate__")
+def _state(call: Callable[..., dict[str, Any]], self: Any) -> dict[str, Any]:
+    """PyG caches which attributes are per node in a defaultdict, which weights_only cannot fill."""
+    state = call(self)
+    if "_cached_attr" in state:
+        cached = state["_cached_attr"]
+        state["_cached_attr"] = {kind: cached.get(kind, set()) for kind in storage.AttrType}
+    return state
 
 
 def reproduce() -> None:

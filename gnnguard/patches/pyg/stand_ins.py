@@ -30,7 +30,7 @@ def _install(ledger: Ledger) -> None:
     if is_stand_in("torch_scatter"):  # PyG's own reductions then keep their results and speed
         for name, holder in list(sys.modules.items()):
             if name.startswith("torch_geometric") and vars(holder).get("WITH_TORCH_SCATTER"):
-                ledger.set(holder, "WITH_TORCH_SCATTER", False)
+                vars(holder)["WITH_TORCH_SCATTER"] = False  # for good: bare PyG has it so too
     if not PATCH.holds("uses_torch_cluster") or flags.WITH_TORCH_CLUSTER:
         return
     try:

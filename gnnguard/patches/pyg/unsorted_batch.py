@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from ...core.patch import Patch
-from ...guards.groups import is_sorted
+from ...guards.failures import checked_call
 from ...guards.mode import readable
 from .._expect import expect
-from ._batches import by_graph, inverse, sorting_order
+from ._batches import by_graph, check_batch, inverse, is_unsorted, sorting_order
 
 PATCH = Patch(__name__)
 _UTILS = "torch_geometric.utils"
@@ -21,32 +21,45 @@ _UTILS = "torch_geometric.utils"
 def _to_dense(
     call: Callable[..., Any], x: Any, batch: Any, batch_size: Any, max_num_nodes: Any, **rest: Any
 ) -> Any:
-    order = sorting_order(PATCH.entry("to_dense_batch"), batch, x, batch_size)
+    def run() -> Any:
+        return call(x, batch, batch_size=batch_size, max_num_nodes=max_num_nodes, **rest)
+
+    if not readable(batch):
+        return run()
+    entry = PATCH.entry("to_dense_batch")
+    order = sorting_order(entry, batch, x, batch_size)
     if order is not None:
         x, batch = x[order], batch[order]
-    elif readable(batch) and len(batch) == 0:
-        shape = (batch_size or 0, max_num_nodes or 0)
+    elif batch.numel() == 0 and not batch_size:
+        shape = (0, max_num_nodes or 0)
         dense = x.new_full((*shape, *x.shape[1:]), rest["fill_value"]) + x.sum().to(x.dtype)
         return dense, torch.zeros(shape, dtype=torch.bool, device=x.device)
-    return call(x, batch, batch_size=batch_size, max_num_nodes=max_num_nodes, **rest)
+    return checked_call(batch, lambda: check_batch(entry, batch, x, batch_size), run)
 
 
 @PATCH.wraps(f"{_UTILS}:to_dense_adj")
 def _to_dense_adj(call: Callable[..., Tensor], edge_index: Any, batch: Any, **rest: Any) -> Tensor:
     entry = PATCH.entry("to_dense_adj")
-    if readable(batch) and readable(edge_index):
+    if is_unsorted(batch) and readable(edge_index):
         edge_index, batch = by_graph(entry, edge_index, batch, rest["batch_size"])[:2]
     return call(edge_index, batch, **rest)
 
 
 @PATCH.wraps(f"{_UTILS}:unbatch")
 def _unbatch(call: Callable[..., Any], src: Any, batch: Any, dim: int, **rest: Any) -> Any:
-    order = sorting_order(PATCH.entry("unbatch"), batch, src, rest.get("batch_size"), dim)
+    if not readable(batch):
+        return call(src, batch, dim, **rest)
+    entry, count = PATCH.entry("unbatch"), rest.get("batch_size")
+    order = sorting_order(entry, batch, src, count, dim)
     if order is not None:
         src, batch = src.index_select(dim, order), batch[order]
-    elif readable(batch) and len(batch) == 0 and not rest.get("batch_size"):
+    elif batch.numel() == 0 and not count:
         return ()
-    return call(src, batch, dim, **rest)
+    return checked_call(
+        batch,
+        lambda: check_batch(entry, batch, src, count, dim),
+        lambda: call(src, batch, dim, **rest),
+    )
 
 
 @PATCH.wraps(f"{_UTILS}:unbatch_edge_index")
@@ -59,21 +72,20 @@ def _unbatch_edges(call: Callable[..., Any], edge_index: Any, batch: Any, **rest
     )
     count = rest.get("batch_size") or (int(batch[-1]) + 1 if len(batch) > 0 else 0)
     parts = call(edge_index, batch, **rest) if edge_index.numel() > 0 else ()
-    return (
-        *parts,
-        *[edge_index[:, :0]] * (count - len(parts)),
-    )  # it drops last graphs without edges
+    # It drops the last graphs if they have no edges.
+    return (*parts, *[edge_index[:, :0]] * (count - len(parts)))
 
 
 @PATCH.wraps(f"{_UTILS}:to_nested_tensor")
 def _to_nested(call: Callable[..., Tensor], x: Any, batch: Any, **rest: Any) -> Tensor:
-    order = sorting_order(PATCH.entry("to_nested_tensor"), batch, x, rest["batch_size"])
+    used = batch if rest["ptr"] is None else None
+    order = sorting_order(PATCH.entry("to_nested_tensor"), used, x, rest["batch_size"])
     return call(x, batch, **rest) if order is None else call(x[order], batch[order], **rest)
 
 
 @PATCH.wraps(f"{_UTILS}:shuffle_node")
 def _shuffle(call: Callable[..., Any], x: Any, batch: Any, **rest: Any) -> Any:
-    order = sorting_order(PATCH.entry("shuffle_node"), batch, x)
+    order = sorting_order(PATCH.entry("shuffle_node"), batch if rest["training"] else None, x)
     if order is None:
         return call(x, batch, **rest)
     permutation = order[call(x[order], batch[order], **rest)[1]][inverse(order)]
@@ -94,11 +106,9 @@ def _on_points(call: Callable[..., Tensor], self: Any, x: Any, batch: Any, **res
         if order is not None:
             sides[side], batches[side] = sides[side][order], ids[order]
             rest = {name: rows[order] for name, rows in rest.items()}  # XConv's pos
-    # pyg-lib ignores strides.
-    sides, rest = (
-        [side.contiguous() for side in sides],
-        {k: v.contiguous() for k, v in rest.items()},
-    )
+    if PATCH.holds("searches_with_pyg_lib"):  # which ignores strides
+        sides = [side.contiguous() for side in sides]
+        rest = {name: rows.contiguous() for name, rows in rest.items()}
     x, batch = (tuple(sides), tuple(batches)) if paired else (sides[0], batches[0])
     out = call(self, x=x, batch=batch, **rest)
     return out if order is None else out[inverse(order)]
@@ -108,7 +118,7 @@ def _on_points(call: Callable[..., Tensor], self: Any, x: Any, batch: Any, **res
 def _with_attention(
     call: Callable[..., Tensor], self: Any, x: Any, edge_index: Any, batch: Any, **rest: Any
 ) -> Tensor:
-    if not readable(batch) or is_sorted(batch):
+    if not is_unsorted(batch):
         return call(self, x, edge_index, batch, **rest)
     entry = PATCH.entry("GPSConv")
     if not readable(edge_index):

@@ -1,8 +1,7 @@
-"""The real torch_scatter: ids and pointers that it trusts, and infinities that it loses."""
+"""The real torch_scatter: ids and pointers that it trusts, and a logsumexp that loses -inf."""
 
 from __future__ import annotations
 
-import contextlib
 import inspect
 from typing import Any, Callable
 
@@ -11,16 +10,16 @@ import torch_scatter
 from torch import Tensor
 
 from ... import ops
-from ...core import settings
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from ...guards import values
 from ...guards.groups import check_group_index, check_group_pointers, is_sorted
 from ...guards.indices import check_ids
-from ...guards.mode import readable
+from ...guards.mode import readable, worth_a_look
+from ...guards.points import is_finite
 from ...ops._segment import check_gather_pointers
-from .._expect import expect
-from .._point_ops import keeps_upstream
+from ...standins import extensions
+from .._expect import expect, expect_refusal
+from .._point_ops import keeps_upstream, unless_declined
 from .._script_functions import unscript
 
 PATCH = Patch(__name__)
@@ -40,7 +39,7 @@ def _install(ledger: Ledger) -> None:
 
 
 def _guarded(name: str) -> Callable[..., Any]:
-    entry, own = PATCH.entry(name), getattr(ops, name)
+    entry, own = PATCH.entry(name), extensions.function(name)
 
     def reduce(call: Callable[..., Any], src: Tensor, **rest: Any) -> Any:
         index, out = rest["index" if "index" in rest else "indptr"], rest.get("out")
@@ -57,26 +56,30 @@ def _guarded(name: str) -> Callable[..., Any]:
             count = rest.get("dim_size") if out is None else out.size(dim)
             check_group_index(entry, src, index, dim, count)
 
+        upstreams = keeps_upstream() or not PATCH.holds("has_scatter_reduce")
         in_order = not name.endswith("_coo") or is_sorted(index)
-        usable = index.dtype == torch.long and (index.numel() > 0 or "dim" not in rest)
-        if keeps_upstream() and in_order and usable and not _loses_a_value(name, src):
-            return call(src, **rest)
+        # With no items its product is 0, and its gathers read or leave foreign memory.
+        usable = index.numel() > 0 or not name.endswith(("_mul", "_coo"))
+        usable = usable and (name != "gather_csr" or not worth_a_look(index) or bool(index.any()))
+        if upstreams and in_order and usable and index.dtype == torch.long:
+            theirs = call(src, **rest) if index.numel() > 0 else unless_declined(call, src, **rest)
+            if name == "scatter_logsumexp" and theirs is not None and out is None:
+                return _with_infinities(theirs, src, rest)
+            if theirs is not None:
+                return theirs
         entry.stepped_in()
         return own(src, **rest)
 
     return reduce
 
 
-def _loses_a_value(name: str, src: Tensor) -> bool:
-    """Upstream takes the type's last finite value, and all beyond it, for "nothing here"."""
-    compares = any(word in name for word in ("min", "max", "logsumexp"))
-    if not compares or src.numel() == 0 or (src.is_cuda and not settings.active.strict):
-        return False  # on a GPU, looking would cost a sync for every call
-    with contextlib.suppress(TypeError):
-        limits = (torch.finfo if src.is_floating_point() else torch.iinfo)(src.dtype)
-        low, high = values.extremes(src)
-        return not limits.min < low <= high < limits.max
-    return False
+def _with_infinities(theirs: Tensor, src: Tensor, arguments: dict[str, Any]) -> Tensor:
+    """Upstream gives 0, a probability of 1, for a group whose probabilities are all 0."""
+    if not worth_a_look(src) or is_finite(src):
+        return theirs
+    PATCH.entry("scatter_logsumexp").stepped_in()
+    exact = ops.scatter_logsumexp(src.detach(), **arguments)
+    return torch.where(exact.isinf(), exact, theirs)
 
 
 for _name in _FUNCTIONS:
@@ -84,6 +87,11 @@ for _name in _FUNCTIONS:
 
 
 def reproduce() -> None:
-    impossible = torch.tensor([0.0, 0.0]).log()
-    found = torch_scatter.scatter_max(impossible, torch.tensor([0, 0]))[0].item()
-    expect(found == float("-inf"), f"the maximum of -inf and -inf is {found}")
+    ones, index = torch.ones(3), torch.arange(3)
+    expect_refusal(
+        "index",
+        lambda: torch_scatter.scatter_max(ones, index, dim_size=2),
+        "group 2 of 2 is accepted",
+    )
+    found = torch_scatter.scatter_logsumexp((0 * ones).log(), 0 * index).item()
+    expect(found == float("-inf"), f"the logsumexp of -inf and -inf is {found}")

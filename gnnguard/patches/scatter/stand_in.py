@@ -14,7 +14,7 @@ PATCH = Patch(__name__)
 
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
-    extensions.install(ledger, "torch_scatter", "2.1.2", *extensions.torch_scatter())
+    extensions.install(ledger, extensions.torch_scatter())
     PATCH.entry("import torch_scatter").stepped_in()
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ...guards.indices import check_ids
 from ...ops._scatter import broadcast, shared_extreme
+from ..opaque import opaque
 from . import products
 from .matrix import ENTRY, Matrix, Pattern, from_coo, from_csr, from_diag
 
@@ -100,7 +101,7 @@ def _reduce_with(reduction: str, matrix: Matrix, dim: int | None) -> Tensor:
     return reduce(matrix, reduction, dim)
 
 
-OPS: dict[str, Any] = {
+_OPS: dict[str, Any] = {
     "from_coo": from_coo,
     "from_csr": from_csr,
     "from_csc": lambda ptr, rows, values, shape: from_csr(
@@ -119,3 +120,4 @@ OPS: dict[str, Any] = {
     "reduce": reduce,
     **{name: functools.partial(_reduce_with, name) for name in _REDUCTIONS},
 }
+OPS = {name: opaque(op) for name, op in _OPS.items()}

@@ -13,6 +13,7 @@ from ... import kernels
 from ...core.entry import Entry
 from ...guards import values
 from ...guards.indices import check_ids
+from ...kernels.arrays import as_array
 from ...kernels.layout import expand, offsets_of, repeat
 from ...ops._pick import gather
 from . import sampling, shared_memory
@@ -71,7 +72,7 @@ class OnDiskArray:
     def index_select(self, index: Tensor) -> Tensor:
         rows = numpy.load(self._path, mmap_mode="r")
         check_ids(Entry("DiskBasedFeature.read"), "ids", index, len(rows), "rows")
-        return torch.from_numpy(numpy.ascontiguousarray(rows[index.numpy()]))
+        return torch.from_numpy(numpy.ascontiguousarray(rows[as_array(index)]))
 
 
 def _ignored(setting: int) -> None:

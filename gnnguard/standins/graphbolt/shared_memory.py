@@ -16,6 +16,7 @@ import torch
 from torch import Tensor
 
 from ...core.errors import GuardValueError
+from ...kernels.arrays import as_array
 
 _ALIGNMENT = 64
 
@@ -28,7 +29,9 @@ def store(name: str, fields: dict[str, Any]) -> dict[str, Any]:
         def write(tensor: Tensor) -> list[Any]:
             file.write(bytes(-file.tell() % _ALIGNMENT))
             start = file.tell()
-            file.write(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+            file.write(
+                as_array(tensor.detach().cpu().contiguous().flatten().view(torch.uint8)).data
+            )
             return [start, file.tell(), str(tensor.dtype).partition(".")[2], list(tensor.shape)]
 
         try:

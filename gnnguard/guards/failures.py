@@ -1,0 +1,39 @@
+"""Let upstream go first, and name the cause only if it fails. That cannot refuse a working call."""
+
+from __future__ import annotations
+
+from typing import Callable, TypeVar
+
+from torch import Tensor
+
+from ..core.errors import GuardError, GuardIndexError, is_interruption
+from .mode import on_cpu
+
+Result = TypeVar("Result")
+# How torch and PyG report bad input. Subclasses, such as out of memory, mean something else.
+BAD_INPUT = (RuntimeError, IndexError, ValueError, AssertionError)
+
+
+def explain(error: Exception, check: Callable[[], object]) -> None:
+    """If `check` refuses, raise that in place of `error`, with its type and words still there."""
+    if is_interruption(error) or not (type(error) in BAD_INPUT or isinstance(error, GuardError)):
+        return
+    try:
+        check()
+    except GuardError as refusal:
+        kind = type(refusal) if isinstance(refusal, type(error)) else GuardIndexError
+        quoted = "" if isinstance(error, GuardError) else f" Upstream's error: {error}"
+        raise kind(f"{refusal}{quoted}") from error
+    except BAD_INPUT:  # input too odd for the check, so upstream's own error says more
+        return
+
+
+def checked_call(ids: Tensor, check: Callable[[], object], call: Callable[[], Result]) -> Result:
+    """For a call that indexes through torch, which checks `ids` itself on the CPU only."""
+    if not on_cpu(ids):
+        check()
+    try:
+        return call()
+    except BAD_INPUT as error:
+        explain(error, check)
+        raise

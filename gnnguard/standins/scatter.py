@@ -1,0 +1,168 @@
+"""Where torch_scatter's extremes differ from those of `gnnguard.ops`.
+
+Its kernels start from the dtype's last finite value, so a group that is wholly masked with -inf
+counts as empty. And a scripted model loads without gnnguard, so scripts use plain torch.
+"""
+
+from typing import Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from ..ops._scatter import (
+    broadcast,
+    extreme,
+    result_shape,
+    scatter_mean,
+    scatter_mul,
+    scatter_sum,
+    tied_to_source,
+)
+from ..ops._segment import groups_of, into, segment_mean_coo, segment_mean_csr, segment_sum_csr
+
+
+def _extreme(
+    src: Tensor,
+    index: Tensor,
+    dim: int,
+    out: Optional[Tensor],
+    dim_size: Optional[int],
+    largest: bool,
+) -> Tuple[Tensor, Tensor]:
+    if torch.jit.is_scripting():
+        shape, items = result_shape(src, index, dim, out, dim_size), src.size(dim)
+        ids, plain = broadcast(index.long(), src, dim), src.detach()
+        comparable = torch.where(plain.isnan(), _start(src, largest), plain)
+        best = plain.new_zeros(shape).scatter_reduce_(
+            dim, ids, comparable, "amax" if largest else "amin", include_self=False
+        )
+        places = broadcast(torch.arange(items, device=src.device), src, dim)
+        holders = places.masked_fill(plain != best.gather(dim, ids), items)
+        arg = ids.new_full(shape, items).scatter_reduce_(dim, ids, holders, "amin")
+        return tied_to_source(src, best, arg, dim, out, largest)
+    else:  # TorchScript skips only what is inside a branch
+        return extreme(src, index, dim, out, dim_size, largest)
+
+
+def _start(src: Tensor, largest: bool) -> Tensor:
+    """For floats, the finite value that loses to every other."""
+    if not src.is_floating_point():
+        return src.new_zeros([1])
+    return src.new_full([1], float("-inf") if largest else float("inf")).nan_to_num()
+
+
+def _by_index(
+    src: Tensor,
+    index: Tensor,
+    dim: int,
+    out: Optional[Tensor],
+    dim_size: Optional[int],
+    largest: bool,
+) -> Tuple[Tensor, Tensor]:
+    values, arg = _extreme(src, index, dim, out, dim_size, largest)
+    if out is not None or not src.is_floating_point():
+        return values, arg
+    start = _start(src, largest)
+    masked = values <= start if largest else values >= start
+    return values.masked_fill(masked, 0), arg.masked_fill(masked, src.size(dim))
+
+
+def _by_pointers(
+    src: Tensor, indptr: Tensor, out: Optional[Tensor], largest: bool
+) -> Tuple[Tensor, Tensor]:
+    """Here upstream tells an empty group by its length, and leaves a masked one at the start."""
+    index, dim, count = groups_of(src, indptr)
+    values, arg = _extreme(src, index, dim, None, count + 2, largest)
+    if src.is_floating_point():
+        start = _start(src, largest)
+        values = torch.where(values < start if largest else values > start, start, values)
+    return into(out, values.narrow(dim, 1, count)), arg.narrow(dim, 1, count).contiguous()
+
+
+def scatter_min(
+    src: Tensor,
+    index: Tensor,
+    dim: int = -1,
+    out: Optional[Tensor] = None,
+    dim_size: Optional[int] = None,
+) -> Tuple[Tensor, Tensor]:
+    return _by_index(src, index, dim, out, dim_size, False)
+
+
+def scatter_max(
+    src: Tensor,
+    index: Tensor,
+    dim: int = -1,
+    out: Optional[Tensor] = None,
+    dim_size: Optional[int] = None,
+) -> Tuple[Tensor, Tensor]:
+    return _by_index(src, index, dim, out, dim_size, True)
+
+
+def scatter(
+    src: Tensor,
+    index: Tensor,
+    dim: int = -1,
+    out: Optional[Tensor] = None,
+    dim_size: Optional[int] = None,
+    reduce: str = "sum",
+) -> Tensor:
+    if reduce in ["sum", "add"]:
+        return scatter_sum(src, index, dim, out, dim_size)
+    if reduce == "mean":
+        return scatter_mean(src, index, dim, out, dim_size)
+    if reduce == "mul":
+        return scatter_mul(src, index, dim, out, dim_size)
+    return _by_index(src, index, dim, out, dim_size, _is_max(reduce))[0]
+
+
+def segment_min_coo(
+    src: Tensor, index: Tensor, out: Optional[Tensor] = None, dim_size: Optional[int] = None
+) -> Tuple[Tensor, Tensor]:
+    return _by_index(src, index, index.dim() - 1, out, dim_size, False)
+
+
+def segment_max_coo(
+    src: Tensor, index: Tensor, out: Optional[Tensor] = None, dim_size: Optional[int] = None
+) -> Tuple[Tensor, Tensor]:
+    return _by_index(src, index, index.dim() - 1, out, dim_size, True)
+
+
+def segment_coo(
+    src: Tensor,
+    index: Tensor,
+    out: Optional[Tensor] = None,
+    dim_size: Optional[int] = None,
+    reduce: str = "sum",
+) -> Tensor:
+    if reduce == "mean":
+        return segment_mean_coo(src, index, out, dim_size)
+    return scatter(src, index, index.dim() - 1, out, dim_size, reduce)
+
+
+def segment_min_csr(
+    src: Tensor, indptr: Tensor, out: Optional[Tensor] = None
+) -> Tuple[Tensor, Tensor]:
+    return _by_pointers(src, indptr, out, False)
+
+
+def segment_max_csr(
+    src: Tensor, indptr: Tensor, out: Optional[Tensor] = None
+) -> Tuple[Tensor, Tensor]:
+    return _by_pointers(src, indptr, out, True)
+
+
+def segment_csr(
+    src: Tensor, indptr: Tensor, out: Optional[Tensor] = None, reduce: str = "sum"
+) -> Tensor:
+    if reduce in ["sum", "add"]:
+        return segment_sum_csr(src, indptr, out)
+    if reduce == "mean":
+        return segment_mean_csr(src, indptr, out)
+    return _by_pointers(src, indptr, out, _is_max(reduce))[0]
+
+
+def _is_max(reduce: str) -> bool:
+    if reduce not in ["min", "max"]:
+        raise ValueError("reduce is '" + reduce + "'. Use sum, add, mean, min or max.")
+    return reduce == "max"

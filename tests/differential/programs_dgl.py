@@ -1,0 +1,297 @@
+"""Programs on DGL and GraphBolt."""
+
+import numpy
+import torch
+from draws import FLOATS, program
+from support import older
+
+INF, NAN = float("inf"), float("nan")
+DGL_2 = "dgl", "2.0"
+MESSAGES = ("copy_u", "copy_e", "u_mul_e", "u_add_e", "u_div_e", "u_add_v", "e_sub_v", "u_dot_v")
+FIELDS = {"u": "x", "v": "x", "e": "w"}
+GRAPHBOLT = (
+    "sample_neighbors",
+    "sample_layer_neighbors",
+    "in_subgraph",
+    "temporal_sample_neighbors",
+)
+
+
+def ends(draw, sources, targets, fed=False):
+    """With `fed`, every target has an edge."""
+    u, v = draw.edges(sources, targets, dtypes=[torch.long]).contiguous()
+    return (
+        (torch.cat([u, draw.randint(sources, targets)]), torch.cat([v, torch.arange(targets)]))
+        if fed
+        else (u, v)
+    )
+
+
+def with_features(draw, graph, special=()):
+    dtype, shape = draw.pick(*FLOATS), draw.pick((1,), (3,), (2, 3))
+    for ntype in graph.ntypes:
+        graph.nodes[ntype].data["x"] = draw.floats(
+            graph.number_of_nodes(ntype), *shape, dtype=dtype, special=special
+        )
+    for etype in graph.canonical_etypes:
+        graph.edges[etype].data["w"] = draw.floats(
+            graph.number_of_edges(etype), *shape, dtype=dtype, low=0.5
+        )
+    return graph
+
+
+def homogeneous(draw, fed=False, special=(), least=1):
+    import dgl
+
+    nodes = draw.size(least)
+    graph = dgl.graph(
+        ends(draw, nodes, nodes, fed), num_nodes=nodes, idtype=draw.pick(torch.long, torch.int32)
+    )
+    return with_features(draw, graph, special)
+
+
+def heterogeneous(draw):
+    """Four relations among two types, all with edges, so that the fused kernels are right."""
+    import dgl
+
+    sizes = {"a": draw.size(2), "b": draw.size(2)}
+    edges = {
+        (s, s + t, t): ends(draw, sizes[s], sizes[t], fed=draw.chance())
+        for s in sizes
+        for t in sizes
+    }
+    edges = {key: pair if len(pair[0]) else ([0], [1]) for key, pair in edges.items()}
+    return with_features(draw, dgl.heterograph(edges, sizes))
+
+
+def message(name):
+    import dgl
+
+    operands = [FIELDS[side] for side in name.split("_") if side in FIELDS]
+    return getattr(dgl.function, name)(*operands, "m")
+
+
+def fields(graph):
+    return [dict(frame) for frame in (*graph._node_frames, *graph._edge_frames)]
+
+
+@program("dgl", each=("sum", "mean", "max", "min"))
+def builtin_reducer(draw, name):
+    import dgl
+
+    how, kind = draw.pick("update_all", "update_all", "pull", "send_and_recv"), draw.pick(*MESSAGES)
+    compares = name in ("min", "max")
+    masked = (-INF if name == "max" else INF,) if kind in ("copy_u", "u_add_e") else ()
+    graph = homogeneous(draw, fed=how != "update_all" or compares, special=masked, least=2)
+    after = draw.maybe(lambda nodes: {"z": nodes.data["y"] * 2})
+    selection = {
+        "update_all": [],
+        "pull": [graph.nodes()[:2]],
+        "send_and_recv": [graph.edges("eid")],
+    }[how]
+    getattr(graph, how)(*selection, message(kind), getattr(dgl.function, name)("m", "y"), after)
+    return fields(graph)
+
+
+@program("dgl", each=("update_all", "apply_edges", "apply_nodes", "prop_nodes", "prop_edges"))
+def user_functions(draw, name):
+    import dgl
+
+    graph, seen = homogeneous(draw), []
+
+    def send(edges):
+        seen.append(len(edges))
+        return {"m": edges.src["x"] * edges.data["w"] * torch.rand(1).item()}
+
+    def reduce(nodes):
+        seen.append(nodes.nodes().tolist())
+        return {"y": nodes.mailbox["m"].sum(1)}
+
+    def update(nodes):
+        seen.append(sorted(nodes.data))
+        return {"x": nodes.data.get("y", nodes.data["x"]) + 1}
+
+    if name.startswith("apply"):
+        getattr(graph, name)(send if name == "apply_edges" else update)
+    elif name == "update_all":
+        graph.update_all(send, *draw.pick([reduce, update], [dgl.function.sum("m", "y")]))
+    else:
+        ids = graph.nodes() if name == "prop_nodes" else graph.edges("eid")
+        getattr(graph, name)([ids[:0], ids[:1], ids[1:]], send, reduce, draw.maybe(update))
+    return fields(graph), seen
+
+
+@program("dgl", "0.9", each=("update_all", "multi_update_all", "apply_edges", "edge_softmax"))
+def all_relations(draw, name):
+    import dgl
+
+    graph, kind, how = heterogeneous(draw), draw.pick(*MESSAGES), draw.pick("sum", "max", "min")
+    step = message(kind), getattr(dgl.function, how)("m", "y")
+    if name == "edge_softmax":
+        return dgl.ops.edge_softmax(graph, graph.edata["w"])
+    if name == "multi_update_all":
+        graph.multi_update_all(
+            dict.fromkeys(graph.etypes, step),
+            draw.pick("sum", "mean", "stack") if how == "sum" else how,
+        )
+        return fields(graph)
+    plain_sum = name == "update_all" and how == "sum" and kind in MESSAGES[:3]
+    draw.declare("dgl.heterographs", "unfused", older("dgl", "2.0") and not plain_sum)
+    compared_products = name == "update_all" and how != "sum" and kind in MESSAGES[2:5]
+    mixed = len({t.requires_grad for t in draw.inputs if t.is_floating_point()}) > 1
+    draw.declare(
+        "dgl.heterographs",
+        "unfused",
+        compared_products or (mixed and how != "sum" and kind in MESSAGES[:2]),
+    )
+    graph.update_all(*step) if name == "update_all" else graph.apply_edges(step[0])
+    return fields(graph)
+
+
+@program("dgl")
+def segments(draw):
+    import dgl
+
+    how = draw.pick("sum", "mean", "max", "min")
+    masked = {"max": (-INF, NAN), "min": (INF, NAN)}.get(how, (INF,))
+    rows = draw.floats(
+        draw.size(1), 3, dtype=draw.pick(*FLOATS), special=masked, grad=how in ("sum", "mean")
+    )
+    lengths = draw.pointers(len(rows)).diff()
+    results = [dgl.ops.segment_reduce(lengths, rows, how)]
+    if hasattr(dgl.ops, "gather_mm"):
+        matrices = draw.floats(len(lengths), 3, 2, dtype=rows.dtype)
+        results.append(dgl.ops.segment_mm(rows, matrices, lengths))
+        results.append(
+            dgl.ops.gather_mm(rows, matrices, idx_b=draw.ids(len(lengths), len(rows), [torch.long]))
+        )
+    return results
+
+
+@program("dgl")
+def construction(draw):
+    import dgl
+    import networkx
+    import scipy.sparse
+
+    nodes, idtype = draw.size(2), draw.pick(torch.long, torch.int32)
+    u, v = draw.edges(nodes, dtypes=[torch.long, torch.int32, torch.int16, torch.bool])
+    form = draw.pick(
+        lambda ids: ids, torch.Tensor.tolist, lambda ids: numpy.array(ids.tolist(), float)
+    )
+    graph = dgl.graph((form(u), form(v)), num_nodes=draw.maybe(nodes), idtype=idtype)
+    graph.add_edges(draw.pick(0, [0, 1]), draw.pick(20, [1, 0]))
+    typed = heterogeneous(draw)
+    two_sided = networkx.DiGraph([(0, 1)])
+    networkx.set_node_attributes(two_sided, {0: 0, 1: 1}, "bipartite")
+    graphs = [
+        graph,
+        dgl.from_scipy(scipy.sparse.coo_matrix(numpy.eye(nodes))),
+        dgl.from_networkx(networkx.path_graph(nodes)),
+        dgl.bipartite_from_networkx(two_sided, "a", "r", "b"),
+        dgl.to_homogeneous(typed, ndata=["x"]),
+    ]
+    return [(each.edges(), fields(each)) for each in graphs]
+
+
+@program(*DGL_2, each=("GraphConv", "SAGEConv", "GATConv", "GatedGraphConv", "EdgeConv"))
+def layer(draw, name):
+    import dgl.nn
+
+    graph = homogeneous(draw)
+    more = {"SAGEConv": ("mean",), "GATConv": (2,), "GatedGraphConv": (2, 1)}.get(name, ())
+    lenient = {} if name in ("SAGEConv", "GatedGraphConv") else {"allow_zero_in_degree": True}
+    conv = draw.module(getattr(dgl.nn, name)(3, 3, *more, **lenient))
+    draw.declare("dgl.min_max", "silent", name == "EdgeConv" and graph.num_edges() == 0)
+    types = [torch.zeros(graph.num_edges(), dtype=torch.long)] * (name == "GatedGraphConv")
+    return conv(graph, draw.floats(graph.num_nodes(), 3), *types)
+
+
+SAMPLERS = (
+    *("sample_neighbors", "sample_neighbors_biased", "sample_labors", "select_topk"),
+    *("random_walk", "node2vec_random_walk", "global_uniform_negative_sampling"),
+)
+
+
+@program("dgl", "0.9", each=SAMPLERS)
+def sampler(draw, name):
+    import dgl
+
+    if not hasattr(dgl.sampling, name):
+        raise ImportError(f"this DGL has no {name}")
+    graph, function = homogeneous(draw, fed=True, least=3), getattr(dgl.sampling, name)
+    graph = dgl.add_self_loop(dgl.graph(graph.edges()))
+    graph.edata["p"] = draw.floats(graph.num_edges(), low=0.1, grad=False).contiguous()
+    seeds = draw.ids(graph.num_nodes(), draw.size(1), [graph.idtype]).unique()
+    seeds, prob = draw.pick(seeds, seeds.tolist()), draw.maybe("p")
+    dgl.seed(draw.size())
+    if name == "sample_neighbors_biased":
+        graph = dgl.sort_csc_by_tag(graph, (graph.nodes() % 2).long())
+    results = {
+        "sample_neighbors": lambda: function(
+            graph, seeds, draw.pick(-1, 0, 2), draw.pick("in", "out"), prob, draw.chance()
+        ),
+        "sample_neighbors_biased": lambda: function(graph, seeds, 2, torch.tensor([1.0, 3.0])),
+        "sample_labors": lambda: function(graph, seeds, 2, prob=prob)[0],
+        "select_topk": lambda: function(graph, draw.pick(-1, 1), "p", seeds),
+        "random_walk": lambda: function(graph, seeds, length=draw.size(1), prob=prob),
+        "node2vec_random_walk": lambda: function(graph, seeds, 0.5, 2.0, draw.size(1), prob),
+        "global_uniform_negative_sampling": lambda: function(dgl.add_nodes(graph, 9), draw.size(1)),
+    }[name]()
+    return (
+        (results.edges(), fields(results)) if isinstance(results, dgl.DGLHeteroGraph) else results
+    )
+
+
+@program(*DGL_2, each=("NeighborSampler", "LaborSampler"))
+def blocks(draw, name):
+    import dgl
+
+    graph = dgl.graph(homogeneous(draw, fed=True).edges())
+    seeds = draw.ids(graph.num_nodes(), 4, [graph.idtype]).unique().flip(0)
+    dgl.seed(draw.size())
+    sampled = getattr(dgl.dataloading, name)([2, 99]).sample_blocks(
+        graph, seeds, draw.maybe(graph.edges("eid")[:1])
+    )
+    frontier = dgl.sampling.utils.EidExcluder(graph.edges("eid")[:1])(dgl.in_subgraph(graph, seeds))
+    return sampled[:2], [(block.edges(), fields(block)) for block in (*sampled[2], frontier)]
+
+
+@program("dgl.graphbolt", "2.1", each=GRAPHBOLT)
+def graphbolt(draw, name):
+    import dgl
+    import dgl.graphbolt as gb
+
+    typed = draw.chance()
+    if typed:
+        source = heterogeneous(draw)
+        graph = gb.from_dglgraph(
+            dgl.heterograph(
+                {t: source.edges(etype=t) for t in source.canonical_etypes},
+                {t: source.num_nodes(t) for t in "ab"},
+            )
+        )
+        seeds, fanouts = (
+            {"a": torch.tensor([1, 0]), "b": torch.tensor([1])},
+            torch.tensor([1, -1, 0, 2]),
+        )
+    else:  # the sources have ids of their own
+        indptr = draw.pointers(draw.size(1)).contiguous()
+        graph = gb.fused_csc_sampling_graph(indptr, draw.randint(99, int(indptr[-1])))
+        seeds, fanouts = (
+            draw.randint(len(indptr) - 1, draw.size(1)),
+            torch.tensor([draw.pick(-1, 0, 2)]),
+        )
+    gb.seed(draw.size())
+    arguments = [] if name == "in_subgraph" else [fanouts]
+    if name.startswith("temporal"):
+        arguments.insert(0, {t: ids + 9 for t, ids in seeds.items()} if typed else seeds + 9)
+    seeds = seeds if typed or name != "in_subgraph" else seeds.unique()
+    csc = getattr(graph, name)(seeds, *arguments).sampled_csc
+    compacted = (
+        gb.unique_and_compact_csc_formats(csc, seeds)
+        if typed and not name.startswith("temporal")
+        else [None]
+    )
+    lists = [(part.indptr, part.indices) for part in (csc.values() if typed else [csc])]
+    return lists, compacted[0], gb.unique_and_compact([draw.randint(5, 9)])[:2]

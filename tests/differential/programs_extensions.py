@@ -1,0 +1,123 @@
+"""Programs on torch_scatter, and on the point-cloud ops of torch_cluster and PyG."""
+
+import importlib
+
+import torch
+from draws import FLOATS, program
+
+from gnnguard import ops
+
+INF, NAN = float("inf"), float("nan")
+REDUCTIONS = [name for name in ops.__all__ if name.startswith(("scatter", "segment", "gather"))]
+SEARCHES = ("knn", "knn_graph", "radius", "radius_graph")
+
+
+@program("torch_scatter", each=REDUCTIONS)
+def reduction(draw, name):
+    function = getattr(importlib.import_module("torch_scatter"), name)
+    shape = [draw.size(draw.pick(0, 1, 1, 1)), *[draw.size(1)] * draw.pick(0, 1, 2)]
+    special = (0.0, NAN) if "logsumexp" in name else (0.0, INF, -INF, NAN)
+    src = draw.floats(*shape, dtype=draw.pick(*FLOATS), special=special)
+    src = draw.strided((src.detach().nan_to_num(0, 1, -1) * 9).long()) if draw.chance(0.15) else src
+    draw.declare("scatter.reductions", "no items", name.endswith(("mul", "coo")) and len(src) == 0)
+    if name == "gather_csr":
+        sizes = draw.randint(3, len(src))
+        draw.declare("scatter.reductions", "no items", not sizes.any())
+        return function(src, draw.strided(torch.cat([sizes.new_zeros(1), sizes.cumsum(0)])))
+    if name == "gather_coo":
+        return function(
+            src, draw.ids(len(src), draw.size(1) if len(src) else 0, [torch.long], True)
+        )
+    options = (
+        {"reduce": draw.pick("sum", "mean", "min", "max")}
+        if name.count("_") == name.startswith("segment")
+        else {}
+    )
+    if name.endswith("csr"):
+        # Upstream's gradient for rows outside the pointers is uninitialised memory.
+        return function(src, draw.pointers(len(src), src.requires_grad or draw.chance()), **options)
+    index = draw.ids(4, len(src), [torch.long], ordered=name.endswith("coo"))
+    if "softmax" not in name:
+        options["dim_size"] = draw.maybe(6)
+        if draw.chance(0.2) and not src.requires_grad:
+            options["out"] = src.new_ones(5, *shape[1:])
+    return function(src, index, *[0] * name.startswith("scatter"), **options)
+
+
+def cloud(draw, count, dims, special=()):
+    return draw.floats(
+        count, *dims, dtype=torch.float64 if dims == (2,) else torch.float32, special=special
+    )
+
+
+def search(library, draw, name):
+    dims, batched = draw.pick((), (1,), (2,), (3,), (3,), (17,)), draw.chance()
+    x = cloud(draw, draw.size(), dims, special=(INF,))
+    limit = draw.pick(1, 2, 20) if "knn" in name else draw.pick(0.0, 0.7, 5.0)
+    batch = draw.batch(len(x)) if batched else None
+    function = getattr(importlib.import_module(library), name)
+    if name.endswith("graph"):
+        return function(
+            x, limit, batch, draw.chance(), flow=draw.pick("source_to_target", "target_to_source")
+        )
+    y = cloud(draw, draw.size(), dims)
+    most = {} if "knn" in name else {"max_num_neighbors": draw.pick(1, 3, 32)}
+    return function(x, y, limit, batch, draw.batch(len(y)) if batched else None, **most)
+
+
+def farthest(library, draw):
+    x = cloud(draw, draw.size(1), draw.pick((1,), (2,), (3,), (2, 2)))
+    batch = draw.maybe(draw.batch(len(x), gaps=False))
+    return importlib.import_module(library).fps(
+        x, batch, draw.pick(0.1, 0.5, 1.0, 2.5), draw.chance()
+    )
+
+
+def nearest(library, draw):
+    dims = draw.pick((), (2,), (3,))
+    x, y = (cloud(draw, 2 * draw.size(1), dims).detach() for _ in range(2))
+    halves = [torch.arange(2).repeat_interleave(len(points) // 2) for points in (x, y)]
+    return importlib.import_module(library).nearest(x, y, *halves * draw.chance())
+
+
+for _library, _version in (("torch_cluster", None), ("torch_geometric.nn", "2.0.4")):
+    for _function, _each in ((search, SEARCHES), (farthest, [None]), (nearest, [None])):
+
+        def _bound(draw, _library=_library, _function=_function, **name):
+            return _function(_library, draw, **name)
+
+        _bound.__name__ = _function.__name__
+        program(_library, _version, _each)(_bound)
+
+
+@program("torch_cluster")
+def voxels(draw):
+    dims = draw.pick(1, 2, 3)
+    pos = draw.floats(draw.size(1), dims, dtype=draw.pick(*FLOATS), grad=False)
+    pos = (pos * 20).long() if draw.chance(0.2) else pos
+    size, start = (
+        pos.new_full((dims,), draw.pick(1, 3)) / 4,
+        pos.new_full((dims,), draw.pick(-20, 0)),
+    )
+    size = size if pos.is_floating_point() else pos.new_full((dims,), 3)
+    return importlib.import_module("torch_cluster").grid_cluster(pos, size, draw.maybe(start))
+
+
+@program("torch_cluster")
+def matching(draw):
+    nodes = draw.size(2)
+    row, col = draw.edges(nodes, count=draw.size(1), dtypes=[torch.long])
+    weight = draw.maybe(draw.floats(len(row), grad=False))
+    return importlib.import_module("torch_cluster").graclus_cluster(
+        row, col, weight, draw.maybe(nodes)
+    )
+
+
+@program("torch_cluster")
+def walks(draw):
+    nodes = draw.size(1)
+    row, col = draw.edges(nodes, count=draw.size(1), dtypes=[torch.long]).contiguous()
+    start = draw.ids(nodes, draw.size(1), [torch.long]).contiguous()
+    return importlib.import_module("torch_cluster").random_walk(
+        row, col, start, draw.size(1), num_nodes=draw.maybe(nodes)
+    )
