@@ -1,5 +1,6 @@
 """One session per stack of compat_matrix.yaml: `nox --list`, then `nox -s torch2.3`."""
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -8,6 +9,8 @@ import nox
 
 sys.path.insert(0, str(Path(__file__).parent / "tools"))
 import stacks
+
+nox.options.sessions = list(stacks.STACKS)  # `upstream` needs arguments
 
 # Tests marked `tooling` do not depend on upstream's version: the oldest Python and the newest do.
 TOOLING_STACKS = ("torch1.1", "pip")
@@ -26,6 +29,18 @@ def test_on_stack(session: nox.Session) -> None:
         with session.chdir(scratch):  # away from the checkout, so that the wheel is what runs
             arguments = ["-q", *selection, stacks.ROOT / "tests", *session.posargs]
             session.run(python, "-m", "pytest", *arguments, env={"GNNGUARD_STACK": session.name})
+
+
+@nox.session(python=False)
+def upstream(session: nox.Session) -> None:
+    """Run a suite of upstream's bare and guarded: `-- SUITE CHECKOUT`, on the pip stack.
+
+    GNNGUARD_PYTHON names another interpreter, which has to have the library installed.
+    """
+    python = os.environ.get("GNNGUARD_PYTHON") or stacks.build("pip")
+    session.run(python, "-m", "pip", "install", "-q", "pytest", "pytest-timeout", "pytest-xdist")
+    session.run(python, "-m", "pip", "install", "-q", "--no-deps", "--force-reinstall", stacks.ROOT)
+    session.run(python, stacks.ROOT / "tools" / "upstream_suites.py", *session.posargs)
 
 
 for name in stacks.STACKS:

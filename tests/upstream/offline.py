@@ -1,0 +1,47 @@
+"""A pytest plugin for upstream's suites: no network, no servers, and one seed for every test."""
+
+import os
+import random
+import sys
+
+import numpy
+import pytest
+import torch
+
+LIBRARY = os.environ["GNNGUARD_SUITE_LIBRARY"]
+
+
+def skip_network(event, arguments):
+    """Python calls this before it acts, so neither a look-up nor a packet leaves."""
+    if event == "socket.getaddrinfo" or (
+        event == "socket.connect" and isinstance(arguments[1], tuple)
+    ):
+        pytest.skip("needs the network", allow_module_level=True)
+
+
+def seed():
+    random.seed(0)
+    numpy.random.seed(0)
+    torch.manual_seed(0)
+    if LIBRARY == "dgl":
+        sys.modules["dgl"].seed(0)
+
+
+def pytest_configure():
+    sys.addaudithook(skip_network)
+    torch.distributed.init_process_group = lambda *_, **__: pytest.skip("starts a server")
+    __import__(LIBRARY)
+    if LIBRARY == "torch_geometric":
+        import torch_geometric.testing
+
+        # The real one calls a public address while the tests are collected.
+        torch_geometric.testing.onlyOnline = pytest.mark.skip("needs the network")
+
+
+def pytest_collectstart():
+    seed()  # parameters are drawn at random too
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    seed()
