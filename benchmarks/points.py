@@ -92,6 +92,16 @@ def radius_batched(device):
     )
 
 
+def radius_crowded(device):
+    """All points are in range, so the output is 32 edges per point."""
+    for count in (20_000, 200_000):
+        x = torch.rand(count, 3, device=device)
+        rivals = {"gnnguard": lambda x=x: ops.radius_graph(x, 2.0)}
+        if count == 20_000:  # its time grows with the square
+            rivals["torch_cluster"] = lambda x=x: torch_cluster.radius_graph(x, 2.0)
+        compare(f"radius_graph, {count:,} points in range", rivals)
+
+
 def knn_large(device):
     x = torch.rand(1_000_000, 3, device=device)
     array = x.cpu().numpy()
@@ -115,6 +125,7 @@ if __name__ == "__main__":
             knn_batched,
             knn_wide,
             radius_batched,
+            radius_crowded,
             knn_large,
         ]
     )

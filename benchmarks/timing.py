@@ -72,7 +72,7 @@ def overhead(title, step, seconds=20):
         runs.append({guarded: timed(guarded) for guarded in order})
     ratio = statistics.median(run[True] / run[False] for run in runs)
     bare = statistics.median(run[False] for run in runs)
-    print(f"{title}: bare {bare * 1e3:.1f} ms, guarded {ratio - 1:+.1%} ({len(runs)} pairs)")
+    print(f"{title}: bare {bare * 1e3:.3g} ms, guarded {ratio - 1:+.1%} ({len(runs)} pairs)")
 
 
 def main(benchmarks):
