@@ -244,9 +244,9 @@ def graphbolt_sample_of_no_node(gb):
 
 @case("dgl.graphbolt")
 def graphbolt_with_unsorted_types(gb):
-    graph = typed_graph(gb, types=(0, 1, 0, 1))
+    graph = typed_graph(gb, types=(1, 0, 1, 0))
     sample = graph.sample_neighbors({"a": tensor([0])}, tensor([-1, 0]))
-    return sample.sampled_csc["a:r:a"].indices.tolist() != [0, 2]
+    return sample.sampled_csc["a:r:a"].indices.tolist() != [1, 3]
 
 
 def outcome(function, module):

@@ -109,3 +109,8 @@ def test_errors():
         sparse.spmatrix(INDICES, shape=(2, 3))
     with refused("Invalid input shapes"):
         matrix(torch.ones(6)) @ torch.ones(4, 1)
+
+
+def test_extremes_of_integer_values():
+    matrix = sparse.spmatrix(torch.tensor([[0, 0], [0, 1]]), torch.tensor([-3, -1]), (2, 2))
+    assert matrix.smax(1).tolist() == [-1, 0] and matrix.smin(1).tolist() == [-3, 0]

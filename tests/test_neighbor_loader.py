@@ -140,5 +140,6 @@ def test_bad_seeds_and_weights(kernels):
     with refused(r"input_nodes\[0\] is 4"):
         list(NeighborLoader(data, [1], torch.tensor([4])))
     data.w = torch.tensor([1.0, -1.0, 1.0])
-    with refused("weight_attr.* is -1"):
+    by_pyg_lib = kernels == "auto" and require("torch_geometric.typing").WITH_PYG_LIB
+    with gnnguard.enable(kernels=kernels, strict=by_pyg_lib), refused("weight_attr.* is -1"):
         list(NeighborLoader(data, [1], weight_attr="w"))

@@ -46,7 +46,13 @@ def run(suite: dict[str, Any], side: str, checkout: Path, report: Path) -> None:
         "--max-worker-restart=99",
         "--timeout=600",
     ]
-    options = ["--verbosity=-1", "--tb=short", "--capture=fd", "--continue-on-collection-errors"]
+    options = [
+        "--verbosity=-1",
+        "--tb=short",
+        "--capture=fd",
+        "--color=no",
+        "--continue-on-collection-errors",
+    ]
     command = [sys.executable, *launcher, *pytest, *options, f"--junitxml={report}"]
     if report.exists():
         report.unlink()

@@ -229,7 +229,8 @@ def shared_extreme(src: Tensor, index: Tensor, dim: int, count: int, largest: bo
     shape, ids = list(src.shape), index.long()
     shape[dim] = count
     along = [-1 if other == dim % src.dim() else 1 for other in range(src.dim())]
-    blanks = src.new_zeros(count).scatter_(0, ids, math.nan).view(along).expand(shape).contiguous()
+    blank = math.nan if src.is_floating_point() else 0
+    blanks = src.new_zeros(count).scatter_(0, ids, blank).view(along).expand(shape).contiguous()
     ids, reduction = ids.view(along).expand_as(src), "amax" if largest else "amin"
     return blanks.scatter_reduce_(dim, ids, src, reduction, include_self=False)
 

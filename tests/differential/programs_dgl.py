@@ -257,12 +257,13 @@ def blocks(draw, name):
     return sampled[:2], [(block.edges(), fields(block)) for block in (*sampled[2], frontier)]
 
 
-@program("dgl.graphbolt", "2.1", each=GRAPHBOLT)
+@program("dgl.graphbolt", "2.0", each=GRAPHBOLT)
 def graphbolt(draw, name):
     import dgl
     import dgl.graphbolt as gb
 
-    typed = draw.chance()
+    # Before 2.1, seed() misses a generator that is in use, so no choice is left to it.
+    typed, some = draw.chance(), 99 if older("dgl", "2.1") else 2
     if typed:
         source = heterogeneous(draw)
         graph = gb.from_dglgraph(
@@ -273,14 +274,14 @@ def graphbolt(draw, name):
         )
         seeds, fanouts = (
             {"a": torch.tensor([1, 0]), "b": torch.tensor([1])},
-            torch.tensor([1, -1, 0, 2]),
+            torch.tensor([some - 1, -1, 0, some]),
         )
     else:  # the sources have ids of their own
         indptr = draw.pointers(draw.size(1)).contiguous()
         graph = gb.fused_csc_sampling_graph(indptr, draw.randint(99, int(indptr[-1])))
         seeds, fanouts = (
             draw.randint(len(indptr) - 1, draw.size(1)),
-            torch.tensor([draw.pick(-1, 0, 2)]),
+            torch.tensor([draw.pick(-1, 0, some)]),
         )
     gb.seed(draw.size())
     arguments = [] if name == "in_subgraph" else [fanouts]

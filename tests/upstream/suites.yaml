@@ -8,15 +8,31 @@ pyg:
   arguments:
     - test
     - --ignore=test/distributed  # starts servers
-  differences: []
+  differences:
+    - bare: passed
+      guarded: failed
+      tests: ["*.test_decorators::test_enable_extensions"]
+      reason: >-
+        It expects PyG to use any torch_scatter that imports. Beside the stand-in PyG keeps its own
+        reductions, so that results stay the same
+    - bare: skipped
+      guarded: passed
+      tests: ["*.test_convert::test_*_dgl_*graph"]
+      reason: They need DGL, which on this torch imports only with gnnguard
 
 dgl-common: &dgl
   library: dgl
   environment: {DGLBACKEND: pytorch, DGLTESTDEV: cpu, PYTHONPATH: tests}
   # On a current torch DGL does not import at all, so its "bare" run keeps these and nothing else.
   needed_to_import: [dgl.graphbolt_library, dgl.sparse_library, dgl.torchdata]
-  arguments: [tests/python/common]
-  differences: []
+  arguments:
+    - tests/python/common
+    - --ignore=tests/python/common/data/data/test_heterophilous_graphs.py  # downloads its data
+  differences:
+    - bare: failed
+      guarded: passed
+      tests: ["*.test_heterograph::test_create[[]*"]
+      reason: dgl.converters reads NetworkX's edge ids under NumPy 2.4
 
 dgl-pytorch:
   <<: *dgl
@@ -24,7 +40,17 @@ dgl-pytorch:
     - tests/python/pytorch
     # These start servers in processes of their own.
     - --ignore=tests/python/pytorch/distributed
+    - --deselect=tests/python/pytorch/dataloading/test_dataloader.py::test_ddp
     - --deselect=tests/python/pytorch/optim/test_optim.py::test_multiprocess
     - --deselect=tests/python/pytorch/nn/test_sparse_emb.py::test_multiprocess
     - --deselect=tests/python/pytorch/graphbolt/test_item_sampler.py::test_DistributedItemSampler
-  differences: []
+  differences:
+    - bare: failed
+      guarded: passed
+      tests: ["*.test_fused_csc_sampling_graph::test_load_save_h*"]
+      reason: dgl.safe_loading lets torch.load read a GraphBolt graph
+    - bare: failed
+      guarded: passed
+      tests: ["*.test_ondisk_dataset::test_OnDiskDataset_*"]
+      reason: >-
+        They load such a graph too, and dgl.graphbolt_structure copes with pandas' read-only arrays
