@@ -116,7 +116,8 @@ patches:
       coinciding: >-
         More than k + 1 coinciding points in `knn_graph`; points that `fps` repeats (a warning)
       crowded: A `radius_graph` that gives a point one neighbour too many (a warning)
-      ignored: NaN, a `y` wider than `x`, or too small a `batch_size` (a warning)
+      ignored: NaN, a `y` wider than `x`, a negative graph id, or too small a `batch_size` (a warning)
+      merged: Graph ids that end at 0 or below, which upstream takes for one graph
       empty graph: A graph without points in `fps`
       narrow: >-
         Integer points in `radius` and `fps`, and those under 32 bits in `knn`, whose arithmetic
@@ -250,11 +251,12 @@ patches:
       missing: >-
         An attribute or type that some samples lack (repaired if they have nothing for it to
         describe, and otherwise a warning)
-      float: An empty float `edge_index` among integer ones (repaired)
+      sloppy: An empty `edge_index` of another dtype or shape (repaired)
+      transposed: In every sample, a shape of [3, 2] (a warning) or [4 or more, 2] (refused)
       reach: >-
         An id that leaves its graph (refused in `edge_index`; a warning in `edge_label_index` and
         with a class's own increments)
-      overflow: Narrow ids that overflow in the batch, which become int64
+      overflow: Narrow or float ids that overflow or are rounded in the batch, which become int64
       last graph: >-
         Global pooling without `size` when the last graph has no nodes (a warning, if this process
         collated that very `batch` tensor)
@@ -311,6 +313,7 @@ patches:
     differs:
       unsorted: An unsorted `batch` (repaired)
       by graph: In `unbatch_edge_index`, edges not grouped by graph, or last graphs without edges
+      bad ids: In `unbatch_edge_index`, a negative id (refused) or one past the nodes (a warning)
     fails_on: *recent_pyg
 
   pyg.edge_utilities:
@@ -324,7 +327,7 @@ patches:
       overflow: Narrow or float ids whose sort keys overflow
       bad ids: >-
         An id out of range that loses an edge or enters a matrix (refused), or that spoils an order,
-        is counted, or counts from the end (a warning)
+        is counted, stays in a normalised result, or counts from the end (a warning)
       transposed: A shape of [3, 2] (a warning) or [4 or more, 2] (refused)
       long attribute: An `edge_attr` that sorting cuts short (a warning)
       negative degree: Weights that normalise to NaN (refused)
@@ -343,6 +346,7 @@ patches:
       cpu_trusts_ids: {torch: "<1.8"}
     differs:
       relation: An `edge_type` that the layer has no weights for (a warning)
+      bad ids: A negative id in a pooling layer, which counts from the end (a warning)
       sloppy: An empty `edge_index` of another dtype or shape (repaired)
     fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 

@@ -148,3 +148,30 @@ def test_samples_keep_no_trace_of_a_repair():
     with warned("is missing"):
         assert len(collate(samples).z) == 4
     assert [pickle.dumps(sample) for sample in samples] == before
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("shape", [(0,), (2, 0), (0, 2)])
+def test_a_batch_of_sloppy_empty_edge_lists(count, shape):
+    with warned("has no edges"):
+        batch = collate([Data(x=torch.ones(2, 1), edge_index=torch.empty(shape))] * count)
+    for edges in (batch.edge_index, batch[count - 1].edge_index):
+        assert (edges.shape, edges.dtype) == ((2, 0), torch.long)
+
+
+def test_edge_lists_that_are_all_transposed():
+    with refused(r"shape \[4, 2\].*Transpose"):
+        collate([graph(edges=[[0, 1]] * 4)] * 2)
+    with warned(r"shape \[3, 2\]"):
+        assert collate([graph(edges=[[0, 1]] * 3)] * 2).edge_index.shape == (3, 4)
+
+
+def test_float_ids_are_widened_only_when_they_are_rounded():
+    small, large = graph(dtype=torch.half), graph(3000, dtype=torch.half)
+    assert collate([small, large]).edge_index.dtype == torch.half
+    assert collate([large, small]).edge_index.tolist() == [[0, 3000], [1, 3001]]
+
+
+def test_a_count_that_the_features_imply_may_be_missing():
+    with gnnguard.enable(strict=True):
+        assert collate([graph(num_nodes=2), graph(), graph(num_nodes=2)]).num_nodes == 6

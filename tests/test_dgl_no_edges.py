@@ -192,3 +192,15 @@ def test_graphs_with_edges_give_upstreams_result():
         return graph.ndata["y"].tolist(), model.norm.running_mean.tolist()
 
     assert result() == bare(result)
+
+
+def test_an_apply_function_gets_the_key_error_that_it_catches():
+    def apply(nodes):
+        try:
+            return {"z": nodes.data["y"] + 1}
+        except KeyError:
+            return {"z": nodes.data["x"]}
+
+    graph = edgeless(3)
+    graph.update_all(fn.copy_u("x", "m"), lambda nodes: {"y": nodes.mailbox["m"].sum(1)}, apply)
+    assert torch.equal(graph.ndata["z"], graph.ndata["x"])

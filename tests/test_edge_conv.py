@@ -161,3 +161,29 @@ def test_every_edge_that_upstream_accepts_gives_its_result(flow):
         accepted += 1
         assert torch.equal(conv(x, edge[:, None]), expected)
     assert accepted >= 4
+
+
+def by_name(rows):
+    try:
+        return rows.max()
+    except RuntimeError:
+        return "caught"
+
+
+def whatever_it_is(rows):
+    try:
+        return rows.view(0, -1)
+    except:  # noqa: E722
+        return "caught"
+
+
+@pytest.mark.parametrize("handler", [by_name, whatever_it_is])
+def test_a_network_gets_the_error_that_it_catches(handler):
+    class Network(torch.nn.Module):
+        def forward(self, rows):
+            seen.append(handler(rows))
+            return rows
+
+    seen = []
+    gnn.EdgeConv(Network())(torch.ones(3, 2), no_edges())
+    assert seen == ["caught"]

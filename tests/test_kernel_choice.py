@@ -104,3 +104,20 @@ def test_upstreams_quirks_stay_with_a_warning_until_the_remedy_is_followed():
         assert results() == (3, 1)
     with gnnguard.enable(kernels="always"):
         assert results() == (2, 5)
+
+
+@pytest.mark.parametrize("copies", [1, 200])
+@pytest.mark.parametrize(
+    "ids,options,warning,lowest",
+    [
+        ([-1, -1, 0, 0], {}, None, -1),
+        ([-1, -1, 0, 0, 1, 1], {}, "graph -1, which is left out", 0),
+        ([1, 0, 1, 0], {"batch_size": 1}, "batch_size of 1", 0),
+    ],
+)
+def test_graph_ids_that_upstream_does_not_count(copies, ids, options, warning, lowest):
+    batch = torch.tensor(ids).repeat_interleave(copies)
+    search = real("torch_cluster", "1.6.2" if options else None).knn_graph
+    with warned(warning) if warning else gnnguard.enable(strict=True):
+        ends = batch[search(torch.rand(len(batch), 1), 2, batch, **options)]
+    assert ends.min() == lowest and torch.equal(*ends) == (not options)

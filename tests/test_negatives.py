@@ -90,6 +90,15 @@ def test_structured_sampling_of_a_crowded_node_ends_and_is_uniform():
         utils.structured_negative_sampling(torch.tensor([[0, 0], [1, 2]]), 3, False)
 
 
+@pytest.mark.parametrize("odd", [-1, 10**11])
+@pytest.mark.filterwarnings("ignore::gnnguard.GuardWarning")
+def test_structured_sampling_only_compares_the_sources(odd):
+    edges = torch.tensor([[0, 0, odd, odd], [0, 1, 1, 2]])
+    assert utils.structured_negative_sampling(edges, 3)[2].tolist() == [2, 2, 0, 0]
+    with refused("links node 0 to all 3 nodes"):
+        utils.structured_negative_sampling(torch.tensor([[0, 0, 0, odd], [0, 1, 2, 0]]), 3)
+
+
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.filterwarnings("ignore")
 def test_no_pair_is_in_two_splits_and_no_edge_is_lost(seed):

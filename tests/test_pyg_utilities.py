@@ -50,6 +50,35 @@ def test_suspicious_edge_lists_keep_upstreams_result(name, arguments, message):
         result()
 
 
+@pytest.mark.parametrize(
+    "call,edges",
+    [
+        (lambda edges: utils.get_laplacian(edges, num_nodes=3), [[0, 1], [1, 7]]),
+        (lambda edges: utils.get_laplacian(edges, None, "sym", num_nodes=3), [[0, 1], [1, -1]]),
+        (lambda edges: nn.conv.gcn_conv.gcn_norm(edges, num_nodes=3), [[0, -1], [1, 0]]),
+        (lambda edges: utils.normalized_cut(edges, torch.ones(2), 3), [[0, -1], [1, 0]]),
+        (lambda edges: utils.get_self_loop_attr(edges, num_nodes=3), [[0, -1], [1, -1]]),
+        (lambda edges: utils.add_remaining_self_loops(edges, torch.ones(2)), [[0, -1], [1, -1]]),
+        (lambda edges: utils.unbatch_edge_index(edges, torch.arange(4) // 2), [[0, 2], [1, 9]]),
+        (lambda edges: nn.TopKPooling(2)(torch.rand(3, 2), edges), [[0, -1], [1, 2]]),
+    ],
+)
+def test_an_id_out_of_range_with_a_defined_result_is_pointed_out(call, edges):
+    def result():
+        torch.manual_seed(0)
+        return str(call(torch.tensor(edges)))
+
+    with warned(r"edge_index\[\d, 1\] is (-1|7|9)"):
+        assert result() == bare(result)
+    with gnnguard.enable(strict=True), refused(r"edge_index\[\d, 1\]"):
+        result()
+
+
+def test_features_of_no_width_need_no_valid_index():
+    src = torch.ones(2, 0, requires_grad=True)
+    assert utils.scatter(src, torch.tensor([0, 5]), 0, 2, "max").shape == (2, 0)
+
+
 def test_sorting_with_too_small_a_count_is_repaired():
     with warned("would leave it unsorted"):
         edges = utils.sort_edge_index(torch.tensor([[1, 0], [0, 7]]), num_nodes=2)

@@ -6,7 +6,7 @@ from typing import Callable, TypeVar
 
 from torch import Tensor
 
-from ..core.errors import GuardError, GuardIndexError, is_interruption
+from ..core.errors import GuardError, GuardIndexError, GuardWarning, is_interruption
 from .mode import on_cpu
 
 Result = TypeVar("Result")
@@ -16,13 +16,14 @@ BAD_INPUT = (RuntimeError, IndexError, ValueError, AssertionError)
 
 def explain(error: Exception, check: Callable[[], object]) -> None:
     """If `check` refuses, raise that in place of `error`, with its type and words still there."""
-    if is_interruption(error) or not (type(error) in BAD_INPUT or isinstance(error, GuardError)):
+    ours = isinstance(error, (GuardError, GuardWarning))
+    if is_interruption(error) or not (type(error) in BAD_INPUT or ours):
         return
     try:
         check()
     except GuardError as refusal:
         kind = type(refusal) if isinstance(refusal, type(error)) else GuardIndexError
-        quoted = "" if isinstance(error, GuardError) else f" Upstream's error: {error}"
+        quoted = "" if ours else f" Upstream's error: {error}"
         raise kind(f"{refusal}{quoted}") from error
     except BAD_INPUT:  # input too odd for the check, so upstream's own error says more
         return

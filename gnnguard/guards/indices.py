@@ -11,6 +11,7 @@ from ..core.entry import Entry
 from . import memo, values
 
 Sizes = Tuple[Optional[int], Optional[int]]
+FROM_THE_END = "counts from the last node"
 _UNLIMITED = 2**63
 
 
@@ -65,6 +66,14 @@ def checked_edge_index(
     return edge_index
 
 
+def report_transposed(entry: Entry, edge_index: Tensor, name: str = "edge_index") -> None:
+    """For two columns and more than two rows. Three rows may also be two edges with a type each."""
+    if len(edge_index) > 3:
+        checked_edge_index(entry, edge_index.long(), (None, None), name=name)
+    problem = "has shape [3, 2], which is read as two edges and an extra row"
+    entry.warn(name, problem, "If it is three edges, transpose it with .t().contiguous()")
+
+
 def is_sloppy_empty(edge_index: Tensor) -> bool:
     """Whether it has no edges, and not the shape or dtype of an edge list either."""
     return edge_index.numel() == 0 and not (
@@ -87,6 +96,12 @@ def edges_in_range(edge_index: Tensor, sizes: Sizes) -> bool:
 
 def edges_outside(edge_index: Tensor, sizes: Sizes) -> Tensor:
     return torch.stack([outside(edge_index[row], sizes[row]) for row in (0, 1)])
+
+
+def past_either_end(edge_index: Tensor, sizes: Sizes) -> Tensor:
+    """The ids that indexing does not take. It counts a negative one from the end."""
+    ids = edge_index[:2].long()
+    return edges_outside(torch.max(ids, -1 - ids), sizes)
 
 
 def check_edge_range(
@@ -186,10 +201,16 @@ def warn_of_range(
 
 
 def warn_of_edge_range(
-    entry: Entry, edge_index: Tensor, sizes: Sizes, effect: str, name: str = "edge_index"
+    entry: Entry,
+    edge_index: Tensor,
+    sizes: Sizes,
+    effect: str,
+    name: str = "edge_index",
+    matters: Callable[[], Tensor] | None = None,
 ) -> None:
     if not edges_in_range(edge_index, sizes):
         bad = edges_outside(edge_index, sizes)
+        bad = bad if matters is None else bad & matters()
         if bad.any():
             warn_of_range(
                 entry, name, edge_index, bad, sizes[0 if bad[0].any() else 1], "nodes", effect

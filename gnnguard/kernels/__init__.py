@@ -13,7 +13,8 @@ import torch
 
 from ..core.errors import GuardWarning, is_interruption
 
-_unusable: set[tuple[str, str]] = set()  # back end and kernel
+_without_numba: set[str] = set()
+_without_triton: set[str] = set()
 _warned_of: set[str] = set()
 _importing = threading.RLock()
 _held_over_fork: list[Any] = []
@@ -22,7 +23,7 @@ _held_over_fork: list[Any] = []
 def run(kernel: str, device: torch.device, *arguments: Any) -> Any:
     """Call `module.function` of the best back end for `device`. If that breaks, torch ops do it."""
     backend = device.type
-    if backend in ("cpu", "cuda") and (backend, kernel) not in _unusable:
+    if backend in ("cpu", "cuda") and kernel not in _unusable(backend):
         try:
             if backend == "cpu":
                 return load(backend, kernel)(*arguments)
@@ -35,10 +36,14 @@ def run(kernel: str, device: torch.device, *arguments: Any) -> Any:
     return load("reference", kernel)(*arguments)
 
 
+def _unusable(backend: str) -> set[str]:
+    return _without_numba if backend == "cpu" else _without_triton
+
+
 def _give_up(backend: str, kernel: str, error: Exception) -> None:
     if backend == "cuda" and isinstance(error, NotImplementedError):  # for these arguments only
         return
-    _unusable.add((backend, kernel))
+    _unusable(backend).add(kernel)
     # A torch may come without Triton, and not every op has a Triton kernel.
     expected = backend == "cuda" and isinstance(error, ModuleNotFoundError)
     if not expected and backend not in _warned_of:

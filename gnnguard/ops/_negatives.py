@@ -11,7 +11,6 @@ from torch import Tensor
 from .. import kernels
 from ..core.entry import Entry
 from ..guards.memory import check_fits
-from ..kernels.layout import offsets_of
 
 _WORTH_A_KERNEL = 2**18  # below this many keys, loading numba would cost more than it saves
 
@@ -88,22 +87,23 @@ def sample_pairs(
     return found[:count]
 
 
-def barred_per_node(edge_index: Tensor, count: int, loops: bool) -> tuple[Tensor, Tensor]:
-    """The sorted keys of the pairs that are no negatives, and how many each source has."""
-    row, pairs = edge_index[0].long(), Pairs(count, count, True, False)
-    taken = pairs.keys(edge_index)
-    taken = (taken if loops else torch.cat([taken, row[row < count] * (count + 1)])).unique()
-    return taken, pairs.edges(taken)[0].bincount(minlength=int(row.max()) + 1)
+def free_per_edge(edge_index: Tensor, count: int, loops: bool) -> tuple[Tensor, Tensor, Tensor]:
+    """The sorted keys that are taken; where those of each edge's source begin; what it has left."""
+    row, taken = edge_index[0].long(), Pairs(count, count, True, False).keys(edge_index)
+    if not loops:
+        taken = torch.cat([taken, row[(row >= 0) & (row < count)] * (count + 1)])
+    taken = taken.unique()
+    start, end = (torch.searchsorted(taken, source * count) for source in (row, row + 1))
+    return taken, start, count - (end - start)
 
 
 def sample_per_edge(entry: Entry, edge_index: Tensor, count: int, loops: bool) -> Tensor:
     """For each edge (i, j), a node k for which (i, k) is no edge."""
-    row, (taken, degrees) = edge_index[0].long(), barred_per_node(edge_index, count, loops)
-    free = (count - degrees)[row]
+    row, (taken, start, free) = edge_index[0].long(), free_per_edge(edge_index, count, loops)
     if (free == 0).any():
         problem = f"edge_index links node {int(row[free == 0][0])} to all {count} nodes"
         entry.refuse(problem, "It has no negative: raise num_nodes, or leave that node's edges out")
     # The n-th free key lies beyond every taken one that has at most n free keys before it.
-    rank = row * count - offsets_of(degrees)[row] + torch.randint_like(row, 2**62) % free
+    rank = row * count - start + torch.randint_like(row, 2**62) % free
     free_before = taken - torch.arange(len(taken), device=taken.device)
     return rank + torch.searchsorted(free_before, rank, right=True) - row * count

@@ -5,25 +5,28 @@ from __future__ import annotations
 import contextlib
 import functools
 import operator
+from types import CodeType
 from typing import Any, ContextManager
 
 import torch
 from torch import Tensor
 
 from ..core.entry import Entry
+from ._handlers import may_be_caught
 
 # Before torch 1.13 there is no such hook, and the op's error stands.
 _HAS_MODES = hasattr(getattr(torch, "overrides", None), "_push_mode")
 _Mode: Any = torch.overrides.TorchFunctionMode if _HAS_MODES else object
 
 
-def tolerating_empty_tensors(entry: Entry) -> ContextManager[Any]:
-    return _EmptyTensors(entry) if _HAS_MODES else contextlib.nullcontext()
+def tolerating_empty_tensors(entry: Entry, caller: CodeType | None = None) -> ContextManager[Any]:
+    """With a `caller`, the functions that it calls still get the errors that they catch."""
+    return _EmptyTensors(entry, caller) if _HAS_MODES else contextlib.nullcontext()
 
 
 class _EmptyTensors(_Mode):
-    def __init__(self, entry: Entry) -> None:
-        self._entry = entry
+    def __init__(self, entry: Entry, caller: CodeType | None) -> None:
+        self._entry, self._caller = entry, caller
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
@@ -33,7 +36,7 @@ class _EmptyTensors(_Mode):
         except RuntimeError:
             empty = args and isinstance(args[0], Tensor) and args[0].numel() == 0
             answer = _answer(function, *args) if empty and not kwargs else None
-            if answer is None:
+            if answer is None or (self._caller and may_be_caught(RuntimeError, self._caller)):
                 raise
         self._entry.stepped_in()
         return answer

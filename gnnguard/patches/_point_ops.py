@@ -19,6 +19,7 @@ from ..guards.groups import LISTED_SIZE, is_sorted
 from ..guards.memory import surely_fits
 from ..guards.mode import on_cpu, readable, worth_a_look
 from ..guards.points import warn_of_nan
+from ..guards.values import extremes
 from ..ops import _fps, _neighbours
 from ..ops._pick import draw_seed
 from ..standins import cluster
@@ -121,13 +122,20 @@ def _is_plain_batch(
     batch = batch if batch.dim() == 1 else batch.reshape(-1)
     if rows <= LISTED_SIZE and on_cpu(batch):
         ids = batch.tolist()
-        ordered, last = ids == sorted(ids), ids[-1]
+        in_order = sorted(ids)
+        ordered, low, high = ids == in_order, in_order[0], in_order[-1]
     else:
-        ordered, last = is_sorted(batch), batch[-1].item() if worth_a_look(batch) else 0
-    if ordered and count is not None and last >= count:
-        problem = f"names graph {last}, which a batch_size of {count} leaves out"
+        ordered, (low, high) = is_sorted(batch), extremes(batch) if worth_a_look(batch) else (0, 0)
+    if not ordered and count != 1:  # with one graph, upstream does not read it
+        return False
+    if count is not None and high >= count:
+        problem = f"names graph {high}, which a batch_size of {count} leaves out"
         entry.warn(name, problem, "Raise batch_size, or omit it")
-    return ordered and last < _MOST_GRAPHS
+    elif low < 0:
+        if count is None and high <= 0:  # upstream would take them all for one graph
+            return False
+        entry.warn(name, f"names graph {low}, which is left out", "Number the graphs from 0")
+    return high < _MOST_GRAPHS
 
 
 def _capped(entry: Entry, edges: Tensor, arguments: dict[str, Any]) -> Tensor:

@@ -123,7 +123,7 @@ def run(
     if result is not None:
         return result
     try:
-        with tolerating_empty_tensors(entry):
+        with tolerating_empty_tensors(entry, run.__code__):
             return on_zero_rows()
     except Exception as error:
         if not zero_rows_are_harmful and lacks_rows(error):

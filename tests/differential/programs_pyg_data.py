@@ -216,6 +216,9 @@ def collation(draw):
         sample(draw, draw.pick(dtype, dtype, torch.long) if dtype in IDS else dtype, rows)
         for _ in range(draw.size(1))
     ]
+    counts = {each.edge_index.size(-1) for each in samples}
+    draw.declare("pyg.collation", "sloppy", counts == {0} and dtype.is_floating_point)
+    draw.declare("pyg.collation", "transposed", counts == {2} and rows == 3)
     typed = draw.chance(0.3)
     if typed:
         samples = [

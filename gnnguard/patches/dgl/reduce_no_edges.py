@@ -13,6 +13,7 @@ from dgl.udf import NodeBatch
 from ...core.patch import Patch
 from ...guards.mode import eager
 from .._expect import expect
+from .._handlers import may_be_caught
 from .._zero_rows import run_unasked
 from ._stand_ins import PROPAGATIONS, is_propagating, no_ids, no_rows, propagate, write_fields
 
@@ -40,12 +41,16 @@ class _Reducer(NamedTuple):
 
 
 class _FrameOnDemand(Frame):
-    """`get` and `in` find a silent reducer's field absent, as upstream. Only `[]` creates it."""
+    """A silent reducer's field is absent, as upstream. An uncaught `[]` creates it."""
 
     create_fields: Callable[[], None] | None
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self and self.create_fields is not None:
+        if (
+            name not in self
+            and self.create_fields is not None
+            and not may_be_caught(KeyError, _pass_messages.__code__)
+        ):
             create, self.create_fields = self.create_fields, None
             create()
         return super().__getitem__(name)

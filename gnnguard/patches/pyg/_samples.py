@@ -103,9 +103,12 @@ def _fill_gaps(
             continue
         for position, blank in filled.items():
             what = name_of(key, name) if key in present[position] else f"the type {key!r}"
-            at(entry, position).repair(
-                what, f"is missing, though sample {models[name]} has it", _SAME_ATTRIBUTES
-            )
+            if name == "num_nodes" and key in present[position]:  # the sample implies it
+                entry.stepped_in()
+            else:
+                at(entry, position).repair(
+                    what, f"is missing, though sample {models[name]} has it", _SAME_ATTRIBUTES
+                )
             _store(copies[position], key)[name] = blank
 
 

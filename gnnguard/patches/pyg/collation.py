@@ -56,8 +56,10 @@ def _collate(
             explain(error, lambda: _check_shapes(samples))
             raise
         result = call(cls, samples, increment, exclude_keys=exclude_keys, **rest)
-    if increment and len(samples) > 1:
-        _check_batch(samples, *result)
+    if increment:
+        _check_layout(samples, *result[:2])
+        if len(samples) > 1:
+            _check_batch(samples, *result)
     return result
 
 
@@ -77,6 +79,25 @@ def _check_shapes(samples: list[Any]) -> None:
                     (None, None),
                     name=name_of(key, "edge_index"),
                 )
+
+
+def _check_layout(samples: list[Any], batch: Any, slices: Any) -> None:
+    """Upstream joins edge lists of any shape, as long as all samples have the same."""
+    for key, attributes in stores_of(batch).items():
+        edges: Any = attributes.get("edge_index")
+        if not _is_dense(edges) or (edges.shape[:-1] == (2,) and edges.numel() > 0):
+            continue
+        ends = (slices if key is None else slices[key])["edge_index"]
+        if edges.dim() not in (1, 2) or ends[-1] != edges.size(-1):
+            continue
+        entry, name = at(_ENTRY, 0), name_of(key, "edge_index")
+        if edges.numel() == 0 and len(edges) <= 2:
+            attributes["edge_index"] = indices.checked_edge_index(
+                entry, edges, (None, None), name=name
+            )
+            ends.zero_()
+        elif edges.dim() == 2 < len(edges) and len(samples) > 1 and (ends.diff() == 2).all():
+            indices.report_transposed(entry, edges[:, :2], name)
 
 
 def _check_batch(samples: list[Any], batch: Any, slices: Any, shifts: Any) -> None:
@@ -144,7 +165,9 @@ def _check_reach(
     ids, firsts = _in_memory(stores[key][name]), [ends[position] for position in filled]
     low, high = numpy.minimum.reduceat(ids, firsts, 1), numpy.maximum.reduceat(ids, firsts, 1)
     leaves = (low < starts[:, filled]) | (high >= limits[:, filled])
-    if not leaves.any():
+    joined = stores[key][name]
+    rounds = joined.is_floating_point() and high.max() * torch.finfo(joined.dtype).eps >= 2
+    if not leaves.any() and not rounds:
         return
     for position in numpy.array(filled)[leaves.any(0)].tolist():
         edges = stores_of(samples[position])[key][name]
@@ -167,12 +190,12 @@ def _check_reach(
 def _undo_overflow(
     samples: list[Any], stores: Any, key: Any, name: str, filled: list[int], starts: numpy.ndarray
 ) -> None:
-    """Upstream shifts each sample's ids in their own type, where they may wrap around."""
+    """Upstream shifts each sample's ids in their own type, where they may wrap or be rounded."""
     given, edges = (
         [stores_of(samples[position])[key][name] for position in filled],
         stores[key][name],
     )
-    if all(map(values.is_integer, given)):
+    if all(map(values.is_whole, given)):
         shifts = torch.tensor(starts[:, filled].tolist(), device=edges.device).split(1, 1)
         wide = torch.cat([ids.long() + shift for ids, shift in zip(given, shifts)], 1)
         if not torch.equal(wide, edges.long()):

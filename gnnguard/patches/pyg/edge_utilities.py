@@ -14,7 +14,7 @@ from ...guards import indices, memo, values
 from ...guards.failures import BAD_INPUT, checked_call, explain
 from ...guards.groups import is_sorted
 from ...guards.indices import Sizes, check_ids, check_pointers, checked_edge_index
-from ...guards.mode import readable
+from ...guards.mode import on_cpu, readable
 from .._expect import expect, expect_refusal
 from ._edge_order import in_order
 
@@ -47,43 +47,56 @@ def _trusts_ids(entry: Entry, call: Call, edge_index: Tensor, arguments: Argumen
 
 def _scatters(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
     """torch checks these ids itself on the CPU. Self-loops may be dropped before."""
-    if edge_index.device.type != "cpu":
-        indices.check_edge_range(
-            entry, edge_index, _sizes(arguments), matters=lambda: edge_index[0] != edge_index[1]
-        )
+    sizes = _sizes(arguments)
+
+    def links() -> Tensor:
+        return edge_index[0] != edge_index[1]
+
+    def fatal() -> Tensor:
+        bad = indices.past_either_end(edge_index, sizes) & links()
+        if entry.name == "get_laplacian" and arguments["normalization"] != "sym":
+            bad[1] = False  # the targets are only copied
+        return bad
+
+    if not on_cpu(edge_index):
+        indices.check_edge_range(entry, edge_index, sizes, matters=fatal)
     result = call(edge_index=edge_index, **arguments)
+    indices.warn_of_edge_range(entry, edge_index, sizes, "stays in the result", matters=links)
     if readable(arguments.get("edge_weight")):
         _check_degrees(entry, arguments["edge_weight"], result)
     return result
 
 
 def _indexes(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
-    """As in any indexing, a negative id counts from the end."""
-    if edge_index.device.type != "cpu":
+    sizes = (None, None) if on_cpu(edge_index) else _sizes(arguments)
+    if not on_cpu(edge_index):
         selects = entry.name == "k_hop_subgraph"  # index_select takes no negative id
-        indices.check_edge_range(
-            entry,
-            edge_index,
-            _sizes(arguments),
-            matters=None if selects else lambda: edge_index[:2] >= 0,
-        )
+        fatal = None if selects else lambda: indices.past_either_end(edge_index, sizes)
+        indices.check_edge_range(entry, edge_index, sizes, matters=fatal)
         _check_subset(entry, arguments)
     result = call(edge_index=edge_index, **arguments)
-    sizes = (None, None) if edge_index.device.type == "cpu" else _sizes(arguments)
-    indices.warn_of_edge_range(entry, edge_index, sizes, "counts from the last node")
+    indices.warn_of_edge_range(entry, edge_index, sizes, indices.FROM_THE_END)
     return result
 
 
 def _indexes_by_loops(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
-    writes = entry.name == "get_self_loop_attr" or arguments["edge_attr"] is not None
-    if writes and edge_index.device.type != "cpu":
+    if entry.name != "get_self_loop_attr" and arguments["edge_attr"] is None:
+        return call(edge_index=edge_index, **arguments)
+    sizes = (None, None) if on_cpu(edge_index) else _sizes(arguments)
+
+    def loops() -> Tensor:
+        return edge_index[0] == edge_index[1]
+
+    if not on_cpu(edge_index):
         indices.check_edge_range(
             entry,
             edge_index,
-            _sizes(arguments),
-            matters=lambda: (edge_index[0] == edge_index[1]) & (edge_index[0] >= 0),
+            sizes,
+            matters=lambda: indices.past_either_end(edge_index, sizes) & loops(),
         )
-    return call(edge_index=edge_index, **arguments)
+    result = call(edge_index=edge_index, **arguments)
+    indices.warn_of_edge_range(entry, edge_index, sizes, indices.FROM_THE_END, matters=loops)
+    return result
 
 
 def _orders(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
@@ -142,7 +155,7 @@ def _guarded(name: str, rule: Rule) -> Call:
                 raise
             return call(edge_index=checked_edge_index(entry, edge_index, (None, None)), **rest)
         if has_edges and edge_index.size(1) == 2 < edge_index.size(0):
-            _report_transposed(entry, edge_index)
+            indices.report_transposed(entry, edge_index)
         return result
 
     return guarded
@@ -154,13 +167,6 @@ for _rule, _names in _RULES.items():
             _guarded(_name, _rule)
         )
 PATCH.wraps("torch_geometric.nn.conv.gcn_conv:gcn_norm")(_guarded("gcn_norm", _scatters))
-
-
-def _report_transposed(entry: Entry, edge_index: Tensor) -> None:
-    if len(edge_index) > 3:
-        checked_edge_index(entry, edge_index.long(), (None, None))
-    problem = "has shape [3, 2], which is read as two edges and an extra row"
-    entry.warn("edge_index", problem, "If it is three edges, transpose it with .t().contiguous()")
 
 
 def _sizes(arguments: Arguments) -> Sizes:

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch_geometric import nn
 
 from ...core.entry import Entry
+from ...core.errors import GuardWarning
 from ...core.ledger import Ledger
 from ...core.patch import Patch, upstream_function
 from ...guards import indices, values
@@ -38,6 +39,8 @@ _REPLACEMENTS = (
 _SPARSE_LAYERS = tuple(
     getattr(nn, name) for name in ("PANConv", "WLConv", "FusedGATConv") if hasattr(nn, name)
 )
+# These never scatter by the ids, so a negative one is harmless on any device.
+_INDEXING_LAYERS = (nn.TopKPooling,)
 
 
 class _EdgeList(NamedTuple):
@@ -61,7 +64,7 @@ def _install(ledger: Ledger) -> None:
                 code.co_varnames[: code.co_argcount]
             )
             if takes_edges and not code.co_flags & inspect.CO_VARARGS:  # those only pass them on
-                ledger.wrap(forward, _forward)
+                ledger.wrap(forward, _pool if ".pool." in forward.__module__ else _forward)
 
 
 def _forward(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
@@ -71,7 +74,7 @@ def _forward(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
         _prepare(self, arguments)
     try:
         out = call(self, **arguments)
-    except BAD_INPUT as error:
+    except (*BAD_INPUT, GuardWarning) as error:  # a filter may raise the warning of an inner call
         if _uses_given_edges(self):
             explain(error, lambda: _check_everything(self, arguments))
         raise
@@ -83,6 +86,14 @@ def _forward(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
             indices.warn_of_range(
                 _entry(self), "edge_type", types, unknown, self.num_relations, "relations", effect
             )
+    return out
+
+
+def _pool(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
+    """Pooling layers look ids up by indexing, which takes negative ones."""
+    out, edges = _forward(call, self, **arguments), arguments.get("edge_index")
+    if isinstance(edges, Tensor) and readable(edges) and indices.is_edge_list(edges):
+        indices.warn_of_edge_range(_entry(self), edges, (None, None), indices.FROM_THE_END)
     return out
 
 
@@ -159,6 +170,8 @@ def _check_ahead(
             if getattr(layer, "add_self_loops", False)
             else edges[0] == edges[0]
         )
+        if isinstance(layer, _INDEXING_LAYERS) and not _trusts_ids(type(layer)):
+            return indices.past_either_end(edges, sizes)
         return kept if unknown is None or unknown.shape != kept.shape else kept & ~unknown
 
     indices.check_edge_range(entry, edges, sizes, name, used)

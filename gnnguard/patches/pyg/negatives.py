@@ -14,8 +14,8 @@ from ...guards.mode import readable
 from ...kernels.layout import offsets_of, stable_order
 from ...ops._negatives import (
     Pairs,
-    barred_per_node,
     check_count,
+    free_per_edge,
     new_keys,
     sample_pairs,
     sample_per_edge,
@@ -140,11 +140,7 @@ def _structured(
     indices.warn_of_edge_range(entry, edges, (None, count), "bars another node's candidate")
     if edges.numel() == 0:
         negatives = edges[1].clone()
-    elif (
-        count < 1
-        or edges.min() < 0
-        or (keeps_upstream() and _ends_soon(edges, count, contains_neg_self_loops))
-    ):
+    elif count < 1 or (keeps_upstream() and _ends_soon(edges, count, contains_neg_self_loops)):
         negatives = call(edges, count, contains_neg_self_loops)[2]
     else:
         negatives = sample_per_edge(entry, edges, count, contains_neg_self_loops)
@@ -156,9 +152,10 @@ def _ends_soon(edges: Tensor, count: int, loops: bool) -> bool:
     """Upstream looks at all edges again for each redraw, until every one has a negative."""
     if edges.size(1) < count // 2:
         return True
-    free = count - int(edges[0].bincount().max()) - (not loops)
-    if free < count // 2 or edges[1].max() >= count:  # repeated edges bar less than they seem to
-        free = count - int(barred_per_node(edges, count, loops)[1][edges[0]].max())
+    countable = indices.edges_in_range(edges, (count, count))
+    free = count - int(edges[0].bincount().max()) - (not loops) if countable else -1
+    if free < count // 2:  # repeated edges bar less than they seem to
+        free = int(free_per_edge(edges, count, loops)[2].min())
     return free > 0 and (count / free - 2) * edges.size(1) < _MINUTES_OF_REDRAWS
 
 

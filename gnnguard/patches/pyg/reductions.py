@@ -50,6 +50,7 @@ def _shares_gradient_with_zero(src: Any, index: Tensor, dim: int) -> bool:
         and len(index) > 0
         and readable(src)
         and src.requires_grad
+        and src.numel() > 0
         and torch.is_grad_enabled()
         and -src.dim() <= dim < src.dim()
         and not index.is_floating_point()

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ...core.patch import Patch
+from ...guards import indices
 from ...guards.failures import checked_call
 from ...guards.mode import readable
 from .._expect import expect
@@ -71,6 +72,9 @@ def _unbatch_edges(call: Callable[..., Any], edge_index: Any, batch: Any, **rest
         entry, edge_index, batch, rest.get("batch_size"), group_edges=True
     )
     count = rest.get("batch_size") or (int(batch[-1]) + 1 if len(batch) > 0 else 0)
+    if count > 1:  # each id is shifted by the start of its source's graph
+        indices.check_edge_range(entry, edge_index, (None, None))
+        indices.warn_of_edge_range(entry, edge_index, (len(batch), len(batch)), "is in no graph")
     parts = call(edge_index, batch, **rest) if edge_index.numel() > 0 else ()
     # It drops the last graphs if they have no edges.
     return (*parts, *[edge_index[:, :0]] * (count - len(parts)))
