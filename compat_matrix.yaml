@@ -561,7 +561,7 @@ patches:
     differs:
       bad input: >-
         A seed out of range, a fanout below -1, or a negative or NaN weight on an edge that can be
-        drawn (refused); a negative p or q (a warning)
+        drawn (refused); a negative p or q, or seeds of a type that the graph lacks (a warning)
       short name: Exclusions under a relation's short name, which upstream ignores
       all neighbours: A negative fanout in `sample_labors`, for which upstream drops edges
     fails_on: *every_dgl

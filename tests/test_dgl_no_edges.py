@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import random
 
@@ -194,13 +195,47 @@ def test_graphs_with_edges_give_upstreams_result():
     assert result() == bare(result)
 
 
-def test_an_apply_function_gets_the_key_error_that_it_catches():
-    def apply(nodes):
-        try:
-            return {"z": nodes.data["y"] + 1}
-        except KeyError:
-            return {"z": nodes.data["x"]}
+LOOKUP_ERRORS = (KeyError, AttributeError)
 
+
+def catches_by_a_name(data):
+    try:
+        return data["y"]
+    except LOOKUP_ERRORS:
+        return data["x"]
+
+
+def suppresses(data):
+    with contextlib.suppress(LookupError):
+        return data["y"]
+    return data["x"]
+
+
+def catches_something_else(data):
+    try:
+        data["x"]
+    except KeyError:
+        raise Exception("no features") from None
+    try:
+        with torch.no_grad():
+            return data["y"]
+    except ValueError:
+        return data["x"]
+
+
+@pytest.mark.parametrize("read", [catches_by_a_name, suppresses, catches_something_else])
+def test_an_apply_function_gets_the_key_error_that_it_catches(read):
+    graph, step = edgeless(3), (fn.copy_u("x", "m"), lambda n: {"y": n.mailbox["m"].sum(1)})
+    graph.update_all(*step, lambda nodes: {"z": read(nodes.data)})
+    assert torch.equal(graph.ndata["z"], graph.ndata["x"] * (read is not catches_something_else))
+
+
+def test_a_silent_reducer_that_scales_and_reshapes():
+    def reduce(nodes):
+        messages = nodes.mailbox["m"]
+        return {"y": messages.reshape(shape=(len(nodes), -1)) / messages.amax()}
+
+    require("torch", "1.13")
     graph = edgeless(3)
-    graph.update_all(fn.copy_u("x", "m"), lambda nodes: {"y": nodes.mailbox["m"].sum(1)}, apply)
-    assert torch.equal(graph.ndata["z"], graph.ndata["x"])
+    graph.update_all(fn.copy_u("x", "m"), reduce)
+    assert torch.equal(graph.ndata["y"], torch.zeros(3, 6))

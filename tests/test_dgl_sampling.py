@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 import torch
-from support import bare, refused, require
+from support import bare, refused, require, warned
 
 dgl = require("dgl")
 sample_neighbors = dgl.sampling.sample_neighbors
@@ -113,3 +113,18 @@ def test_blocks_of_repeated_seeds_with_exclusions_match_brute_force(seed, sample
                 assert sorted(ids[targets == local].tolist()) == [
                     e for e in range(len(v)) if v[e] == node and e % 3
                 ]
+
+
+def test_seeds_and_exclusions_of_a_larger_graph():
+    graph = dgl.heterograph({("a", "t", "a"): ([0], [1])})
+    with warned(r"nodes\['b'\] is of no type"):
+        assert sample_neighbors(graph, {"a": [1], "b": [0]}, 2).number_of_edges() == 1
+    require("dgl", "0.8")
+    excluded = {"r": torch.tensor([0])}
+    assert sample_neighbors(graph, {"a": [1]}, 2, exclude_edges=excluded).number_of_edges() == 1
+
+
+def test_a_metapath_may_be_an_iterator_and_overrides_the_length():
+    graph = dgl.heterograph({("a", "r", "b"): ([0], [1]), ("b", "s", "a"): ([1], [2])})
+    walks = dgl.sampling.random_walk(graph, [0], metapath=iter("rs"), length=-1)[0]
+    assert walks.tolist() == [[0, 1, 2]]

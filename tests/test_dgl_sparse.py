@@ -114,3 +114,9 @@ def test_errors():
 def test_extremes_of_integer_values():
     matrix = sparse.spmatrix(torch.tensor([[0, 0], [0, 1]]), torch.tensor([-3, -1]), (2, 2))
     assert matrix.smax(1).tolist() == [-1, 0] and matrix.smin(1).tolist() == [-3, 0]
+
+
+def test_only_a_form_that_was_given_has_no_order():
+    rows = sparse.from_csr(torch.tensor([0, 1, 2]), torch.tensor([0, 1]))
+    assert rows.csr()[2] is None and sparse.identity((2, 2)).csc()[2] is None
+    assert rows.csc()[2].tolist() == sparse.spmatrix(rows.indices()).csr()[2].tolist() == [0, 1]

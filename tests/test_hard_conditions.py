@@ -131,6 +131,39 @@ def test_a_signal_to_run_report_reaches_the_program_once(tmp_path, name):
     assert report == "gnnguard stepped in: never.\n"
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        "os.closerange(3, 256)",
+        "os.closerange(3, 256); early = open('early', 'w'); os.fork() and os._exit(os.wait()[1])",
+        "sys.argv[1:] or os.execv(sys.executable, [sys.executable, *sys.argv, 'again'])",
+    ],
+)
+def test_run_report_leaves_the_programs_files_alone_and_reports_once_at_the_end(tmp_path, step):
+    code = f"""
+        import os, sys, time
+        {step}
+        file = globals().get("early") or open("early", "w")
+        file.write("result")
+        time.sleep(0.3)
+        print("done", file=sys.stderr)
+    """
+    script = write(tmp_path / "daemon.py", code)
+    result = python("-m", "gnnguard", "run", "--report", script, cwd=tmp_path)
+    assert (tmp_path / "early").read_text() == "result"
+    assert result.stderr == "done\ngnnguard stepped in: never.\n"
+
+
+def test_a_watched_librarys_spec_can_be_copied():
+    require("torch_geometric")
+    code = """
+        import copy, importlib.util, pickle, gnnguard
+        spec = importlib.util.find_spec("torch_geometric")
+        print(type(copy.deepcopy(spec).loader).__name__, b"gnnguard.core" in pickle.dumps(spec))
+    """
+    assert run_code(code).stdout.split() == ["SourceFileLoader", "False"]
+
+
 def test_usage_errors_are_status_two_without_a_traceback(tmp_path):
     write(tmp_path / "quits.py", "raise SystemExit(0)")
     for result in (

@@ -145,3 +145,13 @@ def test_the_broken_randperm_is_never_called(monkeypatch):
     assert broken_calls == [40_000]
     gnnguard.disable()
     assert importlib.import_module(RandomLinkSplit.__module__).torch is torch
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "bool", "float16", "bfloat16"])
+def test_a_repeated_edge_with_attributes_of_any_dtype(dtype):
+    require("torch", "2.1")
+    edges = torch.cat([path(30), path(1)], 1)
+    data = Data(
+        edge_index=edges, edge_attr=torch.ones(31, dtype=getattr(torch, dtype)), num_nodes=31
+    )
+    assert RandomLinkSplit()(data)[2].edge_attr.dtype == data.edge_attr.dtype

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 import sys
 from importlib.machinery import ModuleSpec
 from types import FrameType, ModuleType
@@ -118,6 +119,10 @@ class _ReportingLoader:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy or a pickle of a spec gets the plain loader."""
+        return operator.getitem, ([self._loader], 0)
 
     def exec_module(self, module: Any) -> None:
         name = module.__spec__.name

@@ -7,6 +7,7 @@ import collections
 import contextlib
 import os
 import sys
+import time
 
 from .table import printable, table
 
@@ -55,7 +56,7 @@ def show_at_the_end() -> None:
         return
     import socket
 
-    os.makedirs(FOLDER, exist_ok=True)  # gone if the program has restarted itself with exec
+    os.makedirs(FOLDER, exist_ok=True)  # without /proc, gone if the program has called exec
     line, watchers_end = socket.socketpair()
     starter = os.fork()
     if starter == 0:
@@ -63,19 +64,40 @@ def show_at_the_end() -> None:
             os.setsid()  # out of reach of the program's signals, and below of its os.wait()
             if os.fork() == 0:
                 line.close()
-                watchers_end.recv(1)
+                if not watchers_end.recv(1):  # it was killed, or has only closed the line
+                    _wait_for(program)
                 show(FOLDER)
         finally:
             os._exit(0)
     with contextlib.suppress(ChildProcessError):  # if SIGCHLD is ignored
         os.waitpid(starter, 0)
     watchers_end.close()
-    os.register_at_fork(after_in_child=line.close)
+    descriptor = line.detach()
+    identity = os.fstat(descriptor)
+
+    def is_ours() -> bool:
+        """A program may close all descriptors, and the number then goes to a file of its own."""
+        with contextlib.suppress(OSError):
+            return os.path.samestat(os.fstat(descriptor), identity)
+        return False
+
+    os.register_at_fork(after_in_child=lambda: os.close(descriptor) if is_ours() else None)
 
     @atexit.register
     def wait_for_the_report() -> None:
         with contextlib.suppress(OSError, ValueError, AttributeError):  # whatever it has closed
             sys.stdout.flush()
-        with contextlib.suppress(OSError), line:
-            line.shutdown(socket.SHUT_WR)
-            line.recv(1)
+        if is_ours():
+            with contextlib.suppress(OSError):
+                os.write(descriptor, b".")
+                os.read(descriptor, 1)
+
+
+def _wait_for(process: int) -> None:
+    """Until it is gone or a zombie: its parent may reap it only after our output has ended."""
+    with contextlib.suppress(OSError):
+        while True:
+            with open(f"/proc/{process}/stat", "rb") as status:
+                if status.read().rpartition(b")")[2].split()[:1] in ([], [b"Z"]):
+                    return
+            time.sleep(0.1)

@@ -45,9 +45,9 @@ class KernelCache(caching.FunctionCache):
         try:
             compiled = super().load_overload(signature, context)
         except Exception as error:
-            self._report(error)
             with contextlib.suppress(OSError):
-                self.flush()
+                self.flush()  # first, since a filter may turn the warning into an error
+            self._report(error)
             return None
         # Processes that save at the same moment can leave one's code under the other's key.
         return compiled if compiled and compiled.signature.args == tuple(signature) else None

@@ -30,7 +30,9 @@ def _guarded(name: str) -> Callable[..., Any]:
 
     def sample(call: Callable[..., Any], g: Any, **rest: Any) -> Any:
         nodes, side = rest.get("nodes"), rest.get("edge_dir", "out")
-        if rest.get("metapath") is not None and len(rest["metapath"]) > 0:
+        if rest.get("metapath") is not None:
+            rest["metapath"] = list(rest["metapath"])  # it may be an iterator
+        if rest.get("metapath"):
             nodes = {g.to_canonical_etype(rest["metapath"][0])[0]: nodes}
         unread = isinstance(rest.get("fanout"), int) and rest["fanout"] == 0
         seeds = {} if nodes is None or unread else _checked_seeds(entry, g, nodes)
@@ -61,7 +63,7 @@ for _name in _SAMPLERS:
 def _exclude_afterwards(call: Callable[..., Any], self: Any, frontier: Any, **rest: Any) -> Any:
     """On a GPU the edges are excluded after sampling, again by canonical names only."""
     tables = {
-        name: {frontier.to_canonical_etype(etype): ids for etype, ids in table.items()}
+        name: _canonical(frontier, table)
         for name, table in vars(self).items()
         if isinstance(table, Mapping)
     }
@@ -86,7 +88,11 @@ def _check_numbers(entry: Entry, arguments: dict[str, Any]) -> None:
         elif not isinstance(given, dgl.ndarray.NDArray):
             check_fanout(entry, name, int(given))
     for name in ("length", "walk_length", "num_samples", "p", "q"):
-        given = arguments.get(name)
+        given = (
+            None
+            if name == "length" and arguments.get("metapath") is not None
+            else arguments.get(name)
+        )
         if given is None or given > 0 or (given == 0 and name not in ("p", "q")):
             continue
         if given < 0 and name in ("p", "q"):
@@ -99,10 +105,19 @@ def _check_numbers(entry: Entry, arguments: dict[str, Any]) -> None:
 
 def _by_canonical_name(entry: Entry, graph: Any, excluded: Mapping[Any, Any]) -> Any:
     """Upstream silently ignores a relation that is not named by its whole triple."""
-    canonical = {graph.to_canonical_etype(etype): ids for etype, ids in excluded.items()}
+    canonical = _canonical(graph, excluded)
     if canonical.keys() != excluded.keys():
         entry.stepped_in()
     return canonical
+
+
+def _canonical(graph: Any, table: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Names that the graph lacks stay: the table may have been made for a larger graph."""
+    triples = {etype[1]: etype for etype in graph.canonical_etypes}
+    return {
+        graph.to_canonical_etype(name) if name in triples else name: ids
+        for name, ids in table.items()
+    }
 
 
 def _checked_seeds(entry: Entry, graph: Any, nodes: Any) -> dict[str, Tensor]:
@@ -113,9 +128,13 @@ def _checked_seeds(entry: Entry, graph: Any, nodes: Any) -> dict[str, Tensor]:
     for ntype, given in (nodes if typed else {graph.ntypes[0]: nodes}).items():
         name = f"nodes[{ntype!r}]" if typed else "nodes"
         if ntype not in graph.ntypes:
-            if len(torch.as_tensor(given).reshape(-1)) == 0:
-                continue
-            entry.refuse(f"{name} is of no type in the graph", f"Use one of {graph.ntypes}")
+            if torch.as_tensor(given).numel() > 0:
+                entry.warn(
+                    name,
+                    "is of no type in the graph, so it is ignored",
+                    f"Use one of {graph.ntypes}",
+                )
+            continue
         # Lists and arrays go through upstream's conversion, which accepts whole floats.
         ids = given if isinstance(given, Tensor) else torch.as_tensor(given).long()
         if readable(ids):

@@ -86,7 +86,9 @@ def _identities(store: Any, positions: Tensor, keys: Tensor) -> Tensor | None:
             texts = numpy.array([str(value[row]) for row in rows.tolist()])
             columns.append(rows.new_tensor(numpy.unique(texts, return_inverse=True)[1].tolist()))
         elif value.numel() > 0 and value.layout == torch.strided:
-            table = value.detach()[rows].reshape(len(rows), -1)
+            table = value.detach()[rows]
+            table = torch.stack([table.real, table.imag], 1) if table.is_complex() else table
+            table = table.reshape(len(rows), -1)
             columns.append(table.unique(dim=0, return_inverse=True)[1].to(rows.device))
     firsts[repeated] = len(keys) + torch.stack(columns, 1).unique(dim=0, return_inverse=True)[1]
     return firsts

@@ -26,10 +26,10 @@ class Pattern:
         self.compressed: dict[int, tuple[Tensor, Tensor, Tensor | None]] = {}
 
     def compress(self, dim: int) -> tuple[Tensor, Tensor, Tensor | None]:
-        """CSR for dim 0 and CSC for 1, and the values' order in it unless that is unchanged."""
+        """CSR for dim 0 and CSC for 1, and the values' order in it unless it was built that way."""
         if dim not in self.compressed:
             major, minor, order = self.indices[dim], self.indices[1 - dim], None
-            if (major[1:] < major[:-1]).any():
+            if not self.diagonal:
                 order = stable_order(major).to(major.dtype)
                 minor = minor[order]
             ptr = offsets_of(major.bincount(minlength=self.shape[dim])).to(major.dtype)
