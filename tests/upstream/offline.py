@@ -1,4 +1,4 @@
-"""A pytest plugin for upstream's suites: no network, no servers, and one seed for every test."""
+"""A pytest plugin for upstream's suites: no network, no servers, and a fixed seed for every test."""
 
 import os
 import random
@@ -19,8 +19,8 @@ def skip_network(event, arguments):
         pytest.skip("needs the network", allow_module_level=True)
 
 
-def seed():
-    random.seed(0)
+def seed(test):
+    random.seed(test)  # PyG names generated classes by it, and two must not share a name
     numpy.random.seed(0)
     torch.manual_seed(0)
     if LIBRARY == "dgl":
@@ -38,10 +38,10 @@ def pytest_configure():
         torch_geometric.testing.onlyOnline = pytest.mark.skip("needs the network")
 
 
-def pytest_collectstart():
-    seed()  # parameters are drawn at random too
+def pytest_collectstart(collector):
+    seed(collector.nodeid)  # parameters are drawn at random too
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup():
-    seed()
+def pytest_runtest_setup(item):
+    seed(item.nodeid)
