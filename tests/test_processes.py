@@ -62,6 +62,8 @@ RANK = """
         conv(torch.rand(6, 2), torch.tensor([[], []]))
     except ValueError as error:
         os.write(1, b"trained, strict\\n" if "strict mode" in str(error) else b"")
+    dist.barrier()
+    del model  # or gloo's threads outlive the group, into the interpreter's shutdown
     dist.destroy_process_group()
 """
 
