@@ -91,9 +91,17 @@ def _forward(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
 
 def _pool(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
     """Pooling layers look ids up by indexing, which takes negative ones."""
-    out, edges = _forward(call, self, **arguments), arguments.get("edge_index")
-    if isinstance(edges, Tensor) and readable(edges) and indices.is_edge_list(edges):
-        indices.warn_of_edge_range(_entry(self), edges, (None, None), indices.FROM_THE_END)
+    out = _forward(call, self, **arguments)
+    if not eager():
+        return out
+    for _, edges, sizes, _ in _edge_lists(self, arguments):
+        # On a GPU, the check of these sizes is remembered, and another would cost a sync.
+        if (
+            readable(edges)
+            and indices.is_edge_list(edges)
+            and not indices.edges_in_range(edges, sizes)
+        ):
+            indices.warn_of_edge_range(_entry(self), edges, (None, None), indices.FROM_THE_END)
     return out
 
 
@@ -164,14 +172,14 @@ def _check_ahead(
     if unknown is not None and not _skips_relations(layer):
         _check_relations(layer, arguments)
 
-    def used() -> Tensor:  # many layers drop self-loops before they index
-        kept = (
+    def used() -> Tensor:
+        if isinstance(layer, _INDEXING_LAYERS) and not _trusts_ids(type(layer)):
+            return indices.past_either_end(edges, sizes)
+        kept = (  # many layers drop self-loops before they index
             edges[0] != edges[1]
             if getattr(layer, "add_self_loops", False)
             else edges[0] == edges[0]
         )
-        if isinstance(layer, _INDEXING_LAYERS) and not _trusts_ids(type(layer)):
-            return indices.past_either_end(edges, sizes)
         return kept if unknown is None or unknown.shape != kept.shape else kept & ~unknown
 
     indices.check_edge_range(entry, edges, sizes, name, used)

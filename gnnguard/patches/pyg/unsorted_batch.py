@@ -72,9 +72,11 @@ def _unbatch_edges(call: Callable[..., Any], edge_index: Any, batch: Any, **rest
         entry, edge_index, batch, rest.get("batch_size"), group_edges=True
     )
     count = rest.get("batch_size") or (int(batch[-1]) + 1 if len(batch) > 0 else 0)
-    if count > 1:  # each id is shifted by the start of its source's graph
+    sizes = len(batch), len(batch)
+    # Each id is shifted by the start of its source's graph.
+    if count > 1 and not indices.edges_in_range(edge_index, sizes):
         indices.check_edge_range(entry, edge_index, (None, None))
-        indices.warn_of_edge_range(entry, edge_index, (len(batch), len(batch)), "is in no graph")
+        indices.warn_of_edge_range(entry, edge_index, sizes, "is in no graph")
     parts = call(edge_index, batch, **rest) if edge_index.numel() > 0 else ()
     # It drops the last graphs if they have no edges.
     return (*parts, *[edge_index[:, :0]] * (count - len(parts)))
