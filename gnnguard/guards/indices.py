@@ -112,11 +112,20 @@ def check_edge_range(
     matters: Callable[[], Tensor] | None = None,
 ) -> None:
     """Refuse an id of row i outside [0, sizes[i]), if given only where `matters()` is true."""
-    if not edges_in_range(edge_index, sizes):
-        bad = edges_outside(edge_index, sizes)
-        bad = bad if matters is None else bad & matters()
-        if bad.any():
-            refuse_range(entry, name, edge_index, bad, sizes[0 if bad[0].any() else 1], "nodes")
+    fault = _edge_fault(edge_index, sizes, matters)
+    if fault is not None:
+        refuse_range(entry, name, edge_index, *fault, "nodes")
+
+
+def _edge_fault(
+    edge_index: Tensor, sizes: Sizes, matters: Callable[[], Tensor] | None
+) -> tuple[Tensor, int | None] | None:
+    """The ids out of range that matter, if any, and the limit of the first one's row."""
+    if edges_in_range(edge_index, sizes):
+        return None
+    bad = edges_outside(edge_index, sizes)
+    bad = bad if matters is None else bad & matters()
+    return (bad, sizes[0 if bad[0].any() else 1]) if bad.any() else None
 
 
 def checked_node_count(
@@ -208,13 +217,9 @@ def warn_of_edge_range(
     name: str = "edge_index",
     matters: Callable[[], Tensor] | None = None,
 ) -> None:
-    if not edges_in_range(edge_index, sizes):
-        bad = edges_outside(edge_index, sizes)
-        bad = bad if matters is None else bad & matters()
-        if bad.any():
-            warn_of_range(
-                entry, name, edge_index, bad, sizes[0 if bad[0].any() else 1], "nodes", effect
-            )
+    fault = _edge_fault(edge_index, sizes, matters)
+    if fault is not None:
+        warn_of_range(entry, name, edge_index, *fault, "nodes", effect)
 
 
 def _range_fault(

@@ -35,15 +35,15 @@ class _EmptyTensors(_Mode):
             return function(*args, **(kwargs or {}))
         except RuntimeError:
             empty = args and isinstance(args[0], Tensor) and args[0].numel() == 0
-            answer = _answer(function, *args, **(kwargs or {})) if empty else None
+            answer = _answer(function, *args, *(kwargs or {}).values()) if empty else None
             if answer is None or (self._caller and may_be_caught(RuntimeError, self._caller)):
                 raise
         self._entry.stepped_in()
         return answer
 
 
-def _answer(function: Any, tensor: Tensor, *arguments: Any, **named: Any) -> Tensor | None:
-    name, arguments = getattr(function, "__name__", ""), (*arguments, *named.values())
+def _answer(function: Any, tensor: Tensor, *arguments: Any) -> Tensor | None:
+    name = getattr(function, "__name__", "")
     if name in ("max", "min", "amax", "amin") and not arguments:
         return tensor.sum()
     if name not in ("view", "reshape") or not arguments:

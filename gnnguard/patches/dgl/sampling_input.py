@@ -88,11 +88,9 @@ def _check_numbers(entry: Entry, arguments: dict[str, Any]) -> None:
         elif not isinstance(given, dgl.ndarray.NDArray):
             check_fanout(entry, name, int(given))
     for name in ("length", "walk_length", "num_samples", "p", "q"):
-        given = (
-            None
-            if name == "length" and arguments.get("metapath") is not None
-            else arguments.get(name)
-        )
+        if name == "length" and arguments.get("metapath") is not None:
+            continue  # the path sets it
+        given = arguments.get(name)
         if given is None or given > 0 or (given == 0 and name not in ("p", "q")):
             continue
         if given < 0 and name in ("p", "q"):
@@ -113,9 +111,8 @@ def _by_canonical_name(entry: Entry, graph: Any, excluded: Mapping[Any, Any]) ->
 
 def _canonical(graph: Any, table: Mapping[Any, Any]) -> dict[Any, Any]:
     """Names that the graph lacks stay: the table may have been made for a larger graph."""
-    triples = {etype[1]: etype for etype in graph.canonical_etypes}
     return {
-        graph.to_canonical_etype(name) if name in triples else name: ids
+        graph.to_canonical_etype(name) if name in graph.etypes else name: ids
         for name, ids in table.items()
     }
 
