@@ -1,6 +1,9 @@
 import contextlib
 import copy
 import random
+import runpy
+import sys
+import warnings
 
 import pytest
 import torch
@@ -211,6 +214,32 @@ def suppresses(data):
     return data["x"]
 
 
+@contextlib.contextmanager
+def optional():
+    with contextlib.suppress(KeyError):
+        yield
+
+
+def catches_in_a_context_manager(data):
+    with optional():
+        return data["y"]
+    return data["x"]
+
+
+def suppresses_by_another_name(data, ignoring=contextlib.suppress):
+    with ignoring(KeyError):
+        return data["y"]
+    return data["x"]
+
+
+def pops(data):
+    return data.pop("y", data["x"]) + data.pop("y", default=0)
+
+
+def sets_a_default(data):
+    return data.setdefault("y", data["x"])
+
+
 def catches_something_else(data):
     try:
         data["x"]
@@ -223,11 +252,44 @@ def catches_something_else(data):
         return data["x"]
 
 
-@pytest.mark.parametrize("read", [catches_by_a_name, suppresses, catches_something_else])
+@pytest.mark.parametrize(
+    "read",
+    [
+        catches_by_a_name,
+        suppresses,
+        catches_in_a_context_manager,
+        suppresses_by_another_name,
+        pops,
+        sets_a_default,
+        catches_something_else,
+    ],
+)
 def test_an_apply_function_gets_the_key_error_that_it_catches(read):
     graph, step = edgeless(3), (fn.copy_u("x", "m"), lambda n: {"y": n.mailbox["m"].sum(1)})
     graph.update_all(*step, lambda nodes: {"z": read(nodes.data)})
     assert torch.equal(graph.ndata["z"], graph.ndata["x"] * (read is not catches_something_else))
+
+
+@pytest.mark.parametrize("has_source", [False, True])
+@pytest.mark.parametrize("clause", ["except", "except* KeyError"])
+def test_handlers_are_found_quietly_in_any_source(clause, has_source, tmp_path):
+    if "*" in clause and sys.version_info < (3, 11):
+        pytest.skip("needs Python 3.11")
+    script = tmp_path / "model.py"
+    script.write_text(
+        "DIGIT = '\\d'\ndef apply(nodes):\n try:\n  z = nodes.data['y']\n"
+        f" {clause}:\n  z = nodes.data['x']\n return dict(z=z)\n"
+    )
+    graph, step = edgeless(3), (fn.copy_u("x", "m"), lambda n: {"y": n.mailbox["m"].sum(1)})
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always")
+        apply = runpy.run_path(str(script))["apply"]
+        if not has_source:
+            script.unlink()
+        seen.clear()
+        graph.update_all(*step, apply)
+    assert torch.equal(graph.ndata["z"], graph.ndata["x"])
+    assert not [warning for warning in seen if "escape" in str(warning.message)]
 
 
 def test_a_silent_reducer_that_scales_and_reshapes():

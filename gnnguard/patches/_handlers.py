@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import ast
+import contextlib
+import dis
 import functools
 import linecache
 import sys
+import warnings
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, Union
 
 from ..core.entry import in_library
 
-_ANYTHING = ast.Name("BaseException", ast.Load())
+_Handler = Union[ast.ExceptHandler, ast.withitem]
+_TRY = (ast.Try, getattr(ast, "TryStar", ast.Try))
+_LET_ERRORS_PASS = {"torch", "dgl", "torch_geometric"}  # in their context managers
+_HANDLER_OPCODES = {"POP_EXCEPT", "SETUP_WITH"}
 
 
 def may_be_caught(kind: type[Exception], within: CodeType) -> bool:
@@ -30,30 +36,39 @@ def _catches(frame: FrameType, kind: type[Exception]) -> bool:
     try:
         handlers = _handlers(source, code.co_firstlineno, frame.f_lineno)
         if source:
-            return any(issubclass(kind, _value(handler, frame)) for handler in handlers)
+            return any(issubclass(kind, _caught(handler, frame)) for handler in handlers)
     except (SyntaxError, LookupError, AttributeError, TypeError):
         pass
-    # The source is missing or has changed, so a mention of the error has to do.
-    return any(base.__name__ in code.co_names for base in kind.__mro__[:-1])
+    # The source is missing or has changed, so any handler in the function counts.
+    return any(step.opname in _HANDLER_OPCODES for step in dis.get_instructions(code))
 
 
 @functools.lru_cache(maxsize=64)
-def _handlers(source: str, function_start: int, line: int) -> list[ast.expr]:
-    """What each `try` and `suppress` catches that is around this line, within its function."""
-    found: list[ast.expr] = []
-    for node in ast.walk(ast.parse(source)):
-        if not isinstance(node, (ast.Try, ast.With)) or node.lineno <= function_start:
+def _handlers(source: str, function_start: int, line: int) -> list[_Handler]:
+    """Each `except` and `with` that covers this line, within its function."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Python has had its say about this source
+        tree = ast.parse(source)
+    found: list[_Handler] = []
+    node: Any
+    for node in ast.walk(tree):
+        if not isinstance(node, (*_TRY, ast.With)) or node.lineno <= function_start:
             continue
         last = max(getattr(part, "lineno", 0) for part in ast.walk(node.body[-1]))
-        if not node.body[0].lineno <= line <= last:
-            continue
-        if isinstance(node, ast.Try):
-            found += [handler.type or _ANYTHING for handler in node.handlers]
-            continue
-        for call in (item.context_expr for item in node.items):
-            if isinstance(call, ast.Call) and "'suppress'" in ast.dump(call.func):
-                found += call.args
+        if node.body[0].lineno <= line <= last:
+            found += node.items if isinstance(node, ast.With) else node.handlers
     return found
+
+
+def _caught(handler: _Handler, frame: FrameType) -> Any:
+    """The errors that it may catch. For an unknown context manager, that is all."""
+    if isinstance(handler, ast.ExceptHandler):
+        return BaseException if handler.type is None else _value(handler.type, frame)
+    call = handler.context_expr
+    manager = _value(call.func if isinstance(call, ast.Call) else call, frame)
+    if manager is contextlib.suppress and isinstance(call, ast.Call):
+        return tuple(_value(argument, frame) for argument in call.args)
+    return () if str(manager.__module__).partition(".")[0] in _LET_ERRORS_PASS else BaseException
 
 
 def _value(node: ast.expr, frame: FrameType) -> Any:

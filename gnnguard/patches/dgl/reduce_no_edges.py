@@ -58,6 +58,17 @@ class _FrameOnDemand(Frame):
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401 (this is `get`)
 
+    def pop(self, name: str, *default: Any, **named: Any) -> Any:
+        if name not in self and (default or named):
+            return self.get(name, *default, **named)
+        return super().pop(name)
+
+    def setdefault(self, name: str, default: Any = None) -> Any:
+        if name not in self:
+            self[name] = default
+            return default
+        return self[name]
+
 
 @PATCH.wraps("dgl.core:message_passing")
 def _pass_messages(call: Callable[..., Any], g: Any, mfunc: Any, rfunc: Any, afunc: Any) -> Any:
