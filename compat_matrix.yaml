@@ -147,6 +147,9 @@ patches:
     when: {torch: ">=2.2", torch_geometric: ">=2.8"}
     differs:
       as torch_cluster: With pyg-lib 0.6 or later, the input that `cluster.point_ops` lists
+      graph ids: >-
+        With pyg-lib, a graph id in a search for which upstream writes out of bounds: one past
+        `batch_size` (refused), or one below -1 (gnnguard's kernel runs)
     fails_on: [pip]
 
   pyg.node2vec_walks:
@@ -313,7 +316,7 @@ patches:
     differs:
       unsorted: An unsorted `batch` (repaired)
       by graph: In `unbatch_edge_index`, edges not grouped by graph, or last graphs without edges
-      bad ids: In `unbatch_edge_index`, a negative id (refused) or one past the nodes (a warning)
+      bad ids: In `unbatch_edge_index`, a negative id or a target past the nodes (a warning)
     fails_on: *recent_pyg
 
   pyg.edge_utilities:
@@ -562,7 +565,9 @@ patches:
       bad input: >-
         A seed out of range, a fanout below -1, or a negative or NaN weight on an edge that can be
         drawn (refused); a negative p or q, or seeds of a type that the graph lacks (a warning)
-      short name: Exclusions under a relation's short name, which upstream ignores
+      short name: >-
+        Exclusions under a relation's short name, which upstream ignores (a warning if several
+        relations share the name)
       all neighbours: A negative fanout in `sample_labors`, for which upstream drops edges
     fails_on: *every_dgl
 

@@ -143,12 +143,6 @@ def collated_transposed(pyg):
 
 
 @case("torch_geometric")
-def unbatched_with_a_negative_id(pyg):
-    parts = pyg.utils.unbatch_edge_index(tensor([[0, -1], [1, 2]]), tensor([0, 0, 1, 1]))
-    return parts[1].tolist() == [[-3], [0]]
-
-
-@case("torch_geometric")
 def collated_attribute_that_a_later_sample_lacks(pyg):
     pyg.data.Batch.from_data_list([pyg.data.Data(x=ones(2), y=1), pyg.data.Data(x=ones(2))])
 

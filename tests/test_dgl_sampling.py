@@ -4,6 +4,8 @@ import pytest
 import torch
 from support import bare, refused, require, warned
 
+import gnnguard
+
 dgl = require("dgl")
 sample_neighbors = dgl.sampling.sample_neighbors
 
@@ -122,6 +124,34 @@ def test_seeds_and_exclusions_of_a_larger_graph():
     require("dgl", "0.8")
     excluded = {"r": torch.tensor([0])}
     assert sample_neighbors(graph, {"a": [1]}, 2, exclude_edges=excluded).number_of_edges() == 1
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("sampler", ["sample_neighbors", "sample_labors", "afterwards"])
+def test_exclusions_under_both_names_of_a_relation_add_up(sampler, step):
+    require("dgl", "1.0")
+    graph = dgl.heterograph({("a", "r", "a"): ([1, 2, 3], [0, 0, 0]), ("a", "s", "a"): ([0], [1])})
+    excluded = dict([(("a", "r", "a"), torch.tensor([0])), ("r", torch.tensor([1]))][::step])
+    if sampler == "afterwards":
+        sample = dgl.sampling.utils.EidExcluder(excluded)(sample_neighbors(graph, [0], -1))
+    else:
+        sample = getattr(dgl.sampling, sampler)(graph, {"a": [0]}, -1, exclude_edges=excluded)
+    sample = sample[0] if sampler == "sample_labors" else sample
+    assert sample.edges["r"].data[dgl.EID].tolist() == [2]
+
+
+def test_exclusions_under_a_name_that_two_relations_share():
+    require("dgl", "0.8")
+    graph = dgl.heterograph({("a", "to", "b"): ([0], [0]), ("b", "to", "b"): ([1], [0])})
+
+    def sampled(ids):
+        excluded = {"to": torch.tensor(ids, dtype=torch.long)}
+        return sample_neighbors(graph, {"b": [0]}, -1, exclude_edges=excluded).number_of_edges()
+
+    with gnnguard.enable(strict=True):
+        assert sampled([]) == 2
+    with warned("names several relations"):
+        assert sampled([0]) == bare(lambda: sampled([0])) == 2
 
 
 def test_a_metapath_may_be_an_iterator_and_overrides_the_length():

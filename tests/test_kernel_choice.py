@@ -1,7 +1,7 @@
 """Upstream's kernel runs wherever it is right, and gnnguard's where it is not or when asked for."""
 
 import pytest
-from support import require, row, warned
+from support import refused, require, row, warned
 
 import gnnguard
 from gnnguard.core.hooks import is_stand_in
@@ -112,7 +112,8 @@ def test_upstreams_quirks_stay_with_a_warning_until_the_remedy_is_followed():
     [
         ([-1, -1, 0, 0], {}, None, -1),
         ([-1, -1, 0, 0, 1, 1], {}, "graph -1, which is left out", 0),
-        ([1, 0, 1, 0], {"batch_size": 1}, "batch_size of 1", 0),
+        ([1, 0, 1, 0], {"batch_size": 1}, "batch_size of 1 joins", 0),
+        ([3, 3, 3, 3], {"batch_size": 1}, None, 3),
     ],
 )
 def test_graph_ids_that_upstream_does_not_count(copies, ids, options, warning, lowest):
@@ -120,4 +121,22 @@ def test_graph_ids_that_upstream_does_not_count(copies, ids, options, warning, l
     search = real("torch_cluster", "1.6.2" if options else None).knn_graph
     with warned(warning) if warning else gnnguard.enable(strict=True):
         ends = batch[search(torch.rand(len(batch), 1), 2, batch, **options)]
-    assert ends.min() == lowest and torch.equal(*ends) == (not options)
+    assert ends.min() == lowest and torch.equal(*ends) == (not options or not warning)
+
+
+@pytest.fixture
+def as_with_pyg_lib(monkeypatch):
+    pyg = real("torch_geometric", "2.8")
+    monkeypatch.setattr("gnnguard.patches.pyg.point_ops._provided", set())
+    return pyg.nn
+
+
+@pytest.mark.parametrize("ids,count", [([0, 0, 5, 5], 2), ([0, 0, 1, 1], 1)])
+def test_pyg_gets_no_graph_id_past_its_pointers(ids, count, as_with_pyg_lib):
+    with refused("batch"):
+        as_with_pyg_lib.knn_graph(torch.rand(4, 1), 1, torch.tensor(ids), batch_size=count)
+
+
+def test_pyg_gets_no_graph_id_before_its_pointers(as_with_pyg_lib):
+    edges = as_with_pyg_lib.knn_graph(torch.rand(4, 1), 1, torch.tensor([-3, -3, 1, 1]))
+    assert edges.tolist() == [[1, 0, 3, 2], [0, 1, 2, 3]]

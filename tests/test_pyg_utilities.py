@@ -50,6 +50,11 @@ def test_suspicious_edge_lists_keep_upstreams_result(name, arguments, message):
         result()
 
 
+def test_unbatching_a_single_row_of_ids():
+    parts = utils.unbatch_edge_index(torch.tensor([[0, 3]]), torch.arange(4) // 2)
+    assert [part.tolist() for part in parts] == [[[0]], [[1]]]
+
+
 @pytest.mark.parametrize(
     "call,edges",
     [
@@ -60,6 +65,7 @@ def test_suspicious_edge_lists_keep_upstreams_result(name, arguments, message):
         (lambda edges: utils.get_self_loop_attr(edges, num_nodes=3), [[0, -1], [1, -1]]),
         (lambda edges: utils.add_remaining_self_loops(edges, torch.ones(2)), [[0, -1], [1, -1]]),
         (lambda edges: utils.unbatch_edge_index(edges, torch.arange(4) // 2), [[0, 2], [1, 9]]),
+        (lambda edges: utils.unbatch_edge_index(edges, torch.arange(4) // 2), [[0, -1], [1, -1]]),
         (lambda edges: nn.TopKPooling(2)(torch.rand(3, 2), edges), [[0, -1], [1, 2]]),
     ],
 )

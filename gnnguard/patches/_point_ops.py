@@ -52,7 +52,10 @@ def unless_declined(call: Callable[..., Any], *arguments: Any, **named: Any) -> 
         return None
 
 
-def neighbour_search(entry: Entry, has_native: Callable[[], bool]) -> Callable[..., Tensor]:
+def neighbour_search(
+    entry: Entry, has_native: Callable[[], bool], indexes_by_id: bool = False
+) -> Callable[..., Tensor]:
+    """With `indexes_by_id`, upstream writes to each graph's pointer without checking its id."""
     own = getattr(cluster, entry.name)
     # It squares a radius in the points' own type.
     exact = _FLOATS | {torch.int32, torch.int64} if entry.name.startswith("knn") else _FLOATS
@@ -63,7 +66,7 @@ def neighbour_search(entry: Entry, has_native: Callable[[], bool]) -> Callable[.
             return (call if native else own)(x=x, **arguments)
         if _thread.searching:
             return call(x=x, **arguments)
-        if native and x.dtype in exact and _suits_upstream(entry, x, arguments):
+        if native and x.dtype in exact and _suits_upstream(entry, x, arguments, indexes_by_id):
             if "y" in arguments:  # pyg-lib ignores strides
                 arguments["y"] = arguments["y"].contiguous()
             _thread.searching = True
@@ -80,7 +83,9 @@ def neighbour_search(entry: Entry, has_native: Callable[[], bool]) -> Callable[.
     return search
 
 
-def _suits_upstream(entry: Entry, x: Tensor, arguments: dict[str, Any]) -> bool:
+def _suits_upstream(
+    entry: Entry, x: Tensor, arguments: dict[str, Any], indexes_by_id: bool
+) -> bool:
     """Whether upstream's kernel stays within its tensors, and its result is defined."""
     y, most = arguments.get("y", x), _most(arguments)
     if not isinstance(y, Tensor) or ("k" in arguments and not 0 < most < _MOST_GRAPHS):
@@ -97,7 +102,9 @@ def _suits_upstream(entry: Entry, x: Tensor, arguments: dict[str, Any]) -> bool:
     if not surely_fits(most * query_shape[0]):
         _neighbours.plan(entry, x, **arguments, as_upstream=True)  # refuses what cannot fit
     for name, rows in (("batch", shape[0]), ("batch_x", shape[0]), ("batch_y", query_shape[0])):
-        if arguments.get(name) is not None and not _is_plain_batch(entry, name, rows, x, arguments):
+        if arguments.get(name) is not None and not _is_plain_batch(
+            entry, name, rows, x, arguments, indexes_by_id
+        ):
             return False
     if query_width > width:
         problem = f"has {query_width} coordinates per point, and those that x lacks are ignored"
@@ -114,7 +121,7 @@ def _most(arguments: dict[str, Any]) -> int:
 
 
 def _is_plain_batch(
-    entry: Entry, name: str, rows: int, x: Tensor, arguments: dict[str, Any]
+    entry: Entry, name: str, rows: int, x: Tensor, arguments: dict[str, Any], indexes_by_id: bool
 ) -> bool:
     batch, count = arguments[name], arguments.get("batch_size")
     if not isinstance(batch, Tensor) or batch.numel() != rows or batch.is_cuda != x.is_cuda:
@@ -126,9 +133,15 @@ def _is_plain_batch(
         ordered, low, high = ids == in_order, in_order[0], in_order[-1]
     else:
         ordered, (low, high) = is_sorted(batch), extremes(batch) if worth_a_look(batch) else (0, 0)
-    if not ordered and count != 1:  # with one graph, upstream does not read it
+    if count == 1 and not indexes_by_id:  # upstream does not read it
+        if low < high or not ordered:
+            problem = "names several graphs, which a batch_size of 1 joins"
+            entry.warn(name, problem, "Raise batch_size, or omit it")
+        return True
+    too_high = count is not None and high >= count
+    if not ordered or (indexes_by_id and (too_high or low < -1)):
         return False
-    if count is not None and high >= count:
+    if too_high:
         problem = f"names graph {high}, which a batch_size of {count} leaves out"
         entry.warn(name, problem, "Raise batch_size, or omit it")
     elif low < 0:

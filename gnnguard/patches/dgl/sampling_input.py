@@ -7,6 +7,7 @@ import itertools
 from typing import Any, Callable, Mapping
 
 import dgl
+import numpy
 import torch
 from torch import Tensor
 
@@ -62,8 +63,13 @@ for _name in _SAMPLERS:
 @PATCH.wraps("dgl.sampling.utils:EidExcluder.__call__", optional=True)
 def _exclude_afterwards(call: Callable[..., Any], self: Any, frontier: Any, **rest: Any) -> Any:
     """On a GPU the edges are excluded after sampling, again by canonical names only."""
+
+    def join(first: Any, second: Any) -> Any:
+        # A GPU's filters do not give their ids back.
+        return numpy.concatenate([first, second]) if isinstance(first, numpy.ndarray) else first
+
     tables = {
-        name: _canonical(frontier, table)
+        name: _canonical(frontier, table, join)
         for name, table in vars(self).items()
         if isinstance(table, Mapping)
     }
@@ -103,18 +109,32 @@ def _check_numbers(entry: Entry, arguments: dict[str, Any]) -> None:
 
 def _by_canonical_name(entry: Entry, graph: Any, excluded: Mapping[Any, Any]) -> Any:
     """Upstream silently ignores a relation that is not named by its whole triple."""
-    canonical = _canonical(graph, excluded)
+
+    def join(*parts: Any) -> Tensor:
+        return torch.cat(
+            [torch.as_tensor(ids).reshape(-1).to(graph.device, graph.idtype) for ids in parts]
+        )
+
+    canonical = _canonical(graph, excluded, join)
+    for name, ids in canonical.items():
+        if name in graph.etypes and torch.as_tensor(ids).numel() > 0:
+            problem = "names several relations, so it is ignored"
+            entry.warn(f"exclude_edges[{name!r}]", problem, "Name the relation by its triple")
     if canonical.keys() != excluded.keys():
         entry.stepped_in()
     return canonical
 
 
-def _canonical(graph: Any, table: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Names that the graph lacks stay: the table may have been made for a larger graph."""
-    return {
-        graph.to_canonical_etype(name) if name in graph.etypes else name: ids
-        for name, ids in table.items()
-    }
+def _canonical(
+    graph: Any, table: Mapping[Any, Any], join: Callable[[Any, Any], Any]
+) -> dict[Any, Any]:
+    """Shared names stay, and those that the graph lacks: the table may be for a larger graph."""
+    canonical = dict(table)
+    for name in table:
+        if graph.etypes.count(name) == 1:
+            triple, ids = graph.to_canonical_etype(name), canonical.pop(name)
+            canonical[triple] = join(table[triple], ids) if triple in table else ids
+    return canonical
 
 
 def _checked_seeds(entry: Entry, graph: Any, nodes: Any) -> dict[str, Tensor]:

@@ -74,8 +74,7 @@ def _unbatch_edges(call: Callable[..., Any], edge_index: Any, batch: Any, **rest
     count = rest.get("batch_size") or (int(batch[-1]) + 1 if len(batch) > 0 else 0)
     sizes = len(batch), len(batch)
     # Each id is shifted by the start of its source's graph.
-    if count > 1 and not indices.edges_in_range(edge_index, sizes):
-        indices.check_edge_range(entry, edge_index, (None, None))
+    if count > 1 and indices.is_edge_list(edge_index):
         indices.warn_of_edge_range(entry, edge_index, sizes, "is in no graph")
     parts = call(edge_index, batch, **rest) if edge_index.numel() > 0 else ()
     # It drops the last graphs if they have no edges.
