@@ -55,10 +55,10 @@ def test_what_is_never_remembered():
 def test_it_dies_with_its_tensor():
     ids = torch.arange(LARGE)
     key = id(ids)
-    assert is_checked(ids) and key in memo._passed
+    assert is_checked(ids) and key in memo._answers
     del ids
     gc.collect()
-    assert key not in memo._passed
+    assert key not in memo._answers
 
 
 @pytest.mark.parametrize("through", [lambda ptr: ptr, lambda ptr: ptr.numpy()])

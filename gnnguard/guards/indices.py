@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from ..core.entry import Entry
-from . import memo, values
+from . import bounds, memo, values
+from .mode import on_cpu
 
 Sizes = Tuple[Optional[int], Optional[int]]
 FROM_THE_END = "counts from the last node"
@@ -180,12 +181,9 @@ def check_csr(entry: Entry, ptr: Tensor, ids: Tensor, limit: int | None, name: s
 
 def in_range(ids: Tensor, limits: tuple[int | None, ...]) -> bool:
     """`limits` has one entry for the whole tensor, or one for each of its first two rows."""
-
-    def check() -> bool:
-        parts = [ids] if len(limits) == 1 else [ids[0], ids[1]]
-        return all(values.within(p, _UNLIMITED if n is None else n) for p, n in zip(parts, limits))
-
-    return memo.holds(ids, limits, check)
+    is_below = values.within if on_cpu(ids) else bounds.all_below
+    parts = [ids] if len(limits) == 1 else [ids[0], ids[1]]
+    return all(is_below(part, _UNLIMITED if n is None else n) for part, n in zip(parts, limits))
 
 
 def outside(ids: Tensor, limit: int | None) -> Tensor:

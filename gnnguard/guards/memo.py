@@ -12,8 +12,11 @@ from .mode import on_cpu
 
 # Scanning this many values on the CPU takes microseconds, less than any sampler's own call.
 _ALWAYS_SCANNED = 2**16
-# By id, since `==` on tensors rules out a WeakKeyDictionary. Question -> states and tensors.
-_passed: dict[int, dict[Hashable, tuple[list[Any], list[Any]]]] = {}
+_HAS_INFERENCE = hasattr(Tensor, "is_inference")
+# Mini-batches that are slices of one tensor would otherwise pile up.
+_MOST_ANSWERS = 256
+# By the id of a view's base, since `==` on tensors rules out a WeakKeyDictionary.
+_answers: dict[int, dict[Hashable, tuple[int, Any]]] = {}
 
 
 def holds(tensor: Tensor, question: Hashable, check: Callable[[], bool]) -> bool:
@@ -27,24 +30,49 @@ def passes_once(tensors: list[Tensor], question: Hashable, check: Callable[[], b
     torch does not see writes through NumPy or `.data`, so this is only for checks that cost a
     device sync or far more than the guarded call. Strict mode always checks.
     """
-    if settings.active.strict or any(map(_is_unwatched, tensors)) or all(map(_is_cheap, tensors)):
+    if not all(map(is_watched, tensors)) or all(map(_is_cheap, tensors)):
         return check()
-    key = id(tensors[0])
-    states = [(t._version, t.data_ptr(), t.shape, t.stride(), t.dtype) for t in tensors]
-    known, references = _passed.get(key, {}).get(question, (None, []))
-    if known == states and all(ref() is tensor for ref, tensor in zip(references, tensors)):
+    # A freed tensor's successor may have its address and version, but not its weak reference.
+    others = [(id(base_of(t)), t._version, _place(t)) for t in tensors[1:]]
+    known, references = recall(tensors[0], question) or (None, [])
+    if known == others and all(reference() is not None for reference in references):
         return True
     if not check():
         return False
-    if key not in _passed:
-        weakref.finalize(tensors[0], _passed.pop, key, None)
-    _passed.setdefault(key, {})[question] = states, [weakref.ref(tensor) for tensor in tensors]
+    remember(tensors[0], question, (others, [weakref.ref(base_of(t)) for t in tensors[1:]]))
     return True
 
 
-def _is_unwatched(tensor: Tensor) -> bool:
+def recall(tensor: Tensor, question: Hashable) -> Any:
+    """The answer for this or an equal view of a watched tensor, or None if it was written since."""
+    answers = _answers.get(id(base_of(tensor)))
+    found = answers and answers.get((question, _place(tensor)))
+    return found[1] if found and found[0] == tensor._version else None
+
+
+def remember(tensor: Tensor, question: Hashable, answer: object) -> None:
+    base = base_of(tensor)
+    answers = _answers.get(id(base))
+    if answers is None:
+        answers = _answers[id(base)] = {}
+        weakref.finalize(base, _answers.pop, id(base), None)
+    elif len(answers) >= _MOST_ANSWERS:
+        answers.clear()
+    answers[question, _place(tensor)] = tensor._version, answer
+
+
+def base_of(tensor: Tensor) -> Tensor:
+    base = tensor._base
+    return tensor if base is None or base.dtype is not tensor.dtype else base
+
+
+def _place(tensor: Tensor) -> Hashable:
+    return tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype
+
+
+def is_watched(tensor: Tensor) -> bool:
     """torch counts no writes to a tensor that was made under `inference_mode`."""
-    return hasattr(tensor, "is_inference") and tensor.is_inference()
+    return not (settings.active.strict or (_HAS_INFERENCE and tensor.is_inference()))
 
 
 def _is_cheap(tensor: Tensor) -> bool:

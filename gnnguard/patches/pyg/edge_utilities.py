@@ -10,11 +10,11 @@ from torch import Tensor
 from ...core.entry import Entry
 from ...core.errors import GuardError
 from ...core.patch import Patch
-from ...guards import indices, memo, values
+from ...guards import bounds, indices, memo, values
 from ...guards.failures import BAD_INPUT, checked_call, explain
 from ...guards.groups import is_sorted
 from ...guards.indices import Sizes, check_ids, check_pointers, checked_edge_index
-from ...guards.mode import on_cpu, readable
+from ...guards.mode import on_cpu, readable, worth_a_look
 from .._expect import expect, expect_refusal
 from ._edge_order import in_order
 
@@ -140,6 +140,17 @@ _RULES: dict[Rule, tuple[str, ...]] = {
 }
 
 
+_CHANGE_LOOPS = {"add_self_loops", "add_remaining_self_loops", "remove_self_loops"}
+
+
+def _pass_bounds_on(given: Tensor, derived: Any, count: Any) -> None:
+    """Layers change the self-loops in every call. The new list's ids then need no sync."""
+    counts = count if isinstance(count, (tuple, list)) else (0 if count is None else count,)
+    plain = type(given) is type(derived) is Tensor and given.dtype is derived.dtype is torch.long
+    if plain and len(given) == 2 and all(isinstance(n, int) for n in counts):
+        bounds.pass_on(given, derived, min(counts))
+
+
 def _guarded(name: str, rule: Rule) -> Call:
     entry = PATCH.entry(name)
 
@@ -156,6 +167,8 @@ def _guarded(name: str, rule: Rule) -> Call:
             return call(edge_index=checked_edge_index(entry, edge_index, (None, None)), **rest)
         if has_edges and edge_index.size(1) == 2 < edge_index.size(0):
             indices.report_transposed(entry, edge_index)
+        if has_edges and name in _CHANGE_LOOPS and not on_cpu(edge_index):
+            _pass_bounds_on(edge_index, result[0], rest.get("num_nodes"))
         return result
 
     return guarded
@@ -219,6 +232,8 @@ def _check_lengths(entry: Entry, edge_index: Tensor, arguments: Arguments) -> No
 
 def _check_degrees(entry: Entry, weights: Tensor, result: Any) -> None:
     """Weights that are NaN already pass: a gradient scaler expects to see and skip such steps."""
+    if weights.requires_grad and not worth_a_look(weights):  # learned ones are new in every step
+        return
     if weights.numel() == 0 or memo.holds(
         weights, "not negative", lambda: not values.extremes(weights)[0] < 0
     ):

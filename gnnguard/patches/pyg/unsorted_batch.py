@@ -53,7 +53,7 @@ def _unbatch(call: Callable[..., Any], src: Any, batch: Any, dim: int, **rest: A
     entry, count = PATCH.entry("unbatch"), rest.get("batch_size")
     order = sorting_order(entry, batch, src, count, dim)
     if order is not None:
-        src, batch = src.index_select(dim, order), batch[order]
+        src, batch = src.index_select(dim, order.to(src.device)), batch[order]
     elif batch.numel() == 0 and not count:
         return ()
     return checked_call(
