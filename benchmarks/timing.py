@@ -22,8 +22,11 @@ def switch(rival):
     gnnguard.enable(kernels="always") if rival == "gnnguard" else gnnguard.disable()
 
 
-def median_times(rivals, seconds=3.0, prepare=lambda name: None):
-    """Median seconds per call. Taking turns spreads the machine's drift over all rivals."""
+def median_times(rivals, seconds=3.0, prepare=lambda name: None, turn=0.2, pause=0.25):
+    """Median seconds per call. Taking turns spreads the machine's drift over all rivals.
+
+    The pause is for the last rival's OpenMP threads, which spin for up to 0.2 s.
+    """
     times = {name: [] for name in rivals}
     for name, call in rivals.items():
         prepare(name)
@@ -32,8 +35,8 @@ def median_times(rivals, seconds=3.0, prepare=lambda name: None):
     while time.perf_counter() < deadline or min(map(len, times.values())) < 3:
         for name, call in rivals.items():
             prepare(name)
-            time.sleep(0.25)  # the last rival's OpenMP threads spin for up to 0.2 s
-            turn_ends = time.perf_counter() + 0.2
+            time.sleep(pause)
+            turn_ends = time.perf_counter() + turn
             while True:
                 start = time.perf_counter()
                 call()
@@ -48,16 +51,20 @@ def median_times(rivals, seconds=3.0, prepare=lambda name: None):
 def compare(title, rivals, **options):
     times = median_times(rivals, **options)
     ours = times.pop("gnnguard")
-    peers = ", ".join(f"{name} {t * 1e3:,.1f} ms ({t / ours:.1f}x)" for name, t in times.items())
-    print(f"{title}: gnnguard {ours * 1e3:,.1f} ms; {peers}", flush=True)
+    peers = ", ".join(f"{name} {in_ms(t)} ({t / ours:.2f}x)" for name, t in times.items())
+    print(f"{title}: gnnguard {in_ms(ours)}; {peers}", flush=True)
 
 
-def overhead(title, step, seconds=20):
+def in_ms(seconds):
+    return f"{seconds * 1e3:,.{1 if seconds > 0.01 else 3}f} ms"
+
+
+def overhead(title, step, seconds=20, turn=0.2):
     """The median ratio of neighbouring guarded and bare turns, which cancels drift."""
 
     def timed(guarded):
         gnnguard.enable() if guarded else gnnguard.disable()
-        times, turn_ends = [], time.perf_counter() + 0.2
+        times, turn_ends = [], time.perf_counter() + turn
         while not times or time.perf_counter() < turn_ends:
             start = time.perf_counter()
             step()
@@ -75,11 +82,11 @@ def overhead(title, step, seconds=20):
     print(f"{title}: bare {bare * 1e3:.3g} ms, guarded {ratio - 1:+.1%} ({len(runs)} pairs)")
 
 
-def main(benchmarks):
+def main(benchmarks, device="cpu"):
     """Run the functions whose names contain one of the command line's words, or all."""
     parser = argparse.ArgumentParser()
     parser.add_argument("words", nargs="*", help=", ".join(b.__name__ for b in benchmarks))
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--device", default=device)
     arguments = parser.parse_args()
     for benchmark in benchmarks:
         if not arguments.words or any(word in benchmark.__name__ for word in arguments.words):

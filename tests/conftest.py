@@ -41,6 +41,18 @@ def dataset(request):
     return getattr(sample_data, request.param)
 
 
+@pytest.fixture(params=["simulated", pytest.param("real", marks=pytest.mark.cuda)])
+def card(request):
+    """A GPU, on which `card.syncs(call)` counts how often the host waits."""
+    require("torch", "2.7")
+    import cards
+
+    if request.param == "simulated" and torch.cuda.is_available():
+        pytest.skip("the simulator stands in for a missing GPU")
+    with getattr(cards, request.param)() as found:
+        yield found
+
+
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def device(request):
     return torch.device(request.param)

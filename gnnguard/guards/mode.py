@@ -42,6 +42,11 @@ def readable(value: Any) -> bool:
     return on_cpu(value) or (not _capturing() if value.is_cuda else value.device.type == "mps")
 
 
+def is_captured(tensor: torch.Tensor) -> bool:
+    """Whether its ops go into a CUDA graph, where reading a value is an error."""
+    return tensor.is_cuda and _capturing()
+
+
 def on_cpu(tensor: torch.Tensor) -> bool:
     return tensor.is_cpu if _HAS_IS_CPU else tensor.device.type == "cpu"  # five times as slow
 

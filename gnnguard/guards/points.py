@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from ..core.entry import Entry
-from ..kernels.layout import offsets_of, stable_order
+from ..kernels.layout import offsets_of, stable_order, upload
 from . import values
 from .groups import announce_unsorted
-from .indices import check_ids
+from .indices import check_ids, check_pointers
 
 _FAR = {torch.float32: torch.finfo(torch.float32).max, torch.float64: 1e150}
 
@@ -20,7 +20,7 @@ _FAR = {torch.float32: torch.finfo(torch.float32).max, torch.float64: 1e150}
 class Graphs(NamedTuple):
     """Rows grouped by graph. Graphs without rows are left out, so ids may be of any size."""
 
-    ids: Tensor
+    ids: Tensor  # on the host, as `ptr` is
     ptr: Tensor
     order: Tensor | None  # the permutation that sorts the rows; None if they were sorted
 
@@ -34,9 +34,8 @@ class Graphs(NamedTuple):
     def only(self, kept: Tensor) -> Graphs:
         """The same graphs with just the rows for which `kept` holds."""
         kept = self.sort(kept)
-        return Graphs(
-            self.ids, offsets_of(kept.long())[self.ptr], self.original(kept.nonzero()[:, 0])
-        )
+        ptr = offsets_of(kept.cpu().long())[self.ptr]
+        return Graphs(self.ids, ptr, self.original(kept.nonzero()[:, 0]))
 
 
 def as_matrix(entry: Entry, name: str, points: Tensor) -> Tensor:
@@ -100,11 +99,11 @@ def checked_batch(
             "Give one graph id per point",
         )
     if batch is None or count == 0:
-        ptr = torch.tensor([0, count] if count else [0], device=device)
+        ptr = torch.tensor([0, count] if count else [0], device="cpu")
         return Graphs(ptr[:-1], ptr, None)
     if batch.device != device:
         entry.repair(name, f"is on {batch.device} and its points on {device}", "Move it there")
-        batch = batch.to(device)
+    batch = batch.cpu()  # one sync, where each step below would be another
     if not values.is_integer(batch):
         whole = batch.long()
         if (whole != batch).any():
@@ -120,4 +119,15 @@ def checked_batch(
         announce_unsorted(entry, name, batch)
         order = stable_order(batch)
         ids, sizes = torch.unique_consecutive(batch[order], return_counts=True)
+        order = upload(order, device)
     return Graphs(ids.long(), offsets_of(sizes), order)
+
+
+def checked_pointers(entry: Entry, name: str, ptr: Tensor, count: int, whole: bool) -> Graphs:
+    """Group `count` points by `ptr`, which has to cover them all if `whole`."""
+    ptr = ptr.cpu()
+    check_pointers(entry, name, ptr, count, whole)
+    if whole and (ptr.dim() != 1 or len(ptr) == 0):
+        entry.refuse(f"{name} has shape {list(ptr.shape)}", "Give one pointer more than graphs")
+    ids = (ptr[1:] > ptr[:-1]).nonzero()[:, 0]
+    return Graphs(ids, torch.cat([ptr[ids], ptr[-1:]]).long(), None)

@@ -44,7 +44,7 @@ def _give_up(backend: str, kernel: str, error: Exception) -> None:
     if backend == "cuda" and isinstance(error, NotImplementedError):  # for these arguments only
         return
     _unusable(backend).add(kernel)
-    # A torch may come without Triton, and not every op has a Triton kernel.
+    # A torch may come without Triton.
     expected = backend == "cuda" and isinstance(error, ModuleNotFoundError)
     if not expected and backend not in _warned_of:
         _warned_of.add(backend)
@@ -56,7 +56,10 @@ def _give_up(backend: str, kernel: str, error: Exception) -> None:
 def load(backend: str, kernel: str) -> Any:
     module, _, function = kernel.partition(".")
     with _importing:
-        return getattr(importlib.import_module(f"{__name__}.{backend}.{module}"), function)
+        found = vars(importlib.import_module(f"{__name__}.{backend}.{module}")).get(function)
+    if found is None:
+        raise NotImplementedError(f"the {backend} back end has no {kernel}")
+    return found
 
 
 def _before_fork() -> None:

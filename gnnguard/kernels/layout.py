@@ -16,7 +16,8 @@ class Clouds(NamedTuple):
     """Queries `ptr[g]:ptr[g + 1]` search the points `first[g]:last[g]`.
 
     Distance is the float64 sum of squared differences, added in the order of the dimensions.
-    Of two points at one distance, the one with the lower index is nearer.
+    Of two points at one distance, the one with the lower index is nearer. `ptr`, `first` and
+    `last` are on the host, where sizes can be read without a sync.
     """
 
     queries: Tensor
@@ -27,14 +28,15 @@ class Clouds(NamedTuple):
     skip_self: bool = False  # query i never finds point i
 
     def per_query(self, per_graph: Tensor) -> Tensor:
-        return repeat(per_graph, self.ptr[1:] - self.ptr[:-1])
+        """On the device of the queries."""
+        return upload(repeat(per_graph, self.ptr[1:] - self.ptr[:-1]), self.queries.device)
 
     def sampled(self) -> tuple[Clouds, int]:
         """A few evenly spaced queries to estimate from, and how many each stands for."""
         step = -(-len(self.queries) // _SAMPLED_QUERIES)
-        rows = torch.arange(0, len(self.queries), step, device=self.ptr.device)
-        ptr = torch.searchsorted(rows, self.ptr)
-        return self._replace(queries=self.queries[rows], ptr=ptr, skip_self=False), step
+        ptr = torch.searchsorted(torch.arange(0, len(self.queries), step, device="cpu"), self.ptr)
+        queries = self.queries[::step].contiguous()
+        return self._replace(queries=queries, ptr=ptr, skip_self=False), step
 
 
 class Picking(NamedTuple):
@@ -66,6 +68,11 @@ class Walking(NamedTuple):
     seed: int
 
 
+def upload(tensor: Tensor, device: torch.device) -> Tensor:
+    """Copy without a sync. CUDA has read pageable memory by the time that this returns."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
 def stable_order(keys: Tensor) -> Tensor:
     """A stable argsort of integers, which torch has only from 1.9."""
     try:
@@ -87,7 +94,7 @@ def repeat(values: Tensor, counts: Tensor) -> Tensor:
 
 def offsets_of(counts: Tensor) -> Tensor:
     offsets = counts.new_empty(len(counts) + 1)
-    offsets[0] = 0
+    offsets[:1].zero_()  # assigning a number would be a blocking upload
     torch.cumsum(counts, 0, out=offsets[1:])
     return offsets
 

@@ -17,7 +17,8 @@ from ..guards.points import (
     is_finite,
     warn_of_nan,
 )
-from ..kernels.layout import Clouds
+from ..guards.values import extremes
+from ..kernels.layout import Clouds, offsets_of
 
 
 class Side(NamedTuple):
@@ -26,7 +27,7 @@ class Side(NamedTuple):
     name: str
     points: Tensor
     batch_name: str
-    batch: Tensor | None
+    batch: Tensor | Graphs | None
 
 
 class Search(NamedTuple):
@@ -35,11 +36,20 @@ class Search(NamedTuple):
     point_graphs: Graphs
 
 
+def query_offsets(clouds: Clouds, counts: Tensor) -> Tensor:
+    """Where each query's results begin, if one of graph g has `counts[g]`. Not all are 0."""
+    least, most = extremes(counts)
+    if least < most:
+        return offsets_of(clouds.per_query(counts))
+    return torch.arange(0, most * len(clouds.queries) + 1, most, device=clouds.queries.device)
+
+
 def prepare(
     entry: Entry, queries: Side, points: Side, finite: bool = False, as_upstream: bool = False
 ) -> Search:
     """`as_upstream` takes negative graph ids, and leaves out the points that are not finite."""
-    sides = (queries,) if queries is points else (queries, points)
+    same = queries.points is points.points and queries.batch is points.batch
+    sides = (min(queries, points, key=lambda side: side.name),) if same else (queries, points)
     leaves_out = as_upstream and not finite
     matrices = [
         as_matrix(entry, s.name, s.points)
@@ -51,7 +61,10 @@ def prepare(
         check_comparable(entry, *(matrices if queries.name == "x" else matrices[::-1]))
     graphs = []
     for side, matrix in zip(sides, matrices):
-        graphs.append(checked_batch(entry, side.batch_name, side.batch, matrix, as_upstream))
+        if isinstance(side.batch, Graphs):
+            graphs.append(side.batch)
+        else:
+            graphs.append(checked_batch(entry, side.batch_name, side.batch, matrix, as_upstream))
         if leaves_out and not is_finite(matrix):
             warn_of_nan(entry, side.name, side.points)
             graphs[-1] = graphs[-1].only(matrix.isfinite().all(1))
@@ -59,6 +72,9 @@ def prepare(
     matrices = [graph.sort(matrix).to(dtype) for graph, matrix in zip(graphs, matrices)]
 
     asked, offered = graphs[0], graphs[-1]
-    first = offered.ptr[torch.searchsorted(offered.ids, asked.ids)]
-    last = offered.ptr[torch.searchsorted(offered.ids, asked.ids, right=True)]
+    if same:
+        first, last = offered.ptr[:-1], offered.ptr[1:]
+    else:
+        first = offered.ptr[torch.searchsorted(offered.ids, asked.ids)]
+        last = offered.ptr[torch.searchsorted(offered.ids, asked.ids, right=True)]
     return Search(Clouds(matrices[0], matrices[-1], asked.ptr, first, last), asked, offered)

@@ -1,5 +1,6 @@
 """Farthest point sampling."""
 
+import math
 from typing import Any, List, NamedTuple, Optional, Tuple, Union
 
 import torch
@@ -8,10 +9,17 @@ from torch import Tensor
 from .. import kernels
 from ..core.entry import Entry
 from ..guards import values
-from ..guards.indices import check_ids, check_pointers
+from ..guards.indices import check_ids
 from ..guards.memory import check_fits
-from ..guards.points import Graphs, checked_batch, checked_points, warn_of_nan
-from ..kernels.layout import expand, offsets_of, repeat
+from ..guards.points import (
+    Graphs,
+    as_matrix,
+    checked_batch,
+    checked_pointers,
+    checked_points,
+    warn_of_nan,
+)
+from ..kernels.layout import expand, offsets_of, repeat, upload
 from ._registry import register, unknown_size
 
 
@@ -59,24 +67,26 @@ class Plan(NamedTuple):
 
     points: Tensor
     graphs: Graphs
-    counts: Tensor
+    counts: Tensor  # on the host
+    span: float  # from the least coordinate to the greatest
 
     def run(self, seed: Optional[int]) -> Tensor:
-        ptr = self.graphs.ptr
+        ptr, device = self.graphs.ptr, self.points.device
         distinct = torch.min(self.counts, ptr[1:] - ptr[:-1])
         offsets = offsets_of(distinct)
-        out = offsets.new_empty(int(offsets[-1]))
+        out = torch.empty(int(offsets[-1]), dtype=torch.long, device=device)
         if len(out) == 0:
             return out
-        out[offsets[:-1]] = ptr[:-1]
+        starts = ptr[:-1]
         if seed is not None:
             generator = torch.Generator().manual_seed(seed)
             draws = torch.randint(2**62, self.counts.shape, generator=generator, device="cpu")
-            out[offsets[:-1]] += draws.to(ptr.device) % (ptr[1:] - ptr[:-1])
-        kernels.run("farthest.sample", ptr.device, self.graphs.sort(self.points), ptr, offsets, out)
+            starts = starts + draws % (ptr[1:] - ptr[:-1])
+        out.index_copy_(0, *upload(torch.stack([offsets[:-1], starts]), device))
+        kernels.run("farthest.sample", device, self.graphs.sort(self.points), ptr, offsets, out)
         if int(self.counts.sum()) > len(out):
-            places = expand(offsets_of(self.counts)[:-1], distinct)[1]
-            out = repeat(ptr[:-1], self.counts).index_copy_(0, places, out)
+            places = upload(expand(offsets_of(self.counts)[:-1], distinct)[1], device)
+            out = upload(repeat(ptr[:-1], self.counts), device).index_copy_(0, places, out)
         return self.graphs.original(out)
 
 
@@ -92,23 +102,23 @@ def plan(
 ) -> Plan:
     """`as_upstream` lets NaN pass, as a coordinate of 0."""
     src = src.flatten(1) if src.dim() > 2 else src
-    if as_upstream and values.has_nan(src):
-        warn_of_nan(entry, name, src)
-        src = src.masked_fill(src.isnan(), 0)
-    points = checked_points(entry, name, src)
+    points = as_matrix(entry, name, src)
+    low, high = values.extremes(points) if points.numel() > 0 else (0, 0)
+    if not math.isfinite(high - low):
+        if as_upstream and values.has_nan(src):
+            warn_of_nan(entry, name, src)
+            src = src.masked_fill(src.isnan(), 0)
+        points = checked_points(entry, name, src)
     if ptr is not None:
-        ptr = torch.as_tensor(ptr, device=points.device)
-        check_pointers(entry, "ptr", ptr, len(points))
-        ids = (ptr[1:] > ptr[:-1]).nonzero()[:, 0]
-        graphs = Graphs(ids, torch.cat([ptr[ids], ptr[-1:]]).long(), None)
+        ptr = torch.as_tensor(ptr, device="cpu")
+        graphs = checked_pointers(entry, "ptr", ptr, len(points), whole=False)
     else:
         graphs = checked_batch(entry, "batch", batch, points)
         if batch is not None and batch_size is not None and (graphs.ids >= batch_size).any():
             check_ids(entry, "batch", batch.long(), int(batch_size), "graphs (batch_size)")
 
-    shares = (
-        torch.as_tensor(0.5 if ratio is None else ratio, dtype=torch.float64).detach().squeeze()
-    )
+    shares = torch.as_tensor(0.5 if ratio is None else ratio, dtype=torch.float64, device="cpu")
+    shares = shares.detach().squeeze()
     bad = ~((shares > 0) & shares.isfinite())
     if bad.any():
         entry.refuse(
@@ -116,14 +126,14 @@ def plan(
         )
     if shares.dim() > 1 or (shares.dim() == 1 and (graphs.ids >= len(shares)).any()):
         entry.refuse(f"ratio has shape {list(shares.shape)}", "Give one ratio, or one per graph")
-    most, shares = float(shares.max()), shares.float().to(points.device)
+    most, shares = float(shares.max()), shares.float()
     sizes = graphs.ptr[1:] - graphs.ptr[:-1]
     # In float32, as upstream counts: in float64, 0.07 of 100 points would be 8.
     counts = (sizes.float() * (shares[graphs.ids] if shares.dim() else shares)).ceil()
     if most > 1:
         check_fits(entry, most * len(points), "samples", points.device, "Lower ratio")
-        return Plan(points, graphs, counts.long().clamp(min=1))
-    return Plan(points, graphs, torch.min(counts.long().clamp(min=1), sizes))
+        return Plan(points, graphs, counts.long().clamp(min=1), high - low)
+    return Plan(points, graphs, torch.min(counts.long().clamp(min=1), sizes), high - low)
 
 
 def fake_samples(src: Tensor, *rest: Any) -> Tensor:

@@ -1,14 +1,14 @@
 """The nearest point of y for each point of x."""
 
-from typing import Any, Optional
+from typing import Any, Optional, Union
 
 import torch
 from torch import Tensor
 
 from .. import kernels
 from ..core.entry import Entry
-from ..kernels.layout import offsets_of
-from ._clouds import Side, prepare
+from ..guards.points import Graphs
+from ._clouds import Side, prepare, query_offsets
 from ._registry import register
 
 
@@ -34,8 +34,8 @@ def run(
     entry: Entry,
     x: Tensor,
     y: Tensor,
-    batch_x: Optional[Tensor],
-    batch_y: Optional[Tensor],
+    batch_x: Union[Tensor, Graphs, None],
+    batch_y: Union[Tensor, Graphs, None],
     allow_missing: bool,
     as_upstream: bool = False,
 ) -> Tensor:
@@ -55,13 +55,12 @@ def run(
             "gnnguard.ops.nearest(..., allow_missing=True)",
         )
 
-    if complete:
-        offsets = torch.arange(len(x) + 1, device=x.device)
-    else:
-        offsets = offsets_of(clouds.per_query(served.long()))
-    found = offsets.new_empty(int(offsets[-1]))
-    if len(found) > 0:
-        kernels.run("neighbours.k_nearest", x.device, clouds, offsets, found)
+    total = len(x) if complete else int((served * (clouds.ptr[1:] - clouds.ptr[:-1])).sum())
+    if total == 0:
+        return x.new_full((len(x),), -1, dtype=torch.long)
+    offsets = query_offsets(clouds, served.long())
+    found = offsets.new_empty(total)
+    kernels.run("neighbours.k_nearest", x.device, clouds, 1, offsets, found)
     found = points.original(found)
     if not complete:
         found = found.new_full((len(x),), -1).masked_scatter_(offsets[1:] > offsets[:-1], found)

@@ -1,7 +1,7 @@
 """The k nearest neighbours, and the neighbours within a radius."""
 
 import sys
-from typing import Any, NamedTuple, Optional
+from typing import Any, NamedTuple, Optional, Union
 
 import torch
 from torch import Tensor
@@ -10,8 +10,9 @@ from .. import kernels
 from ..core.entry import Entry
 from ..guards.indices import check_ids
 from ..guards.memory import check_fits, surely_fits
+from ..guards.points import Graphs
 from ..kernels.layout import Clouds, offsets_of, stable_order
-from ._clouds import Search, Side, prepare
+from ._clouds import Search, Side, prepare, query_offsets
 from ._registry import register, unknown_size
 
 
@@ -112,19 +113,22 @@ class Plan(NamedTuple):
 
     def run(self) -> Tensor:
         clouds, queries, points = self.search
-        device = clouds.ptr.device
-        if self.most_edges() == 0:
-            return clouds.ptr.new_empty(2, 0)
+        device, total = clouds.queries.device, self.most_edges()
+        if total == 0:
+            return torch.empty(2, 0, dtype=torch.long, device=device)
         if self.reach is None:
-            counts = clouds.per_query(self.counts())
+            offsets = query_offsets(clouds, self.counts())
         else:
-            counts = kernels.run("neighbours.count_within", device, clouds, self.reach, self.most)
-        offsets = offsets_of(counts)
-        _check_size(self, int(offsets[-1]))
-        edges = offsets.new_empty(2, int(offsets[-1]))
+            offsets = offsets_of(
+                kernels.run("neighbours.count_within", device, clouds, self.reach, self.most)
+            )
+            total = int(offsets[-1])
+        _check_size(self, total)
+        edges = offsets.new_empty(2, total)
         owners, found = edges[self.query_row], edges[1 - self.query_row]
         if self.reach is None:
-            kernels.run("neighbours.k_nearest", device, clouds, offsets, found)
+            k = int(self.counts().max())
+            kernels.run("neighbours.k_nearest", device, clouds, k, offsets, found)
         elif len(found) > 0:
             kernels.run("neighbours.within", device, clouds, self.reach, offsets, found)
         kernels.run("graphs.fill_owners", device, offsets, owners)
@@ -140,8 +144,8 @@ def plan(
     entry: Entry,
     x: Tensor,
     y: Optional[Tensor] = None,
-    batch_x: Optional[Tensor] = None,
-    batch_y: Optional[Tensor] = None,
+    batch_x: Union[Tensor, Graphs, None] = None,
+    batch_y: Union[Tensor, Graphs, None] = None,
     batch: Optional[Tensor] = None,
     batch_size: Optional[int] = None,
     k: Optional[int] = None,
@@ -173,7 +177,9 @@ def plan(
     queries = points if y is None else Side("y", y, "batch_y", batch_y)
     search = prepare(entry, queries, points, as_upstream=as_upstream)
     for side, graphs in ((queries, search.query_graphs), (points, search.point_graphs)):
-        if batch_size is not None and side.batch is not None and (graphs.ids >= batch_size).any():
+        if batch_size is None or not isinstance(side.batch, Tensor):
+            continue
+        if (graphs.ids >= batch_size).any():
             check_ids(
                 entry, side.batch_name, side.batch.long(), int(batch_size), "graphs (batch_size)"
             )
@@ -207,13 +213,13 @@ def _directions(points: Tensor, side: int) -> Tensor:
 def _estimate(clouds: Clouds, reach: float, most: int) -> float:
     """A cautious guess from a few queries, since counting a hopeless request takes hours."""
     few, step = clouds.sampled()
-    counts = kernels.run("neighbours.count_within", few.ptr.device, few, reach, most)
+    counts = kernels.run("neighbours.count_within", few.queries.device, few, reach, most)
     return float(counts.sum() - counts.max()) * step  # one crowded query proves little
 
 
 def _check_size(checked: Plan, edges: float) -> None:
     remedy = "Lower k" if checked.reach is None else "Lower r or max_num_neighbors"
-    check_fits(checked.entry, edges, "edges", checked.search.clouds.ptr.device, remedy)
+    check_fits(checked.entry, edges, "edges", checked.search.clouds.queries.device, remedy)
 
 
 def fake_edges(x: Tensor, *rest: Any) -> Tensor:

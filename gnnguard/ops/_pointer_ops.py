@@ -9,21 +9,18 @@ from torch import Tensor
 
 from ..core.entry import Entry
 from ..guards.indices import check_pointers
+from ..guards.points import Graphs, checked_pointers
 from ..kernels.layout import repeat
 from . import _fps, _graclus, _nearest, _neighbours, _walk
 from ._pick import draw_seed
 from ._registry import register
 
 
-def _batch(entry: Entry, name: str, ptr: Tensor | None, count: int) -> Tensor | None:
-    if ptr is None:
-        return None
-    check_pointers(entry, name, ptr, count, whole=True)
-    return repeat(torch.arange(len(ptr) - 1, device=ptr.device), (ptr[1:] - ptr[:-1]).long())
-
-
 def _sides(entry: Entry, x: Tensor, y: Tensor, ptr_x: Any, ptr_y: Any) -> tuple[Any, ...]:
-    return x, y, _batch(entry, "ptr_x", ptr_x, len(x)), _batch(entry, "ptr_y", ptr_y, len(y))
+    def graphs(name: str, ptr: Tensor | None, points: Tensor) -> Graphs | None:
+        return None if ptr is None else checked_pointers(entry, name, ptr, len(points), whole=True)
+
+    return x, y, graphs("ptr_x", ptr_x, x), graphs("ptr_y", ptr_y, y)
 
 
 def _knn(entry: Entry, *arguments: Any) -> Tensor:
@@ -62,7 +59,9 @@ def _farthest(entry: Entry, src: Tensor, ptr: Tensor, ratio: float, random_start
 
 
 def _pairs(entry: Entry, rowptr: Tensor, col: Tensor, weight: Tensor | None) -> Tensor:
-    row: Any = _batch(entry, "rowptr", rowptr, len(col))
+    check_pointers(entry, "rowptr", rowptr, len(col), whole=True)
+    degrees = (rowptr[1:] - rowptr[:-1]).long()
+    row = repeat(torch.arange(len(degrees), device=rowptr.device), degrees)
     return _graclus.run(entry, row, col, weight, len(rowptr) - 1, draw_seed())
 
 

@@ -15,7 +15,7 @@ from ..core.entry import Entry
 from ..guards.groups import check_group_index
 from ..guards.indices import check_ids
 from ..guards.memory import check_fits
-from ..guards.mode import readable
+from ..guards.mode import eager, is_captured, readable
 from ._registry import register
 
 _ENTRY = Entry("scatter")
@@ -139,10 +139,10 @@ def _is_differentiated(src: Tensor) -> bool:
     if torch.jit.is_scripting():
         return True
     else:  # TorchScript skips only what is inside a branch
-        return not readable(src) or src.requires_grad or _has_tangent(src)
+        return not readable(src) or src.requires_grad or has_tangent(src)
 
 
-def _has_tangent(src: Tensor) -> bool:
+def has_tangent(src: Tensor) -> bool:
     return torch.autograd.forward_ad.unpack_dual(src)[1] is not None
 
 
@@ -155,6 +155,11 @@ def extreme(
     largest: bool,
 ) -> Tuple[Tensor, Tensor]:
     count = result_shape(src, index, dim, out, dim_size)[dim]
+    if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
+        if eager() and type(src) is type(index) is Tensor and not src.is_meta:
+            # The op would check the ids again, and its dispatch costs more than a small kernel.
+            values, arg = _find_extremes(None, src, index.long(), dim, count, largest)
+            return tied_to_source(src, values, arg, dim, out, largest)
     values, arg = _extremes(src.detach(), broadcast(index.long(), src, dim), dim, count, largest)
     return tied_to_source(src, values, arg, dim, out, largest)
 
@@ -253,7 +258,7 @@ def _kernel_adds(src: Tensor, index: Tensor, dim: int) -> bool:
         and index.numel() == src.size(dim)
         and exact
         and src.device.type == "cpu"
-        and not _has_tangent(src)
+        and not has_tangent(src)
     )
 
 
@@ -273,21 +278,32 @@ class _AddRows(torch.autograd.Function):
 
 
 def _find_extremes(
-    entry: Entry, src: Tensor, index: Tensor, dim: int, count: int, largest: bool
+    entry: Optional[Entry], src: Tensor, index: Tensor, dim: int, count: int, largest: bool
 ) -> Tuple[Tensor, Tensor]:
+    """Without an `entry`, the ids have been checked."""
     dim %= src.dim()
     if src.numel() == 0 or count == 0:
-        best, arg = _fake_extremes(src, index, dim, count, largest)
+        best, arg = _fake_extremes(src.detach(), broadcast(index, src, dim), dim, count, largest)
         return best.zero_(), arg.fill_(src.size(dim))
     shape = (*src.shape[:dim], count, *src.shape[dim + 1 :])
-    for others in (range(dim), range(dim + 1, src.dim())):  # undo the broadcast where it is whole
-        if all(index.stride(d) == 0 or index.size(d) == 1 for d in others):
-            index = index[tuple(slice(1 if d in others else None) for d in range(src.dim()))]
-    check_ids(entry, "index", index, count, "groups")
+    index = _least_broadcast(index, src, dim)
+    if entry is not None and not is_captured(index):
+        check_ids(entry, "index", index, count, "groups")
     values = src.detach().float() if src.dtype in (torch.float16, torch.bfloat16) else src.detach()
-    values, index = (_in_three_dimensions(t, dim).contiguous() for t in (values, index))
+    values = _in_three_dimensions(values, dim).contiguous()
     best, arg = kernels.run("groups.extremes", src.device, values, index, count, largest)
     return best.view(shape).to(src.dtype), arg.view(shape)
+
+
+def _least_broadcast(index: Tensor, src: Tensor, dim: int) -> Tensor:
+    """As [1 or outer, items, 1 or inner]."""
+    if index.shape == (src.size(dim),):
+        return index.contiguous().view(1, -1, 1)
+    index = broadcast(index, src, dim)
+    for others in (range(dim), range(dim + 1, src.dim())):
+        if all(index.stride(d) == 0 or index.size(d) == 1 for d in others):
+            index = index[tuple(slice(1 if d in others else None) for d in range(src.dim()))]
+    return _in_three_dimensions(index, dim).contiguous()
 
 
 def _fake_extremes(

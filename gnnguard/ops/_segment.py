@@ -3,16 +3,26 @@
 They work along the last dimension of the index or the pointers.
 """
 
-from typing import Optional, Tuple
+from typing import Any, Optional, Tuple
 
 import torch
 from torch import Tensor
 
+from .. import kernels
 from ..core.entry import Entry
 from ..guards.groups import check_group_pointers
 from ..guards.indices import check_ids, check_pointers
-from ..guards.mode import readable
-from ._scatter import as_size, broadcast, extreme, group_sizes, scatter, scatter_sum
+from ..guards.mode import eager, readable
+from ._scatter import (
+    as_size,
+    broadcast,
+    extreme,
+    group_sizes,
+    has_tangent,
+    scatter,
+    scatter_sum,
+    tied_to_source,
+)
 
 _ENTRY = Entry("segment")
 
@@ -106,12 +116,64 @@ def groups_of(src: Tensor, indptr: Tensor) -> Tuple[Tensor, int, int]:
     return _padded_index(indptr, src.size(dim)), dim, max(indptr.size(-1) - 1, 0)
 
 
+def _suits_kernel(src: Tensor, indptr: Tensor) -> bool:
+    """On CUDA a scatter adds in any order, and torch_scatter's segments are repeatable."""
+    if not (eager() and type(src) is Tensor and src.is_cuda and src.is_floating_point()):
+        return False
+    if indptr.dim() != 1 or len(indptr) < 2 or indptr.device != src.device or src.dim() == 0:
+        return False
+    check_group_pointers(_ENTRY, "indptr", indptr, src)
+    return src.numel() > 0 and not has_tangent(src)
+
+
+def _reduced(kernel: str, src: Tensor, indptr: Tensor, option: bool) -> Any:
+    rows = src.detach().reshape(len(src), -1).contiguous()
+    return kernels.run(kernel, src.device, rows, indptr.long().contiguous(), option)
+
+
+def _sums(src: Tensor, indptr: Tensor, mean: bool) -> Tensor:
+    # In place, since autograd does not let a caller write to a custom function's view.
+    return _reduced("segments.sums", src, indptr, mean).resize_(len(indptr) - 1, *src.shape[1:])
+
+
+class _Sums(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, src: Tensor, indptr: Tensor, mean: bool) -> Tensor:
+        ctx.items, ctx.mean = len(src), mean
+        ctx.save_for_backward(indptr)
+        return _sums(src, indptr, mean)
+
+    @staticmethod
+    def backward(ctx: Any, grad_output: Tensor) -> Tuple[Optional[Tensor], ...]:
+        (indptr,), inner = ctx.saved_tensors, grad_output.dim() - 1
+        if ctx.mean:
+            grad_output = grad_output / indptr.diff().clamp(min=1).view(-1, *[1] * inner)
+        padded = torch.nn.functional.pad(grad_output, [0, 0] * inner + [1, 1])
+        return padded.index_select(0, _padded_index(indptr, ctx.items)), None, None
+
+
+def _sums_by_kernel(src: Tensor, indptr: Tensor, mean: bool) -> Tensor:
+    return (_Sums.apply if src.requires_grad else _sums)(src, indptr, mean)
+
+
+def _extremes_by_kernel(src: Tensor, indptr: Tensor, largest: bool) -> Tuple[Tensor, Tensor]:
+    best, arg = _reduced("segments.extremes", src, indptr, largest)
+    shape = (-1, *src.shape[1:])
+    return tied_to_source(src, best.view(shape), arg.view(shape), 0, None, largest)
+
+
 def segment_sum_csr(src: Tensor, indptr: Tensor, out: Optional[Tensor] = None) -> Tensor:
+    if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
+        if _suits_kernel(src, indptr):
+            return into(out, _sums_by_kernel(src, indptr, False))
     index, dim, count = groups_of(src, indptr)
     return into(out, scatter_sum(src, index, dim, None, count + 2).narrow(dim, 1, count))
 
 
 def segment_mean_csr(src: Tensor, indptr: Tensor, out: Optional[Tensor] = None) -> Tensor:
+    if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
+        if _suits_kernel(src, indptr):
+            return into(out, _sums_by_kernel(src, indptr, True))
     index, dim, count = groups_of(src, indptr)
     total = scatter_sum(src, index, dim, None, count + 2)
     sizes = group_sizes(src, index, dim, count + 2).clamp(min=1)
@@ -121,9 +183,13 @@ def segment_mean_csr(src: Tensor, indptr: Tensor, out: Optional[Tensor] = None) 
     return into(out, mean.narrow(dim, 1, count).to(src.dtype))
 
 
-def _extreme_csr(
+def extreme_csr(
     src: Tensor, indptr: Tensor, out: Optional[Tensor], largest: bool
 ) -> Tuple[Tensor, Tensor]:
+    if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
+        if _suits_kernel(src, indptr):
+            best, holders = _extremes_by_kernel(src, indptr, largest)
+            return into(out, best), holders
     index, dim, count = groups_of(src, indptr)
     values, arg = extreme(src, index, dim, None, count + 2, largest)
     return into(out, values.narrow(dim, 1, count)), arg.narrow(dim, 1, count).contiguous()
@@ -132,13 +198,13 @@ def _extreme_csr(
 def segment_min_csr(
     src: Tensor, indptr: Tensor, out: Optional[Tensor] = None
 ) -> Tuple[Tensor, Tensor]:
-    return _extreme_csr(src, indptr, out, False)
+    return extreme_csr(src, indptr, out, False)
 
 
 def segment_max_csr(
     src: Tensor, indptr: Tensor, out: Optional[Tensor] = None
 ) -> Tuple[Tensor, Tensor]:
-    return _extreme_csr(src, indptr, out, True)
+    return extreme_csr(src, indptr, out, True)
 
 
 def segment_csr(
@@ -150,7 +216,7 @@ def segment_csr(
     tensor([1, 0, 6])
     """
     if reduce in ["min", "max"]:
-        return _extreme_csr(src, indptr, out, reduce == "max")[0]
+        return extreme_csr(src, indptr, out, reduce == "max")[0]
     if reduce == "mean":
         return segment_mean_csr(src, indptr, out)
     if reduce not in ["sum", "add"]:

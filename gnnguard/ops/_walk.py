@@ -67,10 +67,15 @@ def run(
     seed: Any,
 ) -> Tuple[Tensor, Tensor]:
     count = checked_node_count(entry, row, col, num_nodes, start)
+    check_walks(entry, start, count, length, p, q)
     row, col = row.long(), col.long()
     order = (row * count + col).argsort() if coalesced else stable_order(row)
-    rowptr = offsets_of(row.bincount(minlength=count))
-    nodes, edges = run_on_csr(entry, rowptr, col[order], start, length, p, q, seed)
+    degrees = row.new_zeros(count).scatter_add_(0, row, row.new_ones(1).expand_as(row))
+    rowptr, col = offsets_of(degrees), col[order]
+    ordered = coalesced or ((p, q) != (1, 1) and _is_sorted_within_rows(rowptr, col))
+    nodes, edges = _walk(
+        entry, Walking(rowptr, col, ordered, _biases(p, q), int(seed)), start, length
+    )
     if not coalesced and len(order) > 0:
         edges = torch.where(edges < 0, edges, order[edges])
     return nodes, edges
@@ -89,24 +94,29 @@ def run_on_csr(
     count = len(rowptr) - 1
     check_csr(entry, rowptr, col, count)
     check_walks(entry, start, count, length, p, q)
-
-    def sorted_within_rows() -> bool:
-        drops = (col[1:] < col[:-1]).nonzero()[:, 0] + 1
-        return bool((rowptr[torch.searchsorted(rowptr, drops.to(rowptr.dtype))] == drops).all())
-
-    ordered = (p, q) != (1, 1) and memo.passes_once([col, rowptr], "sorted", sorted_within_rows)
-    least = min(p, q, 1.0)  # the likeliest step gets the weight 1
-    job = Walking(
-        rowptr.contiguous(),
-        col.contiguous(),
-        ordered,
-        (least / p, least / 1.0, least / q),
-        int(seed),
+    ordered = (p, q) != (1, 1) and memo.passes_once(
+        [col, rowptr], "sorted", lambda: _is_sorted_within_rows(rowptr, col)
     )
-    nodes, edges = fake_walks(rowptr, col, start, length)
+    job = Walking(rowptr.contiguous(), col.contiguous(), ordered, _biases(p, q), int(seed))
+    return _walk(entry, job, start, length)
+
+
+def _is_sorted_within_rows(rowptr: Tensor, col: Tensor) -> bool:
+    drops = (col[1:] < col[:-1]).nonzero()[:, 0] + 1
+    return bool((rowptr[torch.searchsorted(rowptr, drops.to(rowptr.dtype))] == drops).all())
+
+
+def _biases(p: float, q: float) -> Tuple[float, float, float]:
+    least = min(p, q, 1.0)  # the likeliest step gets the weight 1
+    return least / p, least / 1.0, least / q
+
+
+def _walk(entry: Entry, job: Walking, start: Tensor, length: int) -> Tuple[Tensor, Tensor]:
+    nodes, edges = fake_walks(job.rowptr, job.col, start, length)
     nodes[:, 0] = start
-    if not kernels.run("graphs.walk", rowptr.device, job, nodes, edges):
-        check_csr(entry, rowptr.clone(), col, count)  # written since, in a way that torch missed
+    if not kernels.run("graphs.walk", nodes.device, job, nodes, edges):
+        # Written since the check, in a way that torch missed.
+        check_csr(entry, job.rowptr.clone(), job.col, len(job.rowptr) - 1)
     return nodes, edges
 
 

@@ -5,6 +5,7 @@ torch_cluster and PyG name these functions' parameters alike, so one wrapper ser
 
 from __future__ import annotations
 
+import math
 import operator
 import threading
 from typing import Any, Callable
@@ -29,6 +30,9 @@ NEIGHBOUR_SEARCHES = ("knn", "knn_graph", "radius", "radius_graph")
 _DECLINED = (RuntimeError, AssertionError, AttributeError, TypeError, torch.jit.Error)
 _FLOATS = {torch.float16, torch.bfloat16, torch.float32, torch.float64}
 _MOST_GRAPHS = 2**24  # upstream allocates by the highest graph id
+# The squared distances from which upstream's CUDA kernels start, less a margin for rounding.
+_FPS_CAP, _KNN_CAP = 4.9e4, 0.98e10
+_MOST_EXCESS = 2.0**32  # scaled down by more, small distances would underflow
 
 
 class _Thread(threading.local):
@@ -72,6 +76,8 @@ def neighbour_search(
             _thread.searching = True
             try:
                 edges = unless_declined(call, x=x.contiguous(), **arguments)
+                if x.is_cuda and edges is not None and "k" in arguments:
+                    edges = _with_far_neighbours(entry, edges, call, x, arguments)
             finally:
                 _thread.searching = False
             if edges is not None:
@@ -81,6 +87,32 @@ def neighbour_search(
         return plan.run()
 
     return search
+
+
+def _scale(span: float, dims: int, cap: float) -> float:
+    """A power of two that brings all squared distances below `cap`, and changes no rounding."""
+    excess = span * math.sqrt(dims / cap)
+    return 2.0 ** -math.frexp(excess)[1] if 1 <= excess < _MOST_EXCESS else 1.0
+
+
+def _with_far_neighbours(
+    entry: Entry, edges: Tensor, call: Callable[..., Tensor], x: Tensor, arguments: dict[str, Any]
+) -> Tensor:
+    """Upstream's CUDA kernel leaves out the points that lie beyond its cap."""
+    sides = {"x": x, **({"y": arguments["y"]} if "y" in arguments else {})}
+    wanted = min(arguments["k"], len(x) - (not arguments.get("loop", True)))
+    if edges.size(1) >= wanted * len(sides.get("y", x)) or arguments.get("cosine"):
+        return edges
+    low, high = extremes(torch.cat([side.reshape(-1) for side in sides.values()]))
+    scale = _scale(high - low, x[0].numel(), min(_KNN_CAP, torch.finfo(x.dtype).max / 2))
+    if scale == 1:
+        return edges
+    scaled = {name: side.contiguous() * scale for name, side in sides.items()}
+    more = call(**{**arguments, **scaled})
+    if more.size(1) == edges.size(1):
+        return edges
+    entry.stepped_in()
+    return more
 
 
 def _suits_upstream(
@@ -190,9 +222,12 @@ def farthest_points(entry: Entry, has_native: Callable[[], bool]) -> Callable[..
             and points.numel() > 0
             and _has_every_graph(plan, batch, rest)
         ):
-            samples = unless_declined(
-                call, points.contiguous(), batch, random_start=random_start, **rest
-            )
+            given = points.contiguous()
+            scale = _scale(plan.span, plan.points.size(1), _FPS_CAP) if points.is_cuda else 1
+            if scale < 1:
+                entry.stepped_in()
+                given = given * scale
+            samples = unless_declined(call, given, batch, random_start=random_start, **rest)
             if samples is not None:
                 _warn_of_repeats(entry, name, plan, samples)
                 return samples
@@ -220,6 +255,9 @@ def _warn_of_repeats(entry: Entry, name: str, plan: _fps.Plan, samples: Tensor) 
             entry.warn(name, problem, 'Lower ratio, or set kernels="always" to get distinct rows')
 
 
-def is_biased_wrongly(p: float, q: float) -> bool:
-    """torch_cluster accepts any step with at least the weight 1 / q, so that must be the least."""
-    return q < max(p, 1)
+def is_biased_wrongly(p: float, q: float, on_cuda: bool) -> bool:
+    """torch_cluster accepts any step with at least the weight 1 / q, so that must be the least.
+
+    On CUDA all its biased walks share one random stream, and a retry draws from the wrong node.
+    """
+    return (p, q) != (1, 1) if on_cuda else q < max(p, 1)

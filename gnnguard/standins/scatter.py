@@ -18,7 +18,14 @@ from ..ops._scatter import (
     scatter_sum,
     tied_to_source,
 )
-from ..ops._segment import groups_of, into, segment_mean_coo, segment_mean_csr, segment_sum_csr
+from ..ops._segment import (
+    extreme_csr,
+    groups_of,
+    into,
+    segment_mean_coo,
+    segment_mean_csr,
+    segment_sum_csr,
+)
 
 
 def _extreme(
@@ -71,12 +78,16 @@ def _by_pointers(
     src: Tensor, indptr: Tensor, out: Optional[Tensor], largest: bool
 ) -> Tuple[Tensor, Tensor]:
     """Here upstream tells an empty group by its length, and leaves a masked one at the start."""
-    index, dim, count = groups_of(src, indptr)
-    values, arg = _extreme(src, index, dim, None, count + 2, largest)
+    if torch.jit.is_scripting():
+        index, dim, count = groups_of(src, indptr)
+        values, arg = _extreme(src, index, dim, None, count + 2, largest)
+        values, arg = values.narrow(dim, 1, count), arg.narrow(dim, 1, count).contiguous()
+    else:  # TorchScript skips only what is inside a branch
+        values, arg = extreme_csr(src, indptr, None, largest)
     if src.is_floating_point():
         start = _start(src, largest)
         values = torch.where(values < start if largest else values > start, start, values)
-    return into(out, values.narrow(dim, 1, count)), arg.narrow(dim, 1, count).contiguous()
+    return into(out, values), arg
 
 
 def scatter_min(

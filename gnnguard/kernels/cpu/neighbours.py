@@ -17,9 +17,12 @@ from .runtime import in_parallel
 _SCANNED_PER_NEIGHBOUR = 64
 
 
-def k_nearest(clouds: Clouds, offsets: Tensor, out: Tensor) -> None:
-    """Write each query's nearest points to out[offsets[q]:offsets[q + 1]], nearest first."""
-    _search(clouds, math.inf, int(np.diff(as_array(offsets)).max()), offsets, out)
+def k_nearest(clouds: Clouds, k: int, offsets: Tensor, out: Tensor) -> None:
+    """Write each query's nearest points to out[offsets[q]:offsets[q + 1]], nearest first.
+
+    `k` is the most that any query gets.
+    """
+    _search(clouds, math.inf, k, offsets, out)
 
 
 def count_within(clouds: Clouds, reach: float, most: int) -> Tensor:

@@ -7,19 +7,24 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-POINTS = 1024
+from ..layout import upload
+
+MOST_POINTS, POINTS_PER_WARP = 2048, 128  # in one tile
 
 
 def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
     gaps = points.new_full((len(points),), math.inf, dtype=torch.float64)
+    largest = int((ptr[1:] - ptr[:-1]).max())
+    tile = min(max(triton.next_power_of_2(largest), POINTS_PER_WARP), MOST_POINTS)
     sample_kernel[(len(ptr) - 1,)](
         points.t().contiguous(),
         *points.shape,
-        ptr,
-        offsets,
+        upload(ptr, out.device),
+        upload(offsets, out.device),
         out,
         gaps,
-        POINTS=POINTS,
+        POINTS=tile,
+        num_warps=tile // POINTS_PER_WARP,
         enable_fp_fusion=False,
     )
 

@@ -1,174 +1,257 @@
-"""Neighbour search: each program scans the points of a block of queries, tile by tile."""
+"""Neighbour search. Distances in the input's precision shortlist, and float64 decides.
 
+A tile is [points, queries], so that a thread keeps to one query.
+"""
+
+import numpy
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..layout import Clouds
+from ..arrays import as_array
+from ..layout import Clouds, upload
+from .scalars import as_float64, bits_of
 
-QUERIES, POINTS = 16, 64
-MOST_NEIGHBOURS = 128  # they are kept in registers
-_NONE = tl.constexpr(2**62)
+QUERIES = 32  # one warp
+WITHIN_POINTS, WITHIN_WARPS = 32, 1
+LEAST_BUCKETS, BUCKETS_PER_WARP = 64, 16
+MOST_NEIGHBOURS = 128  # the buckets are kept in registers
+_MOST_POINTS = 2**31 - 1024  # they are numbered in int32, past the last tile too
 
 
-def k_nearest(clouds: Clouds, offsets: Tensor, out: Tensor) -> None:
-    most = int((offsets[1:] - offsets[:-1]).max())
-    if most > MOST_NEIGHBOURS:
+def k_nearest(clouds: Clouds, k: int, offsets: Tensor, out: Tensor) -> None:
+    if k > MOST_NEIGHBOURS:
         raise NotImplementedError
-    _launch(k_nearest_kernel, clouds, offsets, out, SLOTS=max(2, triton.next_power_of_2(most)))
+    # With twice k buckets, about 1.4 k points pass the bound.
+    width, count = max(32, 2 << (k - 1).bit_length()), len(clouds.queries)
+    buckets = max(LEAST_BUCKETS, width)
+    listed = out.new_zeros(count, dtype=torch.int32)
+    blocks, scan = _arguments(clouds)
+    arguments = (*scan, offsets, listed, listed.new_empty(count, width))
+    shared = {"SKIP_SELF": clouds.skip_self, "WIDTH": width}
+    shortlist_kernel[(blocks,)](
+        *arguments,
+        QUERIES=QUERIES,
+        BUCKETS=buckets,
+        num_warps=buckets // BUCKETS_PER_WARP,
+        **shared,
+    )
+    rank_kernel[(count,)](*arguments, out, num_warps=1, enable_fp_fusion=False, **shared)
 
 
 def count_within(clouds: Clouds, reach: float, most: int) -> Tensor:
-    counts = clouds.ptr.new_full((len(clouds.queries),), most)
-    _launch(within_kernel, clouds, _on_device(reach, clouds), counts, counts, COUNTING=True)
+    counts = clouds.queries.new_empty(len(clouds.queries), dtype=torch.long)
+    _within(clouds, reach, most, counts, counts, counting=True)
     return counts
 
 
 def within(clouds: Clouds, reach: float, offsets: Tensor, out: Tensor) -> None:
-    _launch(within_kernel, clouds, _on_device(reach, clouds), offsets, out, COUNTING=False)
+    _within(clouds, reach, 0, offsets, out, counting=False)
 
 
-def _on_device(reach: float, clouds: Clouds) -> Tensor:
-    """Triton would pass a Python float as float32."""
-    return clouds.ptr.new_full((1,), reach, dtype=torch.float64)
-
-
-def _launch(kernel: triton.JITFunction, clouds: Clouds, *tensors: Tensor, **constants: int) -> None:
-    count, dims = clouds.queries.shape
-    kernel[(triton.cdiv(count, QUERIES),)](
-        clouds.queries,
-        clouds.points.t().contiguous(),
-        clouds.per_query(clouds.first),
-        clouds.per_query(clouds.last),
-        count,
-        len(clouds.points),
-        dims,
-        *tensors,
+def _within(
+    clouds: Clouds, reach: float, most: int, offsets: Tensor, out: Tensor, counting: bool
+) -> None:
+    blocks, scan = _arguments(clouds)
+    within_kernel[(blocks,)](
+        *scan,
+        bits_of(reach),
+        most,
+        offsets,
+        out,
         SKIP_SELF=clouds.skip_self,
         QUERIES=QUERIES,
-        POINTS=POINTS,
+        POINTS=WITHIN_POINTS,
+        COUNTING=counting,
+        num_warps=WITHIN_WARPS,
         enable_fp_fusion=False,  # rounds as the CPU does, so ties fall the same way
-        **constants,
     )
 
 
-@triton.jit
-def _block(
-    firsts: tl.tensor, lasts: tl.tensor, count: tl.tensor, QUERIES: tl.constexpr
-) -> tl.tensor:
-    """This program's queries, which of them exist, and the range of points of each."""
-    rows = tl.program_id(0).to(tl.int64) * QUERIES + tl.arange(0, QUERIES)
-    real = rows < count
-    first = tl.load(firsts + rows, mask=real, other=_NONE)
-    return rows, real, first, tl.load(lasts + rows, mask=real, other=0)
+def _arguments(clouds: Clouds) -> tuple:
+    """The number of blocks, each with queries of one graph, and what every kernel here takes."""
+    if len(clouds.points) > _MOST_POINTS:
+        raise NotImplementedError
+    ptr, graphs = as_array(clouds.ptr), len(clouds.first)
+    table = torch.zeros(graphs + 1, 4, dtype=torch.long, device="cpu")
+    rows = as_array(table)
+    rows[:, 0], rows[:-1, 2], rows[:-1, 3] = ptr, as_array(clouds.first), as_array(clouds.last)
+    numpy.cumsum(-((ptr[:-1] - ptr[1:]) // QUERIES), out=rows[1:, 1])
+    # Padded, so that a tile is read at constant offsets from one address, with no mask.
+    size, dims = clouds.points.shape
+    columns = clouds.points.new_empty(dims, size + 2 * MOST_NEIGHBOURS)
+    columns[:, :size].copy_(clouds.points.t())
+    table, queries = upload(table, columns.device), clouds.queries.contiguous()
+    return int(rows[-1, 1]), (queries, columns, columns.size(1), dims, table, graphs)
 
 
 @triton.jit
-def _tile(
-    queries: tl.tensor,
-    columns: tl.tensor,
-    size: tl.tensor,
-    dims: tl.tensor,
-    rows: tl.tensor,
-    first: tl.tensor,
-    last: tl.tensor,
-    points: tl.tensor,
-    SKIP_SELF: tl.constexpr,
+def _graph(table: tl.tensor, graphs: tl.tensor, column: tl.constexpr, at: tl.tensor) -> tl.tensor:
+    """The row of `table` whose queries (column 0) or blocks (column 1) include number `at`."""
+    low, high = graphs * 0, graphs
+    while high - low > 1:
+        middle = (low + high) // 2
+        reached = tl.load(table + middle.to(tl.int64) * 4 + column) <= at
+        low, high = tl.where(reached, middle, low), tl.where(reached, high, middle)
+    return table + low.to(tl.int64) * 4
+
+
+@triton.jit
+def _block(table: tl.tensor, graphs: tl.tensor, QUERIES: tl.constexpr) -> tl.tensor:
+    """This program's queries, which of them exist, and the range of their points."""
+    graph = _graph(table, graphs, 1, tl.program_id(0))
+    start = tl.load(graph) + (tl.program_id(0) - tl.load(graph + 1)) * QUERIES
+    rows, end = start + tl.arange(0, QUERIES)[None, :], tl.load(graph + 4)
+    first, last = tl.load(graph + 2).to(tl.int32), tl.load(graph + 3).to(tl.int32)
+    return tl.minimum(rows, end - 1), rows < end, first, last
+
+
+@triton.jit
+def _allowed(
+    tile: tl.tensor, lanes: tl.tensor, last: tl.tensor, rows: tl.tensor, SKIP_SELF: tl.constexpr
 ) -> tl.tensor:
-    """The distances of a tile, and which of its pairs count."""
-    allowed = (points[None, :] >= first[:, None]) & (points[None, :] < last[:, None])
+    allowed = lanes < last - tile
     if SKIP_SELF:
-        allowed = allowed & (points[None, :] != rows[:, None])
-    distances = tl.zeros(allowed.shape, tl.float64)
-    query_at, point_at = queries + rows * dims, columns + points
-    dim = 0
-    while dim < dims:
-        query = tl.load(query_at, mask=first < last, other=0).to(tl.float64)
-        point = tl.load(point_at, mask=points < size, other=0).to(tl.float64)
-        gap = query[:, None] - point[None, :]
-        distances += gap * gap
-        query_at, point_at, dim = query_at + 1, point_at + size, dim + 1
-    return distances, allowed
+        allowed = allowed & (lanes != rows.to(tl.int32) - tile)
+    return allowed
 
 
 @triton.jit
-def _best(distances: tl.tensor, items: tl.tensor) -> tl.tensor:
-    """Each row's least (distance, item) pair. Spent pairs are (inf, _NONE)."""
-    # The `where` changes no value. Triton 2.3 to 3.1 crash on reducing a loop's variable directly.
-    least = tl.min(tl.where(items < _NONE, distances, float("inf")), 1)
-    return least, tl.min(tl.where(distances == least[:, None], items, _NONE), 1)
+def _distances(
+    query_at: tl.tensor,
+    start: tl.tensor,
+    lanes: tl.tensor,
+    step: tl.tensor,
+    dims: tl.tensor,
+    zeros: tl.tensor,
+) -> tl.tensor:
+    """To the points at `start + lanes`, in the shape and precision of `zeros`."""
+    total, dim = zeros, 0
+    while dim < dims:
+        gap = tl.load(query_at + dim).to(zeros.dtype) - tl.load(start + lanes).to(zeros.dtype)
+        total += gap * gap
+        start, dim = start + step, dim + 1
+    return total
 
 
-@triton.jit(do_not_specialize=["count", "size", "dims"])
-def k_nearest_kernel(
+@triton.jit
+def _margin(distance: tl.tensor, dims: tl.tensor) -> tl.tensor:
+    """More than twice what rounding and underflow can do to a float32 distance."""
+    terms = dims.to(tl.float32) + 4
+    return distance * (terms * 2.0**-22) + terms * 2.0**-120
+
+
+@triton.jit(do_not_specialize=["step", "dims", "graphs"])
+def shortlist_kernel(
     queries: tl.tensor,
     columns: tl.tensor,
-    firsts: tl.tensor,
-    lasts: tl.tensor,
-    count: tl.tensor,
-    size: tl.tensor,
+    step: tl.tensor,
     dims: tl.tensor,
+    table: tl.tensor,
+    graphs: tl.tensor,
     offsets: tl.tensor,
+    listed: tl.tensor,
+    shortlist: tl.tensor,
+    SKIP_SELF: tl.constexpr,
+    WIDTH: tl.constexpr,
+    QUERIES: tl.constexpr,
+    BUCKETS: tl.constexpr,
+) -> None:
+    """Deal the points into buckets: the k-th least of their minima bounds the k-th distance.
+
+    A second scan lists the points within that bound. `listed` passes WIDTH if they do not fit.
+    """
+    rows, real, first, last = _block(table, graphs, QUERIES)
+    query_at, lanes = queries + rows * dims, tl.arange(0, BUCKETS)[:, None]
+    zeros = tl.zeros((BUCKETS, QUERIES), columns.dtype.element_ty)
+    minima, tile = tl.full((BUCKETS, QUERIES), float("inf"), tl.float32), first
+    while tile < last:
+        found = _distances(query_at, columns + tile, lanes, step, dims, zeros)
+        allowed = _allowed(tile, lanes, last, rows, SKIP_SELF)
+        minima = tl.minimum(minima, tl.where(allowed, found.to(tl.float32), float("inf")))
+        # A few are skipped, or else a column of a regular grid would fall into one bucket.
+        tile += BUCKETS + ((tile * 40503 >> 13) & 7)
+
+    # Floats of one sign order as their bits do. The last ten bits are rounded up.
+    k = (tl.load(offsets + rows + 1) - tl.load(offsets + rows)).to(tl.int32)
+    keys, bits, bit = minima.to(tl.int32, bitcast=True), tl.zeros((1, QUERIES), tl.int32), 1 << 30
+    while bit >= 1024:
+        less = tl.sum((keys < bits + bit).to(tl.int32), 0)[None, :]
+        bits = tl.where(less < k, bits + bit, bits)
+        bit = bit // 2
+    bound = tl.minimum(bits + 1023, 0x7F800000).to(tl.float32, bitcast=True)
+    bound = tl.where(real & (k > 0), bound + _margin(bound, dims), -1.0)
+
+    bounds, tile = tl.broadcast_to(bound, (BUCKETS, QUERIES)), first
+    counters = tl.broadcast_to(listed + rows, (BUCKETS, QUERIES))
+    while tile < last:
+        found = _distances(query_at, columns + tile, lanes, step, dims, zeros)
+        near = (found.to(tl.float32) <= bounds) & _allowed(tile, lanes, last, rows, False)
+        slots = tl.atomic_add(counters, 1, mask=near, sem="relaxed")
+        tl.store(shortlist + rows * WIDTH + slots, tile + lanes, mask=near & (slots < WIDTH))
+        bounds = tl.where(near & (slots >= WIDTH), -1.0, bounds)  # no more atomics on a full list
+        tile += BUCKETS
+
+
+@triton.jit(do_not_specialize=["step", "dims", "graphs"])
+def rank_kernel(
+    queries: tl.tensor,
+    columns: tl.tensor,
+    step: tl.tensor,
+    dims: tl.tensor,
+    table: tl.tensor,
+    graphs: tl.tensor,
+    offsets: tl.tensor,
+    listed: tl.tensor,
+    shortlist: tl.tensor,
     out: tl.tensor,
     SKIP_SELF: tl.constexpr,
-    QUERIES: tl.constexpr,
-    POINTS: tl.constexpr,
-    SLOTS: tl.constexpr,
+    WIDTH: tl.constexpr,
 ) -> None:
-    rows, real, first, last = _block(firsts, lasts, count, QUERIES)
-    begin = tl.load(offsets + rows, mask=real, other=0)
-    k = tl.load(offsets + rows + 1, mask=real, other=0) - begin
-    slots = tl.arange(0, SLOTS)[None, :]
-    kept = tl.full((QUERIES, SLOTS), float("inf"), tl.float64)
-    # Vacant slots hold distinct items beyond any point; slots past k hold -1.
-    kept_items = tl.where(slots < k[:, None], size.to(tl.int64) + slots, -1)
-
-    tile, end = tl.min(first, 0), tl.max(last, 0)
-    while tile < end:
-        points = tile + tl.arange(0, POINTS)
-        distances, allowed = _tile(
-            queries, columns, size, dims, rows, first, last, points, SKIP_SELF
-        )
-        distances = tl.where(allowed, distances, float("inf"))
-        items = tl.where(allowed, points[None, :], _NONE)
-        swaps = 1
-        while swaps > 0:  # trade each row's worst kept point for the tile's best
-            best, item = _best(distances, items)
-            worst = tl.max(tl.where(kept_items >= 0, kept, -1.0), 1)
-            worst_item = tl.max(tl.where(kept == worst[:, None], kept_items, -1), 1)
-            better = (best < worst) | ((best == worst) & (item < worst_item))
-            replaced = better[:, None] & (kept_items == worst_item[:, None])
-            kept = tl.where(replaced, best[:, None], kept)
-            kept_items = tl.where(replaced, item[:, None], kept_items)
-            spent = items == item[:, None]
-            distances, items = (
-                tl.where(spent, float("inf"), distances),
-                tl.where(spent, _NONE, items),
-            )
-            swaps = tl.sum(better.to(tl.int32), 0)
-        tile += POINTS
-
-    kept_items = tl.where(kept_items < 0, _NONE, kept_items)
-    rank, ranks = 0, tl.max(k, 0)
-    while rank < ranks:
-        _, item = _best(kept, kept_items)
-        tl.store(out + begin + rank, item, mask=rank < k)
-        spent = kept_items == item[:, None]
-        kept, kept_items = tl.where(spent, float("inf"), kept), tl.where(spent, _NONE, kept_items)
-        rank += 1
+    """Rank one query's shortlist. If ties overfilled it, merge in its whole cloud, in pieces."""
+    row, slots = tl.program_id(0).to(tl.int64), tl.arange(0, WIDTH)
+    begin = tl.load(offsets + row)
+    k = tl.load(offsets + row + 1) - begin
+    at, end, held = k * 0, tl.load(listed + row).to(tl.int64), k * 0
+    overfull = end > WIDTH
+    if overfull:
+        graph = _graph(table, graphs, 0, row)
+        at, end = tl.load(graph + 2), tl.load(graph + 3)
+    worst = tl.full((), 2**63 - 1, tl.int64)
+    while (at < end) & (worst > 0):
+        old, places = slots < held, at + slots - held
+        new = (slots >= held) & (places < end)
+        ids = tl.load(shortlist + row * WIDTH + places, mask=new & (overfull == 0), other=0)
+        ids = tl.where(new & overfull, places.to(tl.int32), ids)
+        ids += tl.load(out + begin + slots, mask=old, other=0).to(tl.int32)
+        if SKIP_SELF:
+            new = new & (ids != row)
+        zeros = tl.zeros((WIDTH,), tl.float64)
+        exact = _distances(queries + row * dims, columns, ids, step, dims, zeros)
+        keys = tl.where(old | new, exact.to(tl.int64, bitcast=True), 2**63 - 1)
+        if tl.min(tl.where(new, keys, 2**63 - 1), 0) < worst:
+            rank = 0
+            while rank < k:
+                worst = tl.min(keys + 0, 0)
+                nearest = tl.min(tl.where(keys == worst, ids, 2**31 - 1), 0)
+                tl.store(out + begin + rank, nearest.to(tl.int64))
+                keys = tl.where(ids == nearest, 2**63 - 1, keys)
+                rank += 1
+            tl.debug_barrier()  # the next piece reads what this one wrote
+        at, held = at + WIDTH - held, k
 
 
-@triton.jit(do_not_specialize=["count", "size", "dims"])
+@triton.jit(do_not_specialize=["step", "dims", "graphs", "reach_bits", "most"])
 def within_kernel(
     queries: tl.tensor,
     columns: tl.tensor,
-    firsts: tl.tensor,
-    lasts: tl.tensor,
-    count: tl.tensor,
-    size: tl.tensor,
+    step: tl.tensor,
     dims: tl.tensor,
-    reach: tl.tensor,
+    table: tl.tensor,
+    graphs: tl.tensor,
+    reach_bits: tl.tensor,
+    most: tl.tensor,
     offsets: tl.tensor,
     out: tl.tensor,
     SKIP_SELF: tl.constexpr,
@@ -176,23 +259,29 @@ def within_kernel(
     POINTS: tl.constexpr,
     COUNTING: tl.constexpr,
 ) -> None:
-    """When counting, `offsets` holds each query's limit."""
-    rows, real, first, last = _block(firsts, lasts, count, QUERIES)
-    begin = tl.load(offsets + rows, mask=real, other=0)
-    k = begin if COUNTING else tl.load(offsets + rows + 1, mask=real, other=0) - begin
-    limit, found = tl.load(reach), tl.zeros((QUERIES,), tl.int64)
-    tile, end = tl.min(first, 0), tl.max(last, 0)
-    while (tile < end) & (tl.max(k - found, 0) > 0):
-        points = tile + tl.arange(0, POINTS)
-        distances, allowed = _tile(
-            queries, columns, size, dims, rows, first, last, points, SKIP_SELF
-        )
-        near = allowed & (distances < limit)
+    rows, real, tile, last = _block(table, graphs, QUERIES)
+    if COUNTING:
+        wanted = tl.where(real, most, 0).to(tl.int32)
+    else:
+        begin = tl.load(offsets + rows)
+        wanted = tl.where(real, tl.load(offsets + rows + 1) - begin, 0).to(tl.int32)
+    reach, query_at = as_float64(reach_bits), queries + rows * dims
+    rough_reach = tl.minimum(reach.to(tl.float32), 3.4028234e38)
+    margin, found = _margin(rough_reach, dims), tl.zeros((1, QUERIES), tl.int32)
+    while (tile < last) & (tl.max(tl.max(wanted - found, 1), 0) > 0):
+        lanes, start = tl.arange(0, POINTS)[:, None], columns + tile
+        allowed = _allowed(tile, lanes, last, rows, SKIP_SELF)
+        zeros = tl.zeros((POINTS, QUERIES), columns.dtype.element_ty)
+        rough = _distances(query_at, start, lanes, step, dims, zeros).to(tl.float32)
+        rough = tl.where(allowed, tl.minimum(rough, 3.4028234e38), float("inf"))
+        near = rough < rough_reach
+        if tl.min(tl.min(tl.abs(rough - rough_reach), 0), 0) <= margin:
+            near = _distances(query_at, start, lanes, step, dims, zeros.to(tl.float64)) < reach
+            near = near & allowed
         if not COUNTING:
-            slots = found[:, None] + tl.cumsum(near.to(tl.int32), 1) - 1
-            items = tl.broadcast_to(points[None, :], (QUERIES, POINTS))
-            tl.store(out + begin[:, None] + slots, items, mask=near & (slots < k[:, None]))
-        found += tl.sum(near.to(tl.int32), 1)
+            slots = found + tl.cumsum(near.to(tl.int32), 0) - 1
+            tl.store(out + begin + slots, (tile + lanes).to(tl.int64), mask=near & (slots < wanted))
+        found += tl.sum(near.to(tl.int32), 0)[None, :]
         tile += POINTS
     if COUNTING:
-        tl.store(out + rows, tl.minimum(found, k), mask=real)
+        tl.store(out + rows, tl.minimum(found, wanted).to(tl.int64), mask=real)

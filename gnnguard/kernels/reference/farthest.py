@@ -7,13 +7,15 @@ import math
 import torch
 from torch import Tensor
 
+from ..layout import upload
+
 
 def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
     sizes, counts = ptr[1:] - ptr[:-1], offsets[1:] - offsets[:-1]
     for size, count in set(zip(sizes.tolist(), counts.tolist())):
         graphs = ((sizes == size) & (counts == count)).nonzero()
-        first, at = ptr[graphs], offsets[graphs]
-        columns = points.double().t()[:, first + torch.arange(size, device=ptr.device)]
+        first, at = upload(ptr[graphs], out.device), upload(offsets[graphs], out.device)
+        columns = points.double().t()[:, first + torch.arange(size, device=out.device)]
         gaps, newest = columns.new_full((len(graphs), size), math.inf), out[at] - first
         for slot in range(1, count):
             distances = torch.zeros_like(gaps)

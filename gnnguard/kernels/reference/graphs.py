@@ -74,4 +74,4 @@ def relabel(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def fill_owners(offsets: Tensor, out: Tensor) -> None:
-    out.copy_(torch.repeat_interleave(offsets[1:] - offsets[:-1]))
+    torch.searchsorted(offsets[1:], torch.arange(len(out), device=out.device), right=True, out=out)

@@ -16,18 +16,18 @@ _MOST_ROWS = 1024  # more would mostly compare points of different graphs
 _FIRST_STRETCH = 128  # in a dense cloud, the usual caps are reached within it
 
 
-def k_nearest(clouds: Clouds, offsets: Tensor, out: Tensor) -> None:
+def k_nearest(clouds: Clouds, k: int, offsets: Tensor, out: Tensor) -> None:
     for rows, base, distances in _blocks(clouds):
         ends = offsets[rows.start : rows.stop + 1]
         counts = ends[1:] - ends[:-1]
-        k = int(counts.max())
-        if k > 0:
-            wanted = torch.arange(k, device=out.device) < counts[:, None]
-            out[int(ends[0]) : int(ends[-1])] = _smallest(distances, k)[wanted] + base
+        most = min(k, distances.size(1))
+        if most > 0:
+            wanted = torch.arange(most, device=out.device) < counts[:, None]
+            out[int(ends[0]) : int(ends[-1])] = _smallest(distances, most)[wanted] + base
 
 
 def count_within(clouds: Clouds, reach: float, most: int) -> Tensor:
-    limits = clouds.ptr.new_full((len(clouds.queries),), most)
+    limits = clouds.queries.new_full((len(clouds.queries),), most, dtype=torch.long)
     counts = torch.zeros_like(limits)
     for rows, _, wanted, _ in _hits(clouds, reach, limits):
         counts[rows] += wanted.sum(1)

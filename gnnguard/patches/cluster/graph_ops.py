@@ -87,7 +87,7 @@ def _walks(
     # Its rejection sampling may never end, and a length of 0 divides by zero.
     safe = min(len(row), len(start), walk_length) > 0 and max(p, q, 1) / min(p, q, 1) <= 1e4
     grouped = coalesced or not (row[1:] < row[:-1]).any()
-    if keeps_upstream() and safe and grouped and not is_biased_wrongly(p, q):
+    if keeps_upstream() and safe and grouped and not is_biased_wrongly(p, q, row.is_cuda):
         theirs = unless_declined(call, row, col.contiguous(), start.contiguous(), *request, **rest)
         if theirs is not None:
             return theirs

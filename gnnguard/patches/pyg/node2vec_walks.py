@@ -29,7 +29,8 @@ def _walks(call: Callable[..., Tensor], self: Any, batch: Tensor) -> Tensor:
     _walk.check_walks(_ENTRY, batch.reshape(-1), self.num_nodes, self.walk_length, self.p, self.q)
     # pyg-lib's walks are uniform only.
     from_cluster = "torch_cluster" in str(getattr(walk, "_qualified_op_name", ""))
-    right = not is_biased_wrongly(self.p, self.q) if from_cluster else (self.p, self.q) == (1, 1)
+    biases = self.p, self.q
+    right = not is_biased_wrongly(*biases, batch.is_cuda) if from_cluster else biases == (1, 1)
     if keeps_upstream() and right and self.walk_length > 0:
         return call(self, batch)
     _ENTRY.stepped_in()
