@@ -11,7 +11,7 @@ from torch_geometric import nn
 
 import gnnguard
 from gnnguard import kernels, ops
-from gnnguard.core.entry import Entry
+from gnnguard.core.site import Site
 from gnnguard.kernels.layout import Picking
 from gnnguard.ops._pick import pick_edges
 
@@ -88,7 +88,7 @@ def sampling(device, seeds=100_000):
     fanouts, weights = torch.full_like(ptr[1:], 10), torch.rand(int(ptr[-1]), device=device)
     for title, given in (("uniform", None), ("weighted", weights)):
         ours = partial(
-            pick_edges, Entry("pick"), Picking(ptr[:-1], ptr[1:], fanouts, False, given, 1)
+            pick_edges, Site("pick"), Picking(ptr[:-1], ptr[1:], fanouts, False, given, 1)
         )
         rivals = {"gnnguard": ours, "plain torch": partial(in_plain_torch, ours)}
         compare(f"10 of about 50 edges for 100,000 seeds, {title}", rivals, **QUICK)

@@ -8,7 +8,7 @@ import torch
 from support import require
 
 import gnnguard
-from gnnguard.core import entry
+from gnnguard.core import site
 
 os.environ.setdefault("DGLBACKEND", "pytorch")
 if not torch.cuda.is_available():
@@ -24,7 +24,7 @@ def pytest_runtest_setup(item):
 def clean_slate():
     torch.manual_seed(0)
     random.seed(0)
-    entry._warned.clear()
+    site._warned.clear()
     with gnnguard.enable():
         yield
 

@@ -6,7 +6,7 @@ from support import require
 require("triton")
 torch = require("torch", "2.7")
 from gnnguard import ops  # noqa: E402
-from gnnguard.core.entry import Entry  # noqa: E402
+from gnnguard.core.site import Site  # noqa: E402
 from gnnguard.kernels.layout import Picking  # noqa: E402
 from gnnguard.ops._pick import pick_edges  # noqa: E402
 
@@ -112,7 +112,7 @@ def test_walks(card, p, q, coalesced):
 @pytest.mark.parametrize("most", [3, 40, 1100])
 def test_picks(card, replace, most):
     def picks(first, last, fanout):
-        return pick_edges(Entry("test"), Picking(first, last, fanout, replace, None, 2**61))
+        return pick_edges(Site("test"), Picking(first, last, fanout, replace, None, 2**61))
 
     first = torch.randint(99, (3000 if card.is_real else 20 if most < 99 else 1,))
     fanout = (torch.randint_like(first, most + 1) - 1).clamp(max=1024)

@@ -115,7 +115,7 @@ def test_no_function_gets_the_id_of_a_node_that_was_not_selected(needs_rows):
     assert not visited.any()
 
 
-def test_a_call_that_upstream_leaves_out_never_gets_stand_in_rows():
+def test_a_call_that_upstream_leaves_out_never_gets_dummy_rows():
     graph, seen = edgeless(3), []
 
     def first_row(batch):

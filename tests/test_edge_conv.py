@@ -85,7 +85,7 @@ def test_a_network_runs_once_and_on_the_real_rows():
     assert gnn.EdgeConv(network)(torch.ones(5, 2), no_edges()).shape == (5, 3) and seen == [0]
 
 
-def test_a_networks_own_error_is_not_answered_with_stand_in_rows():
+def test_a_networks_own_error_is_not_answered_with_dummy_rows():
     seen = []
 
     class Picky(torch.nn.Module):

@@ -6,21 +6,21 @@ import pytest
 from support import assert_frequencies, refused, require
 
 torch = require("torch", "2.0")
-from gnnguard.core.entry import Entry  # noqa: E402
+from gnnguard.core.site import Site  # noqa: E402
 from gnnguard.kernels.layout import Layer, Picking  # noqa: E402
 from gnnguard.ops._pick import pick_edges, upper_bounds  # noqa: E402
 
 pytestmark = pytest.mark.parametrize(
     "backend", ["numba", "reference", pytest.param("cuda", marks=pytest.mark.cuda)], indirect=True
 )
-ENTRY, DRAWS = Entry("test"), 20_000
+SITE, DRAWS = Site("test"), 20_000
 
 
 def picks(device, size, fanout, replace, weights=None, layer=None, seed=1, rows=DRAWS):
     first = torch.zeros(rows, dtype=torch.long, device=device)
     weights = None if weights is None else torch.tensor(weights, device=device)
     job = Picking(first, first + size, first + fanout, replace, weights, seed)
-    return pick_edges(ENTRY, job, layer)[1].view(rows, -1).cpu()
+    return pick_edges(SITE, job, layer)[1].view(rows, -1).cpu()
 
 
 @pytest.mark.parametrize("replace,weighted,by_layer", itertools.product([False, True], repeat=3))
@@ -29,7 +29,7 @@ def test_counts_and_membership(backend, replace, weighted, by_layer):
     last, fanout = first + torch.randint_like(first, 9), torch.randint_like(first, 7) - 1
     weights = (torch.rand(60, device=backend) - 0.3).clamp(min=0) if weighted else None
     layer = Layer(torch.randint(9, (60,), device=backend), 5, 0.3) if by_layer else None
-    offsets, edges = pick_edges(ENTRY, Picking(first, last, fanout, replace, weights, 3), layer)
+    offsets, edges = pick_edges(SITE, Picking(first, last, fanout, replace, weights, 3), layer)
     for i, k in enumerate(fanout.tolist()):
         usable = [e for e in range(first[i], last[i]) if not weighted or weights[e] > 0]
         found = edges[offsets[i] : offsets[i + 1]].tolist()

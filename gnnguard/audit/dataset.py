@@ -8,11 +8,11 @@ from typing import Any, Iterable, Iterator, Mapping
 
 from tqdm import tqdm
 
-from ..core.entry import Entry
+from ..core.site import Site
 from .graph import Examination
 from .report import Finding, Report
 
-_MOST_FAILURES_IN_A_ROW = 1000  # an iterator that only fails may never end
+_MAX_FAILURES_IN_A_ROW = 1000  # an iterator that only fails may never end
 
 
 def examine(source: Any) -> Report:
@@ -97,8 +97,11 @@ def _samples(source: Any) -> tuple[int | None, Iterator[Any]]:
         or hasattr(source, "shape")
         or not (indexed or isinstance(source, Iterable))
     ):
-        Entry("check").refuse(
-            f"got a {type(source).__name__}", "Pass a graph, or a dataset or iterable of graphs"
+        Site("check").refuse(
+            f"got a {type(source).__name__}",
+            "Pass a graph, or a dataset or iterable of graphs",
+            kind="wrong type",
+            value=type(source).__name__,
         )
     if isinstance(source, Mapping):
         source = list(source.values())
@@ -131,7 +134,7 @@ def _by_index(load: Any, count: int) -> Iterator[Any]:
 
 def _by_iteration(samples: Iterator[Any]) -> Iterator[Any]:
     failures = 0
-    while failures < _MOST_FAILURES_IN_A_ROW:
+    while failures < _MAX_FAILURES_IN_A_ROW:
         try:
             yield next(samples)
             failures = 0

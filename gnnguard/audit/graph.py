@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import torch
 from torch import Tensor
 
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards import values
 from ..guards.indices import Sizes, check_ids, checked_edge_index
 from .report import Finding
@@ -22,17 +22,17 @@ _LABELS = ("y", "label", "labels")  # NaN is the usual mark of a missing label
 
 
 class _Objection(Exception):
-    """Severity, whether an id is out of range, problem and remedy."""
+    """Severity, kind, value, problem and remedy."""
 
 
-class _Listener(Entry):
+class _Listener(Site):
     """Hears what a guard would refuse or repair."""
 
-    def refuse(self, problem: str, remedy: str, *, out_of_range: bool = False) -> NoReturn:
-        raise _Objection("error", out_of_range, problem, remedy)
+    def refuse(self, problem: str, remedy: str, *, kind: str, value: object = None) -> NoReturn:
+        raise _Objection("error", kind, value, problem, remedy)
 
     def repair(self, argument: str, problem: str, remedy: str) -> None:
-        raise _Objection("warning", False, f"{argument} {problem}", remedy)
+        raise _Objection("warning", None, None, f"{argument} {problem}", remedy)
 
 
 _LISTENER = _Listener("check")
@@ -161,13 +161,10 @@ class Examination:
             else:
                 check_ids(_LISTENER, name, ids, sizes)
         except _Objection as objection:
-            severity, out_of_range, problem, remedy = objection.args
-            if out_of_range:
-                kind = "apparently 1-based" if "from 1" in remedy else "id out of range"
-                value: Any = int(problem[len(name) :].partition(" is ")[2].partition(",")[0])
-            elif values.is_integer(ids):
+            severity, kind, value, problem, remedy = objection.args
+            if kind is None and values.is_integer(ids):  # an empty edge list that can be repaired
                 kind, value = "wrong shape", list(ids.shape)
-            else:
+            elif kind is None:
                 kind, value = "wrong dtype", str(ids.dtype)
             self.add(name, severity, kind, value, problem, remedy)
 

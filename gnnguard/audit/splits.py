@@ -8,7 +8,7 @@ import numpy
 import torch
 from torch import Tensor
 
-from ..core.entry import Entry
+from ..core.site import Site
 from ..kernels.arrays import as_array
 from .report import Finding, Report
 
@@ -18,15 +18,23 @@ _REMEDY = "Split with RandomLinkSplit, setting is_undirected and rev_edge_types 
 
 def examine(splits: list[Any], key: str) -> Report:
     if not all(hasattr(split, "edge_stores") for split in splits):
-        Entry("check_split").refuse(
-            "expected three PyG graphs", "Pass the results of RandomLinkSplit"
+        Site("check_split").refuse(
+            "expected three PyG graphs",
+            "Pass the results of RandomLinkSplit",
+            kind="wrong type",
+            value=[type(split).__name__ for split in splits],
         )
     stores = [{store._key: store for store in split.edge_stores} for split in splits]
     labelled = {
         relation for each in stores for relation, store in each.items() if _labelled(store, key)
     }
     if not labelled:
-        Entry("check_split").refuse(f"no split has {key}_index", "Pass the split's key")
+        Site("check_split").refuse(
+            f"no split has {key}_index",
+            "Pass the split's key",
+            kind="missing",
+            value=f"{key}_index",
+        )
     return Report(
         (f for relation in sorted(labelled, key=str) for f in _leaks(stores, relation, key)), 3
     )

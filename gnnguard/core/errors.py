@@ -3,13 +3,42 @@
 from __future__ import annotations
 
 import signal
-from typing import Iterable
+from typing import TYPE_CHECKING, Iterable
+
+if TYPE_CHECKING:
+    from typing import Literal
+
+    Kind = Literal[
+        "id out of range",
+        "apparently 1-based",
+        "out of range",
+        "wrong type",
+        "wrong dtype",
+        "wrong shape",
+        "wrong device",
+        "lengths disagree",
+        "bad value",
+        "not finite",
+        "not sorted",
+        "missing",
+        "too large",
+        "sloppy",
+        "suspicious",
+    ]
+INDEX_KINDS = ("id out of range", "apparently 1-based", "out of range")
 
 
 class GuardError(Exception):
     """Base of every error from gnnguard. Each is also a ValueError or an IndexError."""
 
     __module__ = "gnnguard"
+    kind: Kind | None = None
+    value: object = None  # what offends, as plain Python
+
+    def about(self, kind: Kind | None, value: object) -> GuardError:
+        self.kind = kind
+        self.value = value
+        return self
 
 
 class GuardWarning(UserWarning):

@@ -9,8 +9,8 @@ from typing import Any, Callable, TypeVar
 
 from . import matrix
 from .engine import LIBRARIES
-from .entry import Entry
 from .ledger import Ledger, is_wrapped
+from .site import Site
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,9 +24,9 @@ class Patch:
         self._steps: list[Callable[[Ledger], None]] = []
         self._cases: dict[str, matrix.Condition] = {}
 
-    def entry(self, name: str) -> Entry:
-        """The entry point `name`, with its refusals and repairs counted for this patch."""
-        return Entry(name, self.id)
+    def site(self, name: str) -> Site:
+        """The call site `name`, with its refusals and repairs counted for this patch."""
+        return Site(name, self.id)
 
     def wraps(self, *targets: str, optional: bool = False) -> Callable[[Function], Function]:
         """Register a wrapper `(call, **arguments)` for each `module:Class.function` target.

@@ -13,14 +13,14 @@ from .table import printable, table
 
 FOLDER_VARIABLE, PROCESS_VARIABLE = "GNNGUARD_REPORT_FOLDER", "GNNGUARD_REPORT_PROCESS"
 FOLDER = os.environ.get(FOLDER_VARIABLE)
-_sites: dict[tuple[int, str, str, int], tuple[str, int]] = {}  # -> its file, and its count
+_files: dict[tuple[int, str, str, int], tuple[str, int]] = {}  # -> its file, and its count
 
 
 def record(patch_id: str, filename: str, line: int) -> None:
     """Written at once, to a file per process and site: workers end without running any cleanup."""
-    site = (os.getpid(), patch_id, filename, line)
-    name, times = _sites.get(site) or (os.urandom(8).hex(), 0)
-    _sites[site] = name, times + 1
+    line_of_code = (os.getpid(), patch_id, filename, line)
+    name, times = _files.get(line_of_code) or (os.urandom(8).hex(), 0)
+    _files[line_of_code] = name, times + 1
     with contextlib.suppress(OSError), open(f"{FOLDER}/{name}", "r+b" if times else "wb") as file:
         file.write(f"{times + 1} {patch_id} {printable(filename)}:{line}".encode())
 
@@ -29,8 +29,10 @@ def collect(folder: str) -> collections.Counter[tuple[str, str]]:
     counts: collections.Counter[tuple[str, str]] = collections.Counter()
     for entry in os.scandir(folder):
         with open(entry.path, encoding="utf-8") as file, contextlib.suppress(ValueError):
-            times, patch_id, site = file.read().split(" ", 2)  # empty if its process was killed
-            counts[patch_id, site] += int(times)
+            times, patch_id, line_of_code = file.read().split(
+                " ", 2
+            )  # empty if its process was killed
+            counts[patch_id, line_of_code] += int(times)
     return counts
 
 
@@ -40,7 +42,10 @@ def show(folder: str) -> None:
 
     counts = collect(folder)
     shutil.rmtree(folder, ignore_errors=True)
-    rows = [(patch_id, str(times), site) for (patch_id, site), times in counts.most_common()]
+    rows = [
+        (patch_id, str(times), line_of_code)
+        for (patch_id, line_of_code), times in counts.most_common()
+    ]
     summary = f"\n{table([('patch', 'times', 'at'), *rows])}" if rows else " never."
     print(f"gnnguard stepped in:{summary}", file=sys.stderr, flush=True)
 

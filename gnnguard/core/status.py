@@ -6,7 +6,7 @@ import importlib.util
 import sys
 from typing import List, NamedTuple
 
-from . import engine, entry, hooks, matrix, versions
+from . import engine, hooks, matrix, site, versions
 from .table import table
 
 
@@ -42,7 +42,7 @@ def _row(patch: matrix.PatchEntry) -> PatchStatus:
     newer = _newer_than_tested(patch) if state == "applied" else []
     if newer:
         reason += f" (untested with {', '.join(newer)})"
-    return PatchStatus(patch.id, state, reason, patch.link, entry.counts[patch.id], bool(newer))
+    return PatchStatus(patch.id, state, reason, patch.link, site.counts[patch.id], bool(newer))
 
 
 def _not_tried(patch: matrix.PatchEntry) -> engine.Outcome:

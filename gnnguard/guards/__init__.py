@@ -1,1 +1,1 @@
-"""Checks on tensors. Each takes the `Entry` in whose name it refuses or repairs."""
+"""Checks on tensors. Each takes the `Site` in whose name it refuses or repairs."""

@@ -22,9 +22,9 @@ def explain(error: Exception, check: Callable[[], object]) -> None:
     try:
         check()
     except GuardError as refusal:
-        kind = type(refusal) if isinstance(refusal, type(error)) else GuardIndexError
+        both = type(refusal) if isinstance(refusal, type(error)) else GuardIndexError
         quoted = "" if ours else f" Upstream's error: {error}"
-        raise kind(f"{refusal}{quoted}") from error
+        raise both(f"{refusal}{quoted}").about(refusal.kind, refusal.value) from error
     except BAD_INPUT:  # input too odd for the check, so upstream's own error says more
         return
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from torch import Tensor
 
-from ..core.entry import Entry
+from ..core.site import Site
 from ..kernels.arrays import as_array, is_in_memory
 from . import memo
 from .indices import check_ids, check_pointers
@@ -14,16 +14,17 @@ LISTED_SIZE = 200  # up to here a Python list is quicker than any tensor op
 
 
 def check_group_index(
-    entry: Entry, src: Tensor, index: Tensor, dim: int, count: int | None, name: str = "index"
+    site: Site, src: Tensor, index: Tensor, dim: int, count: int | None, name: str = "index"
 ) -> None:
     """`index` assigns the items along `dim` of `src` to `count` groups."""
     if not readable(index) or not readable(src):
         return
     if not -src.dim() <= dim < src.dim():
-        entry.refuse(
+        site.refuse(
             f"dim is {dim} and src has {src.dim()} dimensions",
             "Choose one of them",
-            out_of_range=True,
+            kind="out of range",
+            value=dim,
         )
     items = (
         index.size(0 if index.dim() == 1 else dim % src.dim())
@@ -31,21 +32,23 @@ def check_group_index(
         else 1
     )
     if index.device != src.device or items not in (1, src.size(dim)):
-        entry.refuse(
+        site.refuse(
             f"{name} has shape {list(index.shape)} on {index.device}, and src has {src.size(dim)} "
             f"items in dimension {dim} on {src.device}",
             "Give one id per item, on the same device",
+            kind="wrong shape",
+            value=list(index.shape),
         )
     if src.numel() > 0:
-        check_ids(entry, name, index, count, "groups")
+        check_ids(site, name, index, count, "groups")
 
 
 def check_group_pointers(
-    entry: Entry, name: str, ptr: Tensor, src: Tensor, dim: int | None = None
+    site: Site, name: str, ptr: Tensor, src: Tensor, dim: int | None = None
 ) -> None:
     """By default the last dimension of `ptr` counts along the same dimension of `src`."""
     if readable(ptr) and readable(src) and 0 < ptr.dim() <= src.dim():
-        check_pointers(entry, name, ptr, src.size(ptr.dim() - 1 if dim is None else dim))
+        check_pointers(site, name, ptr, src.size(ptr.dim() - 1 if dim is None else dim))
 
 
 def is_sorted(ids: Tensor) -> bool:
@@ -63,9 +66,9 @@ def is_sorted(ids: Tensor) -> bool:
     return memo.holds(ids, "sorted", check)
 
 
-def announce_unsorted(entry: Entry, name: str, batch: Tensor) -> None:
+def announce_unsorted(site: Site, name: str, batch: Tensor) -> None:
     drop = int((batch[1:] < batch[:-1]).nonzero()[0]) + 1
-    entry.repair(
+    site.repair(
         f"'{name}'",
         f"is not sorted ({name}[{drop}] is {int(batch[drop])}, after {int(batch[drop - 1])})",
         "Sort the rows by graph",

@@ -2,34 +2,40 @@
 
 from __future__ import annotations
 
-from typing import Callable, Optional, Tuple
+from typing import TYPE_CHECKING, Callable, Optional, Tuple
 
 import torch
 from torch import Tensor
 
-from ..core.entry import Entry
+from ..core.site import Site
 from . import bounds, memo, values
 from .mode import on_cpu
+
+if TYPE_CHECKING:
+    from ..core.errors import Kind
 
 Sizes = Tuple[Optional[int], Optional[int]]
 FROM_THE_END = "counts from the last node"
 _UNLIMITED = 2**63
 
 
-def check_ids(entry: Entry, name: str, ids: Tensor, limit: int | None, of: str = "nodes") -> None:
+def check_ids(site: Site, name: str, ids: Tensor, limit: int | None, of: str = "nodes") -> None:
     """Refuse an id outside [0, limit). Without a limit, only negative ids are refused."""
     if ids.numel() == 0:
         return
     if not values.is_integer(ids):
-        entry.refuse(
-            f"{name} has dtype {ids.dtype}, not an integer type", "Convert it with .long()"
+        site.refuse(
+            f"{name} has dtype {ids.dtype}, not an integer type",
+            "Convert it with .long()",
+            kind="wrong dtype",
+            value=str(ids.dtype),
         )
     if not in_range(ids, (limit,)):
-        refuse_range(entry, name, ids, outside(ids, limit), limit, of)
+        refuse_range(site, name, ids, outside(ids, limit), limit, of)
 
 
 def checked_edge_index(
-    entry: Entry,
+    site: Site,
     edge_index: Tensor,
     sizes: Sizes,
     device: torch.device | None = None,
@@ -38,41 +44,47 @@ def checked_edge_index(
     """Return `edge_index`, repaired if sloppy, once row i is known to lie in [0, sizes[i])."""
     shape = list(edge_index.shape)
     if device is not None and edge_index.device != device:
-        entry.refuse(
+        site.refuse(
             f"{name} is on {edge_index.device} and the node features are on {device}; "
             "both must be on the same device",
             f"Move it with .to('{device}')",
+            kind="wrong device",
+            value=str(edge_index.device),
         )
     if is_sloppy_empty(edge_index):
-        entry.repair(
+        site.repair(
             name,
             f"has no edges but is a {edge_index.dtype} tensor of shape {shape}",
             "Write no edges as torch.empty(2, 0, dtype=torch.long)",
         )
         return torch.empty(2, 0, dtype=torch.long, device=edge_index.device)
     if not values.is_integer(edge_index):
-        entry.refuse(
+        site.refuse(
             f"{name} has dtype {edge_index.dtype} but has to be of integer type",
             "Build it with dtype=torch.long",
+            kind="wrong dtype",
+            value=str(edge_index.dtype),
         )
     if len(shape) != 2 or shape[0] != 2:
-        entry.refuse(
+        site.refuse(
             f"{name} has shape {shape} but has to be two-dimensional, with size '2' in the first "
             "dimension",
             "Transpose it with .t().contiguous()"
             if shape[1:] == [2]
             else "Stack the source ids on the target ids",
+            kind="wrong shape",
+            value=shape,
         )
-    check_edge_range(entry, edge_index, sizes, name)
+    check_edge_range(site, edge_index, sizes, name)
     return edge_index
 
 
-def report_transposed(entry: Entry, edge_index: Tensor, name: str = "edge_index") -> None:
+def report_transposed(site: Site, edge_index: Tensor, name: str = "edge_index") -> None:
     """For two columns and more than two rows. Three rows may also be two edges with a type each."""
     if len(edge_index) > 3:
-        checked_edge_index(entry, edge_index.long(), (None, None), name=name)
+        checked_edge_index(site, edge_index.long(), (None, None), name=name)
     problem = "has shape [3, 2], which is read as two edges and an extra row"
-    entry.warn(name, problem, "If it is three edges, transpose it with .t().contiguous()")
+    site.warn(name, problem, "If it is three edges, transpose it with .t().contiguous()")
 
 
 def is_sloppy_empty(edge_index: Tensor) -> bool:
@@ -106,7 +118,7 @@ def past_either_end(edge_index: Tensor, sizes: Sizes) -> Tensor:
 
 
 def check_edge_range(
-    entry: Entry,
+    site: Site,
     edge_index: Tensor,
     sizes: Sizes,
     name: str = "edge_index",
@@ -115,7 +127,7 @@ def check_edge_range(
     """Refuse an id of row i outside [0, sizes[i]), if given only where `matters()` is true."""
     fault = _edge_fault(edge_index, sizes, matters)
     if fault is not None:
-        refuse_range(entry, name, edge_index, *fault, "nodes")
+        refuse_range(site, name, edge_index, *fault, "nodes")
 
 
 def _edge_fault(
@@ -130,21 +142,26 @@ def _edge_fault(
 
 
 def checked_node_count(
-    entry: Entry, row: Tensor, col: Tensor, num_nodes: int | None, start: Tensor | None = None
+    site: Site, row: Tensor, col: Tensor, num_nodes: int | None, start: Tensor | None = None
 ) -> int:
     """Check an edge list given as two vectors, and return `num_nodes` or the count it implies."""
     if row.dim() != 1 or row.shape != col.shape:
         problem = f"row has shape {list(row.shape)} and col {list(col.shape)}"
-        entry.refuse(problem, "Pass two vectors of the same length")
+        site.refuse(
+            problem,
+            "Pass two vectors of the same length",
+            kind="wrong shape",
+            value=list(row.shape),
+        )
     named = {"row": row, "col": col, **({} if start is None else {"start": start})}
     for name, ids in named.items():
-        check_ids(entry, name, ids, num_nodes)
+        check_ids(site, name, ids, num_nodes)
     if num_nodes is not None:
         return int(num_nodes)
     return max((int(ids.max()) + 1 for ids in named.values() if ids.numel() > 0), default=0)
 
 
-def check_pointers(entry: Entry, name: str, ptr: Tensor, limit: int, whole: bool = False) -> None:
+def check_pointers(site: Site, name: str, ptr: Tensor, limit: int, whole: bool = False) -> None:
     """Pointers into `limit` rows rise along their last dimension; `whole` ones cover all rows."""
     if ptr.numel() == 0:
         return
@@ -159,21 +176,31 @@ def check_pointers(entry: Entry, name: str, ptr: Tensor, limit: int, whole: bool
         return
     remedy = f"Pointers are integers that rise from 0 to the number of rows, here {limit}"
     if ptr.dim() == 0 or not values.is_integer(ptr):
-        entry.refuse(f"{name} is a {ptr.dtype} tensor of shape {list(ptr.shape)}", remedy)
+        site.refuse(
+            f"{name} is a {ptr.dtype} tensor of shape {list(ptr.shape)}",
+            remedy,
+            kind="wrong shape",
+            value=list(ptr.shape),
+        )
     bad = outside(ptr, limit + 1)
     if not bad.any():
         bad[..., 1:] = ptr[..., 1:] < ptr[..., :-1]
     if not bad.any():
         bad[..., 0], bad[..., -1] = ptr[..., 0] != 0, ptr[..., -1] != limit
-    entry.refuse(values.first(name, ptr, bad), remedy, out_of_range=True)
+    site.refuse(
+        values.first(name, ptr, bad),
+        remedy,
+        kind="out of range",
+        value=values.first_value(ptr, bad),
+    )
 
 
-def check_csr(entry: Entry, ptr: Tensor, ids: Tensor, limit: int | None, name: str = "col") -> None:
+def check_csr(site: Site, ptr: Tensor, ids: Tensor, limit: int | None, name: str = "col") -> None:
     """Check a compressed graph, once: each call on it reads only a small part."""
 
     def check() -> bool:
-        check_pointers(entry, f"the pointer array of {name}", ptr, len(ids))
-        check_ids(entry, name, ids, limit)
+        check_pointers(site, f"the pointer array of {name}", ptr, len(ids))
+        check_ids(site, name, ids, limit)
         return True
 
     memo.passes_once([ids, ptr], ("csr", limit), check)
@@ -192,23 +219,28 @@ def outside(ids: Tensor, limit: int | None) -> Tensor:
 
 
 def refuse_range(
-    entry: Entry, name: str, ids: Tensor, bad: Tensor, limit: int | None, of: str
+    site: Site, name: str, ids: Tensor, bad: Tensor, limit: int | None, of: str
 ) -> None:
-    problem, remedy = _range_fault(name, ids, bad, limit, of)
+    kind, problem, remedy = _range_fault(name, ids, bad, limit, of)
     # Both phrases are what callers match in upstream's errors.
-    entry.refuse(f"{problem}, and others are out of bounds", remedy, out_of_range=True)
+    site.refuse(
+        f"{problem}, and others are out of bounds",
+        remedy,
+        kind=kind,
+        value=values.first_value(ids, bad),
+    )
 
 
 def warn_of_range(
-    entry: Entry, name: str, ids: Tensor, bad: Tensor, limit: int | None, of: str, effect: str
+    site: Site, name: str, ids: Tensor, bad: Tensor, limit: int | None, of: str, effect: str
 ) -> None:
     """For ids out of range on which upstream's result is defined, as `effect` describes it."""
-    problem, remedy = _range_fault(name, ids, bad, limit, of)
-    entry.warn(name, f"has an id that {effect}: {problem}", remedy)
+    _, problem, remedy = _range_fault(name, ids, bad, limit, of)
+    site.warn(name, f"has an id that {effect}: {problem}", remedy)
 
 
 def warn_of_edge_range(
-    entry: Entry,
+    site: Site,
     edge_index: Tensor,
     sizes: Sizes,
     effect: str,
@@ -217,18 +249,21 @@ def warn_of_edge_range(
 ) -> None:
     fault = _edge_fault(edge_index, sizes, matters)
     if fault is not None:
-        warn_of_range(entry, name, edge_index, *fault, "nodes", effect)
+        warn_of_range(site, name, edge_index, *fault, "nodes", effect)
 
 
 def _range_fault(
     name: str, ids: Tensor, bad: Tensor, limit: int | None, of: str
-) -> tuple[str, str]:
+) -> tuple[Kind, str, str]:
     low, high = values.extremes(ids)
+    kind: Kind = "id out of range"
     if low < 0:
         remedy = "Remove negative indices, such as a padding of -1"
     elif low >= 1 and high == limit:
+        kind = "apparently 1-based"
         remedy = "If these ids count from 1, subtract 1"
     else:
         remedy = f"Correct the ids or the number of {of}; after taking a subset, relabel the ids"
     valid = "start at 0" if limit is None else f"for {limit} {of} are [0, {limit})"
-    return f"{values.first(name, ids, bad)}, an index out of range: valid indices {valid}", remedy
+    problem = f"{values.first(name, ids, bad)}, an index out of range: valid indices {valid}"
+    return kind, problem, remedy

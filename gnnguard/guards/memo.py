@@ -14,7 +14,7 @@ from .mode import on_cpu
 _ALWAYS_SCANNED = 2**16
 _HAS_INFERENCE = hasattr(Tensor, "is_inference")
 # Mini-batches that are slices of one tensor would otherwise pile up.
-_MOST_ANSWERS = 256
+_MAX_ANSWERS = 256
 # By the id of a view's base, since `==` on tensors rules out a WeakKeyDictionary.
 _answers: dict[int, dict[Hashable, tuple[int, Any]]] = {}
 
@@ -56,7 +56,7 @@ def remember(tensor: Tensor, question: Hashable, answer: object) -> None:
     if answers is None:
         answers = _answers[id(base)] = {}
         weakref.finalize(base, _answers.pop, id(base), None)
-    elif len(answers) >= _MOST_ANSWERS:
+    elif len(answers) >= _MAX_ANSWERS:
         answers.clear()
     answers[question, _place(tensor)] = tensor._version, answer
 

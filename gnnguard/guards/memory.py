@@ -6,14 +6,14 @@ import os
 
 import torch
 
-from ..core.entry import Entry
+from ..core.site import Site
 
 
 def surely_fits(count: float) -> bool:
     return count <= 2**26
 
 
-def check_fits(entry: Entry, count: float, what: str, device: torch.device, remedy: str) -> None:
+def check_fits(site: Site, count: float, what: str, device: torch.device, remedy: str) -> None:
     """The result has `count` items, and building each takes two int64 values."""
     if surely_fits(count):
         return
@@ -25,8 +25,10 @@ def check_fits(entry: Entry, count: float, what: str, device: torch.device, reme
     else:
         return
     if needed > total:
-        entry.refuse(
+        site.refuse(
             f"the result would have {int(count):,} {what} and need {needed / 2**30:,.1f} GiB, "
             f"and {device} has {total / 2**30:,.1f} GiB of memory",
             remedy,
+            kind="too large",
+            value=int(count),
         )

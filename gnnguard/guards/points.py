@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..core.entry import Entry
+from ..core.site import Site
 from ..kernels.layout import offsets_of, stable_order, upload
 from . import values
 from .groups import announce_unsorted
@@ -38,12 +38,14 @@ class Graphs(NamedTuple):
         return Graphs(self.ids, ptr, self.original(kept.nonzero()[:, 0]))
 
 
-def as_matrix(entry: Entry, name: str, points: Tensor) -> Tensor:
+def as_matrix(site: Site, name: str, points: Tensor) -> Tensor:
     """Return the points as a contiguous float32 or float64 matrix, with no value rounded."""
     if points.dim() not in (1, 2) or points.is_complex():
-        entry.refuse(
+        site.refuse(
             f"{name} is a {points.dtype} tensor of shape {list(points.shape)}",
             "Pass real coordinates of shape [points, dimensions]",
+            kind="wrong shape",
+            value=list(points.shape),
         )
     narrow = points.dtype in (torch.float32, torch.float16, torch.bfloat16)
     matrix = points.detach().to(torch.float32 if narrow else torch.float64).contiguous()
@@ -54,80 +56,101 @@ def is_finite(points: Tensor) -> bool:
     return points.numel() == 0 or all(map(math.isfinite, values.extremes(points)))
 
 
-def warn_of_nan(entry: Entry, name: str, points: Tensor) -> None:
+def warn_of_nan(site: Site, name: str, points: Tensor) -> None:
     """They pass, since a gradient scaler expects to see such a step and to skip it."""
     if values.has_nan(points):
         where = values.first(name, points, points.isnan())
         problem = f"has a NaN, whose distance is undefined: {where}"
-        entry.warn(name, problem, "Drop those points, or mend the step that produced them")
+        site.warn(name, problem, "Drop those points, or mend the step that produced them")
 
 
-def checked_points(entry: Entry, name: str, points: Tensor, finite: bool = False) -> Tensor:
+def checked_points(site: Site, name: str, points: Tensor, finite: bool = False) -> Tensor:
     """`as_matrix`, refusing NaN. Infinities are refused if `finite`, and else made finite."""
-    matrix = as_matrix(entry, name, points)
+    matrix = as_matrix(site, name, points)
     if not is_finite(matrix):
         bad = ~matrix.isfinite() if finite else matrix.isnan()
         if bad.any():
             where = values.first(name, points, bad.view_as(points))
-            entry.refuse(
+            site.refuse(
                 f"{where}, and coordinates must not contain {'infs or NaNs' if finite else 'NaNs'}",
                 "Drop those points, or mend the step that produced them",
+                kind="not finite",
+                value=values.first_value(matrix, bad),
             )
         # An infinite point is merely far away, but inf - inf would be NaN.
         matrix = matrix.clamp(-_FAR[matrix.dtype], _FAR[matrix.dtype])
     return matrix
 
 
-def check_comparable(entry: Entry, x: Tensor, y: Tensor) -> None:
+def check_comparable(site: Site, x: Tensor, y: Tensor) -> None:
     if x.device != y.device:
-        entry.refuse(f"x is on {x.device} and y on {y.device}", "Move both to the same device")
+        site.refuse(
+            f"x is on {x.device} and y on {y.device}",
+            "Move both to the same device",
+            kind="wrong device",
+            value=str(y.device),
+        )
     if x.size(1) != y.size(1) and len(x) > 0 and len(y) > 0:
-        entry.refuse(
+        site.refuse(
             f"x has {x.size(1)} coordinates per point and y has {y.size(1)}",
             "Give both the same width",
+            kind="wrong shape",
+            value=list(y.shape),
         )
 
 
 def checked_batch(
-    entry: Entry, name: str, batch: Tensor | None, points: Tensor, signed: bool = False
+    site: Site, name: str, batch: Tensor | None, points: Tensor, signed: bool = False
 ) -> Graphs:
     """Group the points by `batch`. No batch means that all belong to graph 0."""
     count, device = len(points), points.device
     if batch is not None and list(batch.shape) != [count]:
-        entry.refuse(
+        site.refuse(
             f"{name} has shape {list(batch.shape)}, but there are {count} points",
             "Give one graph id per point",
+            kind="wrong shape",
+            value=list(batch.shape),
         )
     if batch is None or count == 0:
         ptr = torch.tensor([0, count] if count else [0], device="cpu")
         return Graphs(ptr[:-1], ptr, None)
     if batch.device != device:
-        entry.repair(name, f"is on {batch.device} and its points on {device}", "Move it there")
+        site.repair(name, f"is on {batch.device} and its points on {device}", "Move it there")
     batch = batch.cpu()  # one sync, where each step below would be another
     if not values.is_integer(batch):
         whole = batch.long()
         if (whole != batch).any():
-            entry.refuse(values.first(name, batch, whole != batch), "Graph ids must be integers")
+            site.refuse(
+                values.first(name, batch, whole != batch),
+                "Graph ids must be integers",
+                kind="bad value",
+                value=values.first_value(batch, whole != batch),
+            )
         batch = whole
 
     ids, sizes = torch.unique_consecutive(batch, return_counts=True)
     order = None
     unsorted = bool((ids[1:] < ids[:-1]).any())
     if not signed and (unsorted or ids[0] < 0):
-        check_ids(entry, name, batch, None, "graphs")
+        check_ids(site, name, batch, None, "graphs")
     if unsorted:
-        announce_unsorted(entry, name, batch)
+        announce_unsorted(site, name, batch)
         order = stable_order(batch)
         ids, sizes = torch.unique_consecutive(batch[order], return_counts=True)
         order = upload(order, device)
     return Graphs(ids.long(), offsets_of(sizes), order)
 
 
-def checked_pointers(entry: Entry, name: str, ptr: Tensor, count: int, whole: bool) -> Graphs:
+def checked_pointers(site: Site, name: str, ptr: Tensor, count: int, whole: bool) -> Graphs:
     """Group `count` points by `ptr`, which has to cover them all if `whole`."""
     ptr = ptr.cpu()
-    check_pointers(entry, name, ptr, count, whole)
+    check_pointers(site, name, ptr, count, whole)
     if whole and (ptr.dim() != 1 or len(ptr) == 0):
-        entry.refuse(f"{name} has shape {list(ptr.shape)}", "Give one pointer more than graphs")
+        site.refuse(
+            f"{name} has shape {list(ptr.shape)}",
+            "Give one pointer more than graphs",
+            kind="wrong shape",
+            value=list(ptr.shape),
+        )
     ids = (ptr[1:] > ptr[:-1]).nonzero()[:, 0]
     return Graphs(ids, torch.cat([ptr[ids], ptr[-1:]]).long(), None)

@@ -7,15 +7,17 @@ from typing import Callable
 import torch
 from torch import Tensor
 
-from ..core.entry import Entry
+from ..core.site import Site
 from . import memo, values
 
 
-def check_fanout(entry: Entry, name: str, fanout: int) -> None:
+def check_fanout(site: Site, name: str, fanout: int) -> None:
     if fanout < -1:
-        entry.refuse(
+        site.refuse(
             f"{name} is {fanout}, but has to be either -1 or greater than or equal to 0",
             "Use -1 to take every neighbour",
+            kind="bad value",
+            value=fanout,
         )
 
 
@@ -26,7 +28,7 @@ def all_usable(weights: Tensor) -> bool:
     return memo.passes_once([weights], "weights", lambda: values.extremes(weights)[0] >= 0)
 
 
-def check_weights(entry: Entry, name: str, weights: Tensor, reached: Callable[[], Tensor]) -> None:
+def check_weights(site: Site, name: str, weights: Tensor, reached: Callable[[], Tensor]) -> None:
     """Refuse a negative or NaN weight on one of the edges `reached()` by the seeds."""
     if all_usable(weights):
         return
@@ -34,7 +36,9 @@ def check_weights(entry: Entry, name: str, weights: Tensor, reached: Callable[[]
     bad = torch.zeros_like(weights, dtype=torch.bool)
     bad[edges] = ~(weights[edges] >= 0)
     if bad.any():
-        entry.refuse(
+        site.refuse(
             f"{values.first(name, weights, bad)}, but a probability is at least 0",
             "Give an edge the weight 0 to exclude it",
+            kind="bad value",
+            value=values.first_value(weights, bad),
         )

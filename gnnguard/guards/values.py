@@ -42,9 +42,16 @@ def has_nan(values: Tensor) -> bool:
 
 def first(name: str, values: Tensor, bad: Tensor) -> str:
     """Describe the first element for which `bad` holds, as in `x[3, 1] is nan`."""
+    return f"{name}{list(_first_position(bad)) or ''} is {first_value(values, bad)}"
+
+
+def first_value(values: Tensor, bad: Tensor) -> float:
+    return values[_first_position(bad)].item()
+
+
+def _first_position(bad: Tensor) -> tuple[int, ...]:
     flat = int(as_array(bad.cpu()).argmax())
-    position = [int(i) for i in numpy.unravel_index(flat, tuple(bad.shape))] if bad.dim() else []
-    return f"{name}{position or ''} is {values[tuple(position)].item()}"
+    return tuple(map(int, numpy.unravel_index(flat, tuple(bad.shape)))) if bad.dim() else ()
 
 
 def is_integer(tensor: Tensor) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards.points import (
     Graphs,
     as_matrix,
@@ -38,35 +38,37 @@ class Search(NamedTuple):
 
 def query_offsets(clouds: Clouds, counts: Tensor) -> Tensor:
     """Where each query's results begin, if one of graph g has `counts[g]`. Not all are 0."""
-    least, most = extremes(counts)
-    if least < most:
+    min_count, max_count = extremes(counts)
+    if min_count < max_count:
         return offsets_of(clouds.per_query(counts))
-    return torch.arange(0, most * len(clouds.queries) + 1, most, device=clouds.queries.device)
+    return torch.arange(
+        0, max_count * len(clouds.queries) + 1, max_count, device=clouds.queries.device
+    )
 
 
 def prepare(
-    entry: Entry, queries: Side, points: Side, finite: bool = False, as_upstream: bool = False
+    site: Site, queries: Side, points: Side, finite: bool = False, as_upstream: bool = False
 ) -> Search:
     """`as_upstream` takes negative graph ids, and leaves out the points that are not finite."""
     same = queries.points is points.points and queries.batch is points.batch
     sides = (min(queries, points, key=lambda side: side.name),) if same else (queries, points)
     leaves_out = as_upstream and not finite
     matrices = [
-        as_matrix(entry, s.name, s.points)
+        as_matrix(site, s.name, s.points)
         if leaves_out
-        else checked_points(entry, s.name, s.points, finite)
+        else checked_points(site, s.name, s.points, finite)
         for s in sides
     ]
     if len(sides) == 2:
-        check_comparable(entry, *(matrices if queries.name == "x" else matrices[::-1]))
+        check_comparable(site, *(matrices if queries.name == "x" else matrices[::-1]))
     graphs = []
     for side, matrix in zip(sides, matrices):
         if isinstance(side.batch, Graphs):
             graphs.append(side.batch)
         else:
-            graphs.append(checked_batch(entry, side.batch_name, side.batch, matrix, as_upstream))
+            graphs.append(checked_batch(site, side.batch_name, side.batch, matrix, as_upstream))
         if leaves_out and not is_finite(matrix):
-            warn_of_nan(entry, side.name, side.points)
+            warn_of_nan(site, side.name, side.points)
             graphs[-1] = graphs[-1].only(matrix.isfinite().all(1))
     dtype = torch.promote_types(matrices[0].dtype, matrices[-1].dtype)
     matrices = [graph.sort(matrix).to(dtype) for graph, matrix in zip(graphs, matrices)]

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ._scatter import group_sizes, scatter_max, scatter_sum
-from ._segment import spread
+from ._segment import gather_groups
 
 
 def _peaks(src: Tensor, index: Tensor, dim: int, dim_size: Optional[int]) -> Tensor:
@@ -25,17 +25,19 @@ def scatter_softmax(
     tensor([0.5000, 1.0000, 0.5000])
     """
     peaks = _peaks(src, index, dim, dim_size)
-    powers = (src - spread(peaks, index, dim)).exp_()
-    return powers / spread(scatter_sum(powers, index, dim, None, peaks.size(dim)), index, dim)
+    powers = (src - gather_groups(peaks, index, dim)).exp_()
+    return powers / gather_groups(
+        scatter_sum(powers, index, dim, None, peaks.size(dim)), index, dim
+    )
 
 
 def scatter_log_softmax(
     src: Tensor, index: Tensor, dim: int = -1, eps: float = 1e-12, dim_size: Optional[int] = None
 ) -> Tensor:
     peaks = _peaks(src, index, dim, dim_size)
-    shifted = src - spread(peaks, index, dim)
+    shifted = src - gather_groups(peaks, index, dim)
     totals = scatter_sum(shifted.exp(), index, dim, None, peaks.size(dim))
-    return shifted - spread((totals + eps).log(), index, dim)
+    return shifted - gather_groups((totals + eps).log(), index, dim)
 
 
 def scatter_logsumexp(
@@ -51,7 +53,7 @@ def scatter_logsumexp(
     empty = group_sizes(src, index, dim, peaks.size(dim)) == 0
     shift = peaks.masked_fill(peaks.isinf(), 0.0)
     totals = scatter_sum(
-        (src - spread(shift, index, dim)).exp_(), index, dim, None, peaks.size(dim)
+        (src - gather_groups(shift, index, dim)).exp_(), index, dim, None, peaks.size(dim)
     )
     nothing = totals == 0  # kept out of log(), whose gradient there would be NaN
     result = ((totals + eps).masked_fill(nothing, 1.0).log() + shift).masked_fill(
@@ -73,7 +75,7 @@ def scatter_std(
     """The standard deviation of each group. As upstream, it adds 1e-6 to the divisor."""
     totals = scatter_sum(src, index, dim, None, dim_size if out is None else out.size(dim))
     sizes = group_sizes(src, index, dim, totals.size(dim)).clamp(min=1)
-    deviations = src - spread(totals / sizes, index, dim)
+    deviations = src - gather_groups(totals / sizes, index, dim)
     squares = scatter_sum(deviations * deviations, index, dim, out, totals.size(dim))
     divisors = (sizes - 1).clamp(min=1) if unbiased else sizes
     variances = squares / (divisors.to(squares.dtype) + 1e-6)

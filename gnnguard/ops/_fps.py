@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .. import kernels
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards import values
 from ..guards.indices import check_ids
 from ..guards.memory import check_fits
@@ -91,7 +91,7 @@ class Plan(NamedTuple):
 
 
 def plan(
-    entry: Entry,
+    site: Site,
     name: str,
     src: Tensor,
     batch: Optional[Tensor],
@@ -102,36 +102,44 @@ def plan(
 ) -> Plan:
     """`as_upstream` lets NaN pass, as a coordinate of 0."""
     src = src.flatten(1) if src.dim() > 2 else src
-    points = as_matrix(entry, name, src)
+    points = as_matrix(site, name, src)
     low, high = values.extremes(points) if points.numel() > 0 else (0, 0)
     if not math.isfinite(high - low):
         if as_upstream and values.has_nan(src):
-            warn_of_nan(entry, name, src)
+            warn_of_nan(site, name, src)
             src = src.masked_fill(src.isnan(), 0)
-        points = checked_points(entry, name, src)
+        points = checked_points(site, name, src)
     if ptr is not None:
         ptr = torch.as_tensor(ptr, device="cpu")
-        graphs = checked_pointers(entry, "ptr", ptr, len(points), whole=False)
+        graphs = checked_pointers(site, "ptr", ptr, len(points), whole=False)
     else:
-        graphs = checked_batch(entry, "batch", batch, points)
+        graphs = checked_batch(site, "batch", batch, points)
         if batch is not None and batch_size is not None and (graphs.ids >= batch_size).any():
-            check_ids(entry, "batch", batch.long(), int(batch_size), "graphs (batch_size)")
+            check_ids(site, "batch", batch.long(), int(batch_size), "graphs (batch_size)")
 
     shares = torch.as_tensor(0.5 if ratio is None else ratio, dtype=torch.float64, device="cpu")
     shares = shares.detach().squeeze()
     bad = ~((shares > 0) & shares.isfinite())
     if bad.any():
-        entry.refuse(
-            f"{values.first('ratio', shares, bad)}, but has to be above 0", "Pass a fraction"
+        site.refuse(
+            f"{values.first('ratio', shares, bad)}, but has to be above 0",
+            "Pass a fraction",
+            kind="bad value",
+            value=values.first_value(shares, bad),
         )
     if shares.dim() > 1 or (shares.dim() == 1 and (graphs.ids >= len(shares)).any()):
-        entry.refuse(f"ratio has shape {list(shares.shape)}", "Give one ratio, or one per graph")
-    most, shares = float(shares.max()), shares.float()
+        site.refuse(
+            f"ratio has shape {list(shares.shape)}",
+            "Give one ratio, or one per graph",
+            kind="wrong shape",
+            value=list(shares.shape),
+        )
+    max_ratio, shares = float(shares.max()), shares.float()
     sizes = graphs.ptr[1:] - graphs.ptr[:-1]
     # In float32, as upstream counts: in float64, 0.07 of 100 points would be 8.
     counts = (sizes.float() * (shares[graphs.ids] if shares.dim() else shares)).ceil()
-    if most > 1:
-        check_fits(entry, most * len(points), "samples", points.device, "Lower ratio")
+    if max_ratio > 1:
+        check_fits(site, max_ratio * len(points), "samples", points.device, "Lower ratio")
         return Plan(points, graphs, counts.long().clamp(min=1), high - low)
     return Plan(points, graphs, torch.min(counts.long().clamp(min=1), sizes), high - low)
 
@@ -141,9 +149,9 @@ def fake_samples(src: Tensor, *rest: Any) -> Tensor:
 
 
 def registered(as_upstream: bool = False) -> Any:
-    def run(entry: Entry, *arguments: Any) -> Tensor:
+    def run(site: Site, *arguments: Any) -> Tensor:
         src, batch, ratio, batch_size, ptr, seed = arguments
-        request = plan(entry, "src", src, batch, ratio, batch_size, ptr, as_upstream)
+        request = plan(site, "src", src, batch, ratio, batch_size, ptr, as_upstream)
         return request.run(None if seed is None else int(seed))
 
     schema = (
@@ -151,7 +159,7 @@ def registered(as_upstream: bool = False) -> Any:
         "Tensor? seed) -> Tensor"
     )
     if as_upstream:
-        return register(f"cluster_{schema}", run, fake_samples, Entry("fps"))
+        return register(f"cluster_{schema}", run, fake_samples, Site("fps"))
     return register(schema, run, fake_samples)
 
 

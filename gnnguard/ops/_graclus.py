@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .. import kernels
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards import values
 from ..guards.indices import checked_node_count
 from ..kernels.layout import stable_order
@@ -27,29 +27,31 @@ def graclus_cluster(
 
 
 def checked_count(
-    entry: Entry, row: Tensor, col: Tensor, weight: Optional[Tensor], num_nodes: Optional[int]
+    site: Site, row: Tensor, col: Tensor, weight: Optional[Tensor], num_nodes: Optional[int]
 ) -> int:
-    count = checked_node_count(entry, row, col, num_nodes)
+    count = checked_node_count(site, row, col, num_nodes)
     if weight is not None and weight.shape != row.shape:
         problem = f"weight has shape {list(weight.shape)} and there are {len(row)} edges"
-        entry.refuse(problem, "Give one weight per edge")
+        site.refuse(
+            problem, "Give one weight per edge", kind="wrong shape", value=list(weight.shape)
+        )
     if weight is not None and weight.isnan().any():
         problem = (
             f"has a NaN, whose edge is not used: {values.first('weight', weight, weight.isnan())}"
         )
-        entry.warn("weight", problem, "Give such edges a negative weight")
+        site.warn("weight", problem, "Give such edges a negative weight")
     return count
 
 
 def run(
-    entry: Entry,
+    site: Site,
     row: Tensor,
     col: Tensor,
     weight: Optional[Tensor],
     num_nodes: Optional[int],
     seed: Any,
 ) -> Tensor:
-    count = checked_count(entry, row, col, weight, num_nodes)
+    count = checked_count(site, row, col, weight, num_nodes)
     row, col = row.long(), col.long()
     generator = torch.Generator().manual_seed(int(seed))
     turn, edges = (

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .. import kernels
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards.points import Graphs
 from ._clouds import Side, prepare, query_offsets
 from ._registry import register
@@ -31,7 +31,7 @@ def nearest(
 
 
 def run(
-    entry: Entry,
+    site: Site,
     x: Tensor,
     y: Tensor,
     batch_x: Union[Tensor, Graphs, None],
@@ -40,19 +40,21 @@ def run(
     as_upstream: bool = False,
 ) -> Tensor:
     sides = Side("x", x, "batch_x", batch_x), Side("y", y, "batch_y", batch_y)
-    clouds, queries, points = prepare(entry, *sides, finite=True, as_upstream=as_upstream)
+    clouds, queries, points = prepare(site, *sides, finite=True, as_upstream=as_upstream)
     served = clouds.last > clouds.first
     complete = bool(served.all())
     if not complete and not allow_missing:
         graph = int((~served).nonzero()[0])
         row = int(queries.original(queries.ptr[graph]))
-        entry.refuse(
+        site.refuse(
             f"graph {int(queries.ids[graph])} has points in x, first x[{row}], and none in y: "
             "its id occurs in 'batch_x', but such batch indices do not occur in 'batch_y'"
             if len(y) > 0
             else f"y is empty, so x[{row}] in graph {int(queries.ids[graph])} has no nearest point",
             "Give each graph of x a point in y, or get -1 for such rows from "
             "gnnguard.ops.nearest(..., allow_missing=True)",
+            kind="missing",
+            value=int(queries.ids[graph]),
         )
 
     total = len(x) if complete else int((served * (clouds.ptr[1:] - clouds.ptr[:-1])).sum())

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from .. import kernels
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards.memory import check_fits
 
 _WORTH_A_KERNEL = 2**18  # below this many keys, loading numba would cost more than it saves
@@ -54,19 +54,19 @@ def _relabel(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
     return kernels.run("graphs.relabel", keys.device, known.contiguous(), keys.contiguous())
 
 
-def check_count(entry: Entry, pairs: Pairs, count: int, device: torch.device) -> None:
-    check_fits(entry, min(count, pairs.size()), "negative edges", device, "Ask for fewer")
+def check_count(site: Site, pairs: Pairs, count: int, device: torch.device) -> None:
+    check_fits(site, min(count, pairs.size()), "negative edges", device, "Ask for fewer")
 
 
 def sample_pairs(
-    entry: Entry, pairs: Pairs, taken: Tensor, count: int, aside: bool = False
+    site: Site, pairs: Pairs, taken: Tensor, count: int, aside: bool = False
 ) -> Tensor:
     """`count` distinct keys that are not `taken`, or all that are left, in random order.
 
     Upstream draws negatives from Python's `random`, so that is the seed to follow. A draw that
     only completes upstream's is made `aside`, and leaves that stream where upstream left it.
     """
-    check_count(entry, pairs, count, taken.device)
+    check_count(site, pairs, count, taken.device)
     stream = random.Random(hash(random.getstate()[1])) if aside else random
     generator = torch.Generator().manual_seed(stream.getrandbits(62))
     found, cells = taken[:0], pairs.rows * pairs.columns
@@ -97,12 +97,17 @@ def free_per_edge(edge_index: Tensor, count: int, loops: bool) -> tuple[Tensor, 
     return taken, start, count - (end - start)
 
 
-def sample_per_edge(entry: Entry, edge_index: Tensor, count: int, loops: bool) -> Tensor:
+def sample_per_edge(site: Site, edge_index: Tensor, count: int, loops: bool) -> Tensor:
     """For each edge (i, j), a node k for which (i, k) is no edge."""
     row, (taken, start, free) = edge_index[0].long(), free_per_edge(edge_index, count, loops)
     if (free == 0).any():
         problem = f"edge_index links node {int(row[free == 0][0])} to all {count} nodes"
-        entry.refuse(problem, "It has no negative: raise num_nodes, or leave that node's edges out")
+        site.refuse(
+            problem,
+            "It has no negative: raise num_nodes, or leave that node's edges out",
+            kind="bad value",
+            value=int(row[free == 0][0]),
+        )
     # The n-th free key lies beyond every taken one that has at most n free keys before it.
     rank = row * count - start + torch.randint_like(row, 2**62) % free
     free_before = taken - torch.arange(len(taken), device=taken.device)

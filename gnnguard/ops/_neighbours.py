@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .. import kernels
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards.indices import check_ids
 from ..guards.memory import check_fits, surely_fits
 from ..guards.points import Graphs
@@ -94,43 +94,49 @@ def radius_graph(
 
 
 class Plan(NamedTuple):
-    """A checked request. `reach` is the squared radius, or None for the nearest points."""
+    """A checked request. `radius_squared` is the squared radius, or None for the nearest points."""
 
-    entry: Entry
+    site: Site
     search: Search
-    most: int
-    reach: Optional[float]
+    max_neighbors: int
+    radius_squared: Optional[float]
     query_row: int
 
     def counts(self) -> Tensor:
         """Per graph, the most neighbours that one of its queries can get."""
         clouds = self.search.clouds
-        return (clouds.last - clouds.first - int(clouds.skip_self)).clamp(max=self.most)
+        return (clouds.last - clouds.first - int(clouds.skip_self)).clamp(max=self.max_neighbors)
 
-    def most_edges(self) -> int:
+    def max_edges(self) -> int:
         ptr = self.search.clouds.ptr
         return int((self.counts() * (ptr[1:] - ptr[:-1])).sum())
 
     def run(self) -> Tensor:
         clouds, queries, points = self.search
-        device, total = clouds.queries.device, self.most_edges()
+        device, total = clouds.queries.device, self.max_edges()
         if total == 0:
             return torch.empty(2, 0, dtype=torch.long, device=device)
-        if self.reach is None:
+        if self.radius_squared is None:
             offsets = query_offsets(clouds, self.counts())
         else:
             offsets = offsets_of(
-                kernels.run("neighbours.count_within", device, clouds, self.reach, self.most)
+                kernels.run(
+                    "neighbours.count_within",
+                    device,
+                    clouds,
+                    self.radius_squared,
+                    self.max_neighbors,
+                )
             )
             total = int(offsets[-1])
         _check_size(self, total)
         edges = offsets.new_empty(2, total)
         owners, found = edges[self.query_row], edges[1 - self.query_row]
-        if self.reach is None:
+        if self.radius_squared is None:
             k = int(self.counts().max())
             kernels.run("neighbours.k_nearest", device, clouds, k, offsets, found)
         elif len(found) > 0:
-            kernels.run("neighbours.within", device, clouds, self.reach, offsets, found)
+            kernels.run("neighbours.within", device, clouds, self.radius_squared, offsets, found)
         kernels.run("graphs.fill_owners", device, offsets, owners)
         if points.order is not None:
             found.copy_(points.order[found])
@@ -141,7 +147,7 @@ class Plan(NamedTuple):
 
 
 def plan(
-    entry: Entry,
+    site: Site,
     x: Tensor,
     y: Optional[Tensor] = None,
     batch_x: Union[Tensor, Graphs, None] = None,
@@ -165,23 +171,40 @@ def plan(
         r = None if r is None else abs(r)
         max_num_neighbors = len(x) if max_num_neighbors < 0 else max_num_neighbors
     if r is None and len(x) > 0 and (k is None or k < 0 or k != int(k)):
-        entry.refuse(f"k is {k}, but has to be a whole number of at least 0", "Ask for a neighbour")
+        site.refuse(
+            f"k is {k}, but has to be a whole number of at least 0",
+            "Ask for a neighbour",
+            kind="bad value",
+            value=k,
+        )
     if r is not None and not r >= 0:
-        entry.refuse(f"r is {r}, but a radius is at least 0", "Pass a distance")
+        site.refuse(
+            f"r is {r}, but a radius is at least 0", "Pass a distance", kind="bad value", value=r
+        )
     if max_num_neighbors < 0:
-        entry.refuse(f"max_num_neighbors is {max_num_neighbors}", "For no limit, pass len(x)")
+        site.refuse(
+            f"max_num_neighbors is {max_num_neighbors}",
+            "For no limit, pass len(x)",
+            kind="bad value",
+            value=max_num_neighbors,
+        )
     if flow not in ("source_to_target", "target_to_source"):
-        entry.refuse(f"flow is {flow!r}", "Use 'source_to_target' or 'target_to_source'")
+        site.refuse(
+            f"flow is {flow!r}",
+            "Use 'source_to_target' or 'target_to_source'",
+            kind="bad value",
+            value=flow,
+        )
 
     points = Side("x", x, "batch", batch) if y is None else Side("x", x, "batch_x", batch_x)
     queries = points if y is None else Side("y", y, "batch_y", batch_y)
-    search = prepare(entry, queries, points, as_upstream=as_upstream)
+    search = prepare(site, queries, points, as_upstream=as_upstream)
     for side, graphs in ((queries, search.query_graphs), (points, search.point_graphs)):
         if batch_size is None or not isinstance(side.batch, Tensor):
             continue
         if (graphs.ids >= batch_size).any():
             check_ids(
-                entry, side.batch_name, side.batch.long(), int(batch_size), "graphs (batch_size)"
+                site, side.batch_name, side.batch.long(), int(batch_size), "graphs (batch_size)"
             )
     clouds = search.clouds._replace(skip_self=not loop)
     if cosine:
@@ -189,14 +212,21 @@ def plan(
             queries=_directions(clouds.queries, 0), points=_directions(clouds.points, 1)
         )
 
-    most = int(min(max_num_neighbors if k is None else max(k, 0), len(x)))
-    reach = None if r is None else min(float(r) * float(r), sys.float_info.max)
+    max_neighbors = int(min(max_num_neighbors if k is None else max(k, 0), len(x)))
+    radius_squared = None if r is None else min(float(r) * float(r), sys.float_info.max)
     checked = Plan(
-        entry, search._replace(clouds=clouds), most, reach, int(flow == "source_to_target")
+        site,
+        search._replace(clouds=clouds),
+        max_neighbors,
+        radius_squared,
+        int(flow == "source_to_target"),
     )
-    if not surely_fits(most * len(clouds.queries)):
+    if not surely_fits(max_neighbors * len(clouds.queries)):
         _check_size(
-            checked, checked.most_edges() if reach is None else _estimate(clouds, reach, most)
+            checked,
+            checked.max_edges()
+            if radius_squared is None
+            else _estimate(clouds, radius_squared, max_neighbors),
         )
     return checked
 
@@ -210,16 +240,18 @@ def _directions(points: Tensor, side: int) -> Tensor:
     return torch.cat([points / lengths.clamp(min=sys.float_info.min), spare], 1)
 
 
-def _estimate(clouds: Clouds, reach: float, most: int) -> float:
+def _estimate(clouds: Clouds, radius_squared: float, max_neighbors: int) -> float:
     """A cautious guess from a few queries, since counting a hopeless request takes hours."""
     few, step = clouds.sampled()
-    counts = kernels.run("neighbours.count_within", few.queries.device, few, reach, most)
+    counts = kernels.run(
+        "neighbours.count_within", few.queries.device, few, radius_squared, max_neighbors
+    )
     return float(counts.sum() - counts.max()) * step  # one crowded query proves little
 
 
 def _check_size(checked: Plan, edges: float) -> None:
-    remedy = "Lower k" if checked.reach is None else "Lower r or max_num_neighbors"
-    check_fits(checked.entry, edges, "edges", checked.search.clouds.queries.device, remedy)
+    remedy = "Lower k" if checked.radius_squared is None else "Lower r or max_num_neighbors"
+    check_fits(checked.site, edges, "edges", checked.search.clouds.queries.device, remedy)
 
 
 def fake_edges(x: Tensor, *rest: Any) -> Tensor:
@@ -239,11 +271,11 @@ def registered(name: str, as_upstream: bool = False) -> Any:
     parameters = f"{_PARAMETERS[name]}, SymInt? batch_size"
     names = [parameter.split()[1] for parameter in parameters.split(",")]
 
-    def run(entry: Entry, *arguments: Any) -> Tensor:
-        return plan(entry, **dict(zip(names, arguments)), as_upstream=as_upstream).run()
+    def run(site: Site, *arguments: Any) -> Tensor:
+        return plan(site, **dict(zip(names, arguments)), as_upstream=as_upstream).run()
 
     if as_upstream:
-        return register(f"cluster_{name}({parameters}) -> Tensor", run, fake_edges, Entry(name))
+        return register(f"cluster_{name}({parameters}) -> Tensor", run, fake_edges, Site(name))
     return register(f"{name}({parameters}) -> Tensor", run, fake_edges)
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .. import kernels
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards.memory import check_fits
 from ..kernels.layout import Layer, Picking, offsets_of
 
@@ -16,14 +16,14 @@ def draw_seed(generator: torch.Generator | None = None) -> int:
     return int(torch.randint(2**62, (), generator=generator, device="cpu"))
 
 
-def pick_edges(entry: Entry, job: Picking, layer: Layer | None = None) -> tuple[Tensor, Tensor]:
+def pick_edges(site: Site, job: Picking, layer: Layer | None = None) -> tuple[Tensor, Tensor]:
     """Return `offsets` and `edges`: segment i got edges[offsets[i]:offsets[i + 1]]."""
     device = job.first.device
     if job.weights is not None:
         weights = job.weights.detach().contiguous()
         job = job._replace(weights=weights if weights.dtype == torch.float64 else weights.float())
     counts, total = kernels.run("pick.count", device, job)
-    check_fits(entry, total, "edges", device, "Lower the fanouts or the number of seeds")
+    check_fits(site, total, "edges", device, "Lower the fanouts or the number of seeds")
     offsets = offsets_of(counts)
     return offsets, kernels.run("pick.pick", device, job, layer, offsets)
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards.indices import check_pointers
 from ..guards.points import Graphs, checked_pointers
 from ..kernels.layout import repeat
@@ -16,66 +16,66 @@ from ._pick import draw_seed
 from ._registry import register
 
 
-def _sides(entry: Entry, x: Tensor, y: Tensor, ptr_x: Any, ptr_y: Any) -> tuple[Any, ...]:
+def _sides(site: Site, x: Tensor, y: Tensor, ptr_x: Any, ptr_y: Any) -> tuple[Any, ...]:
     def graphs(name: str, ptr: Tensor | None, points: Tensor) -> Graphs | None:
-        return None if ptr is None else checked_pointers(entry, name, ptr, len(points), whole=True)
+        return None if ptr is None else checked_pointers(site, name, ptr, len(points), whole=True)
 
     return x, y, graphs("ptr_x", ptr_x, x), graphs("ptr_y", ptr_y, y)
 
 
-def _knn(entry: Entry, *arguments: Any) -> Tensor:
+def _knn(site: Site, *arguments: Any) -> Tensor:
     k, cosine, _ = arguments[4:]
-    x, y, batch_x, batch_y = _sides(entry, *arguments[:4])
+    x, y, batch_x, batch_y = _sides(site, *arguments[:4])
     return _neighbours.plan(
-        entry, x, y, batch_x, batch_y, k=k, cosine=cosine, as_upstream=True
+        site, x, y, batch_x, batch_y, k=k, cosine=cosine, as_upstream=True
     ).run()
 
 
-def _radius(entry: Entry, *arguments: Any) -> Tensor:
-    r, most, _, skip_self = arguments[4:]
-    x, y, batch_x, batch_y = _sides(entry, *arguments[:4])
+def _radius(site: Site, *arguments: Any) -> Tensor:
+    r, max_neighbors, _, skip_self = arguments[4:]
+    x, y, batch_x, batch_y = _sides(site, *arguments[:4])
     return _neighbours.plan(
-        entry,
+        site,
         x,
         y,
         batch_x,
         batch_y,
         r=r,
-        max_num_neighbors=most,
+        max_num_neighbors=max_neighbors,
         loop=not skip_self,
         as_upstream=True,
     ).run()
 
 
-def _nearest_point(entry: Entry, *arguments: Any) -> Tensor:
-    x, y, batch_x, batch_y = _sides(entry, *arguments)
-    return _nearest.run(entry, x, y, batch_x, batch_y, False)
+def _nearest_point(site: Site, *arguments: Any) -> Tensor:
+    x, y, batch_x, batch_y = _sides(site, *arguments)
+    return _nearest.run(site, x, y, batch_x, batch_y, False)
 
 
-def _farthest(entry: Entry, src: Tensor, ptr: Tensor, ratio: float, random_start: bool) -> Tensor:
-    return _fps.plan(entry, "x", src, None, ratio, ptr=ptr, as_upstream=True).run(
+def _farthest(site: Site, src: Tensor, ptr: Tensor, ratio: float, random_start: bool) -> Tensor:
+    return _fps.plan(site, "x", src, None, ratio, ptr=ptr, as_upstream=True).run(
         draw_seed() if random_start else None
     )
 
 
-def _pairs(entry: Entry, rowptr: Tensor, col: Tensor, weight: Tensor | None) -> Tensor:
-    check_pointers(entry, "rowptr", rowptr, len(col), whole=True)
+def _pairs(site: Site, rowptr: Tensor, col: Tensor, weight: Tensor | None) -> Tensor:
+    check_pointers(site, "rowptr", rowptr, len(col), whole=True)
     degrees = (rowptr[1:] - rowptr[:-1]).long()
     row = repeat(torch.arange(len(degrees), device=rowptr.device), degrees)
-    return _graclus.run(entry, row, col, weight, len(rowptr) - 1, draw_seed())
+    return _graclus.run(site, row, col, weight, len(rowptr) - 1, draw_seed())
 
 
 def _fake_pairs(rowptr: Tensor, *rest: Any) -> Tensor:
     return rowptr.new_empty(rowptr.size(0) - 1, dtype=torch.long)
 
 
-def _walk_with_edges(entry: Entry, *arguments: Any) -> tuple[Tensor, Tensor]:
+def _walk_with_edges(site: Site, *arguments: Any) -> tuple[Tensor, Tensor]:
     rowptr, col, start, length, p, q = arguments
-    return _walk.run_on_csr(entry, rowptr, col, start, length, p, q, draw_seed())
+    return _walk.run_on_csr(site, rowptr, col, start, length, p, q, draw_seed())
 
 
 def _op(name: str, schema: str, run: Any, fake: Any, random: bool = False) -> Any:
-    return register(f"{name}_ptr{schema}", run, fake, Entry(name), random)
+    return register(f"{name}_ptr{schema}", run, fake, Site(name), random)
 
 
 _SIDES = "Tensor x, Tensor y, Tensor? ptr_x, Tensor? ptr_y"

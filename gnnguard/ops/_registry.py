@@ -7,7 +7,7 @@ from typing import Any, Callable
 
 import torch
 
-from ..core.entry import Entry
+from ..core.site import Site
 
 _register_fake = getattr(getattr(torch, "library", None), "register_fake", None) or getattr(
     getattr(torch, "library", None), "impl_abstract", None
@@ -20,7 +20,7 @@ def register(
     schema: str,
     run: Callable[..., Any],
     fake: Callable[..., Any],
-    entry: Entry | None = None,
+    site: Site | None = None,
     random: bool = False,
 ) -> Any:
     """Return the op `gnnguard::name`, which calls `run(entry, *arguments)`.
@@ -29,7 +29,7 @@ def register(
     the result is a plain function.
     """
     name = schema.partition("(")[0]
-    implementation = functools.partial(run, entry or Entry(f"gnnguard.ops.{name}"))
+    implementation = functools.partial(run, site or Site(f"gnnguard.ops.{name}"))
     if _register_fake is None:
         return implementation
     _library.define(schema, tags=(torch.Tag.nondeterministic_seeded,) if random else ())

@@ -11,14 +11,14 @@ import torch
 from torch import Tensor
 
 from .. import kernels
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards.groups import check_group_index
 from ..guards.indices import check_ids
 from ..guards.memory import check_fits
 from ..guards.mode import eager, is_captured, readable
 from ._registry import register
 
-_ENTRY = Entry("scatter")
+_SITE = Site("scatter")
 _WORTH_A_KERNEL = 2**18  # below this many values, loading numba would cost more than it saves
 
 
@@ -42,7 +42,7 @@ def result_shape(
     """Check the arguments, and return the shape of the reduction."""
     count = dim_size if out is None else out.size(dim)
     if not torch.jit.is_scripting():
-        check_group_index(_ENTRY, src, index, dim, count)
+        check_group_index(_SITE, src, index, dim, count)
     shape = list(src.size())
     if count is not None:
         shape[dim] = count
@@ -57,7 +57,7 @@ def _check_size(src: Tensor, shape: List[int], dim: int) -> None:
     if readable(src):
         # check_fits reckons with 16 bytes an item.
         size = src.element_size() / 16 * shape[dim] * (src.numel() // max(src.size(dim), 1))
-        check_fits(_ENTRY, size, "blocks of 16 bytes", src.device, "Relabel index to count from 0")
+        check_fits(_SITE, size, "blocks of 16 bytes", src.device, "Relabel index to count from 0")
 
 
 def scatter_sum(
@@ -112,8 +112,8 @@ def group_sizes(src: Tensor, index: Tensor, dim: int, count: int) -> Tensor:
     """How many items each group has, shaped to broadcast against the reduction."""
     ids = broadcast(index.long(), src, dim)
     for other in range(src.dim()):
-        spread = other >= index.dim() or index.dim() == 1 or index.size(other) == 1
-        if other != dim % src.dim() and spread and ids.size(other) > 0:
+        is_broadcast = other >= index.dim() or index.dim() == 1 or index.size(other) == 1
+        if other != dim % src.dim() and is_broadcast and ids.size(other) > 0:
             ids = ids.narrow(other, 0, 1)
     shape = list(ids.size())
     shape[dim] = count
@@ -273,22 +273,22 @@ class _AddRows(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(ctx: Any, slope: Tensor) -> Tuple[Optional[Tensor], ...]:
-        return slope.index_select(ctx.dim, *ctx.saved_tensors), None, None, None
+    def backward(ctx: Any, grad_output: Tensor) -> Tuple[Optional[Tensor], ...]:
+        return grad_output.index_select(ctx.dim, *ctx.saved_tensors), None, None, None
 
 
 def _find_extremes(
-    entry: Optional[Entry], src: Tensor, index: Tensor, dim: int, count: int, largest: bool
+    site: Optional[Site], src: Tensor, index: Tensor, dim: int, count: int, largest: bool
 ) -> Tuple[Tensor, Tensor]:
-    """Without an `entry`, the ids have been checked."""
+    """Without an `site`, the ids have been checked."""
     dim %= src.dim()
     if src.numel() == 0 or count == 0:
         best, arg = _fake_extremes(src.detach(), broadcast(index, src, dim), dim, count, largest)
         return best.zero_(), arg.fill_(src.size(dim))
     shape = (*src.shape[:dim], count, *src.shape[dim + 1 :])
     index = _least_broadcast(index, src, dim)
-    if entry is not None and not is_captured(index):
-        check_ids(entry, "index", index, count, "groups")
+    if site is not None and not is_captured(index):
+        check_ids(site, "index", index, count, "groups")
     values = src.detach().float() if src.dtype in (torch.float16, torch.bfloat16) else src.detach()
     values = _in_three_dimensions(values, dim).contiguous()
     best, arg = kernels.run("groups.extremes", src.device, values, index, count, largest)
@@ -318,5 +318,5 @@ _extremes = register(
     "extremes(Tensor src, Tensor index, int dim, SymInt count, bool largest) -> (Tensor, Tensor)",
     _find_extremes,
     _fake_extremes,
-    _ENTRY,
+    _SITE,
 )

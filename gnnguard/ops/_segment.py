@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from .. import kernels
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards.groups import check_group_pointers
 from ..guards.indices import check_ids, check_pointers
 from ..guards.mode import eager, readable
@@ -24,7 +24,7 @@ from ._scatter import (
     tied_to_source,
 )
 
-_ENTRY = Entry("segment")
+_SITE = Site("segment")
 
 
 def segment_coo(
@@ -79,11 +79,11 @@ def gather_coo(src: Tensor, index: Tensor, out: Optional[Tensor] = None) -> Tens
     dim = index.dim() - 1
     if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
         if readable(index):
-            check_ids(_ENTRY, "index", index, src.size(dim), "groups")
-    return into(out, spread(src, index, dim))
+            check_ids(_SITE, "index", index, src.size(dim), "groups")
+    return into(out, gather_groups(src, index, dim))
 
 
-def spread(groups: Tensor, index: Tensor, dim: int) -> Tensor:
+def gather_groups(groups: Tensor, index: Tensor, dim: int) -> Tensor:
     """groups[index] along `dim`, with `index` broadcast as in a scatter."""
     position = 0 if index.dim() == 1 else dim % groups.dim()
     if position < index.dim() and index.numel() == index.size(position):
@@ -111,7 +111,7 @@ def _padded_index(indptr: Tensor, items: int) -> Tensor:
 
 def groups_of(src: Tensor, indptr: Tensor) -> Tuple[Tensor, int, int]:
     if not torch.jit.is_scripting():
-        check_group_pointers(_ENTRY, "indptr", indptr, src)
+        check_group_pointers(_SITE, "indptr", indptr, src)
     dim = indptr.dim() - 1
     return _padded_index(indptr, src.size(dim)), dim, max(indptr.size(-1) - 1, 0)
 
@@ -122,7 +122,7 @@ def _suits_kernel(src: Tensor, indptr: Tensor) -> bool:
         return False
     if indptr.dim() != 1 or len(indptr) < 2 or indptr.device != src.device or src.dim() == 0:
         return False
-    check_group_pointers(_ENTRY, "indptr", indptr, src)
+    check_group_pointers(_SITE, "indptr", indptr, src)
     return src.numel() > 0 and not has_tangent(src)
 
 
@@ -232,17 +232,22 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Optional[Tensor] = None) -> Ten
     else:
         items = as_size(indptr.max()) if indptr.numel() > 0 and src.numel() > 0 else 0
     if not torch.jit.is_scripting():
-        check_gather_pointers(_ENTRY, src, indptr, items)
+        check_gather_pointers(_SITE, src, indptr, items)
     padded = torch.nn.functional.pad(src, [0, 0] * (src.dim() - 1 - dim) + [1, 1])
-    return into(out, spread(padded, _padded_index(indptr.clamp(max=items), items), dim))
+    return into(out, gather_groups(padded, _padded_index(indptr.clamp(max=items), items), dim))
 
 
-def check_gather_pointers(entry: Entry, src: Tensor, indptr: Tensor, items: int) -> None:
+def check_gather_pointers(site: Site, src: Tensor, indptr: Tensor, items: int) -> None:
     if readable(indptr) and src.numel() > 0:
-        check_pointers(entry, "indptr", indptr, items)
+        check_pointers(site, "indptr", indptr, items)
         if src.size(indptr.dim() - 1) != indptr.size(-1) - 1:
             problem = f"indptr has {indptr.size(-1)} entries and src has shape {list(src.shape)}"
-            entry.refuse(problem, "Give one pointer more than there are groups")
+            site.refuse(
+                problem,
+                "Give one pointer more than there are groups",
+                kind="lengths disagree",
+                value=indptr.size(-1),
+            )
 
 
 segment_add_coo, segment_add_csr = segment_sum_coo, segment_sum_csr

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .. import kernels
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards import values
 from ..guards.indices import check_ids, check_pointers
 from ..guards.sampling import check_weights
@@ -58,7 +58,7 @@ class Edges(NamedTuple):
 
 
 def sample(
-    entry: Entry,
+    site: Site,
     node_types: Sequence[Hashable],
     relations: Sequence[Relation],
     seeds: dict[Any, Tensor],
@@ -78,7 +78,7 @@ def sample(
     hops: list[list[tuple[Tensor, Tensor, Tensor]]] = [[] for _ in relations]
     for hop in range(max((len(relation.fanouts) for relation in relations), default=0)):
         picked = [
-            _pick(entry, relation, nodes[relation.target], hop, replace, seed_time, latest)
+            _pick(site, relation, nodes[relation.target], hop, replace, seed_time, latest)
             for relation in relations
         ]
         trees_before = {name: group.trees for name, group in nodes.items()}
@@ -102,11 +102,11 @@ def sample(
     return nodes, [collected(parts) for parts in hops]
 
 
-def induced(entry: Entry, relation: Relation, nodes: dict[Any, Nodes]) -> Edges:
+def induced(site: Site, relation: Relation, nodes: dict[Any, Nodes]) -> Edges:
     """Every edge of the relation between sampled nodes."""
     sources, everything = nodes[relation.source].ids, Relation(*relation[:4], fanouts=[-1])
     col, ids = _pick(
-        entry, everything, Nodes(nodes[relation.target].ids, None), 0, False, None, False
+        site, everything, Nodes(nodes[relation.target].ids, None), 0, False, None, False
     )
     row = kernels.run("graphs.relabel", ids.device, sources, gather(relation.row, ids).long())[0]
     inside = row < len(sources)
@@ -114,7 +114,7 @@ def induced(entry: Entry, relation: Relation, nodes: dict[Any, Nodes]) -> Edges:
 
 
 def _pick(
-    entry: Entry,
+    site: Site,
     relation: Relation,
     targets: Nodes,
     hop: int,
@@ -129,14 +129,12 @@ def _pick(
         return targets.ids[:0], targets.ids[:0]
     frontier = targets.ids[begin:]
     # The whole graph was checked once. What is read is checked again, against writes since.
-    check_ids(entry, "a sampled node of edge_index", frontier, len(relation.colptr) - 1)
+    check_ids(site, "a sampled node of edge_index", frontier, len(relation.colptr) - 1)
     first, last = (gather(part, frontier).long() for part in (relation.colptr, relation.colptr[1:]))
     if not all(values.within(part, len(relation.row) + 1) for part in (first, last, last - first)):
-        check_pointers(entry, "the pointer array of edge_index", relation.colptr, len(relation.row))
+        check_pointers(site, "the pointer array of edge_index", relation.colptr, len(relation.row))
     if relation.weights is not None:
-        check_weights(
-            entry, "weight_attr", relation.weights, lambda: expand(first, last - first)[1]
-        )
+        check_weights(site, "weight_attr", relation.weights, lambda: expand(first, last - first)[1])
 
     by_source = relation.edge_time is None
     times = relation.source_time if by_source else relation.edge_time
@@ -149,12 +147,16 @@ def _pick(
 
     fanouts = repeat(first.new_tensor([fanout]), first.new_tensor([len(first)]))
     job = Picking(first, last, fanouts, replace, relation.weights, draw_seed())
-    offsets, edges = pick_edges(entry, job)
+    offsets, edges = pick_edges(site, job)
     col = repeat(torch.arange(begin, end, device="cpu"), offsets[1:] - offsets[:-1])
     if times is not None and deadlines is not None:
         picked_times = times[relation.row[edges].long() if by_source else edges]
         if (picked_times > deadlines[col - begin]).any():
-            entry.refuse("found a non-sorted temporal neighborhood", "Pass is_sorted=False")
+            site.refuse(
+                "found a non-sorted temporal neighborhood",
+                "Pass is_sorted=False",
+                kind="not sorted",
+            )
     return col, edges
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .. import kernels
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards import memo
 from ..guards.indices import check_csr, check_ids, checked_node_count
 from ..guards.memory import check_fits
@@ -40,22 +40,34 @@ def random_walk(
     return nodes
 
 
-def check_walks(entry: Entry, start: Tensor, count: int, length: int, p: float, q: float) -> None:
+def check_walks(site: Site, start: Tensor, count: int, length: int, p: float, q: float) -> None:
     if start.dim() != 1:
-        entry.refuse(f"start has shape {list(start.shape)}", "Pass a vector of node ids")
-    check_ids(entry, "start", start, count)
+        site.refuse(
+            f"start has shape {list(start.shape)}",
+            "Pass a vector of node ids",
+            kind="wrong shape",
+            value=list(start.shape),
+        )
+    check_ids(site, "start", start, count)
     if length < 0:
-        entry.refuse(f"walk_length is {length}", "A length is at least 0")
+        site.refuse(
+            f"walk_length is {length}", "A length is at least 0", kind="bad value", value=length
+        )
     for name, value in (("p", p), ("q", q)):
         if not value > 0:
-            entry.refuse(f"{name} is {value}, but has to be positive", "Use 1 for no bias")
+            site.refuse(
+                f"{name} is {value}, but has to be positive",
+                "Use 1 for no bias",
+                kind="bad value",
+                value=value,
+            )
     check_fits(
-        entry, len(start) * (length + 1), "steps", start.device, "Take fewer or shorter walks"
+        site, len(start) * (length + 1), "steps", start.device, "Take fewer or shorter walks"
     )
 
 
 def run(
-    entry: Entry,
+    site: Site,
     row: Tensor,
     col: Tensor,
     start: Tensor,
@@ -66,15 +78,15 @@ def run(
     num_nodes: Optional[int],
     seed: Any,
 ) -> Tuple[Tensor, Tensor]:
-    count = checked_node_count(entry, row, col, num_nodes, start)
-    check_walks(entry, start, count, length, p, q)
+    count = checked_node_count(site, row, col, num_nodes, start)
+    check_walks(site, start, count, length, p, q)
     row, col = row.long(), col.long()
     order = (row * count + col).argsort() if coalesced else stable_order(row)
     degrees = row.new_zeros(count).scatter_add_(0, row, row.new_ones(1).expand_as(row))
     rowptr, col = offsets_of(degrees), col[order]
     ordered = coalesced or ((p, q) != (1, 1) and _is_sorted_within_rows(rowptr, col))
     nodes, edges = _walk(
-        entry, Walking(rowptr, col, ordered, _biases(p, q), int(seed)), start, length
+        site, Walking(rowptr, col, ordered, _biases(p, q), int(seed)), start, length
     )
     if not coalesced and len(order) > 0:
         edges = torch.where(edges < 0, edges, order[edges])
@@ -82,7 +94,7 @@ def run(
 
 
 def run_on_csr(
-    entry: Entry,
+    site: Site,
     rowptr: Tensor,
     col: Tensor,
     start: Tensor,
@@ -92,13 +104,13 @@ def run_on_csr(
     seed: Any,
 ) -> Tuple[Tensor, Tensor]:
     count = len(rowptr) - 1
-    check_csr(entry, rowptr, col, count)
-    check_walks(entry, start, count, length, p, q)
+    check_csr(site, rowptr, col, count)
+    check_walks(site, start, count, length, p, q)
     ordered = (p, q) != (1, 1) and memo.passes_once(
         [col, rowptr], "sorted", lambda: _is_sorted_within_rows(rowptr, col)
     )
     job = Walking(rowptr.contiguous(), col.contiguous(), ordered, _biases(p, q), int(seed))
-    return _walk(entry, job, start, length)
+    return _walk(site, job, start, length)
 
 
 def _is_sorted_within_rows(rowptr: Tensor, col: Tensor) -> bool:
@@ -111,12 +123,12 @@ def _biases(p: float, q: float) -> Tuple[float, float, float]:
     return least / p, least / 1.0, least / q
 
 
-def _walk(entry: Entry, job: Walking, start: Tensor, length: int) -> Tuple[Tensor, Tensor]:
+def _walk(site: Site, job: Walking, start: Tensor, length: int) -> Tuple[Tensor, Tensor]:
     nodes, edges = fake_walks(job.rowptr, job.col, start, length)
     nodes[:, 0] = start
     if not kernels.run("graphs.walk", nodes.device, job, nodes, edges):
         # Written since the check, in a way that torch missed.
-        check_csr(entry, job.rowptr.clone(), job.col, len(job.rowptr) - 1)
+        check_csr(site, job.rowptr.clone(), job.col, len(job.rowptr) - 1)
     return nodes, edges
 
 

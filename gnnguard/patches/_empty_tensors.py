@@ -11,7 +11,7 @@ from typing import Any, ContextManager
 import torch
 from torch import Tensor
 
-from ..core.entry import Entry
+from ..core.site import Site
 from ._handlers import may_be_caught
 
 # Before torch 1.13 there is no such hook, and the op's error stands.
@@ -19,14 +19,14 @@ _HAS_MODES = hasattr(getattr(torch, "overrides", None), "_push_mode")
 _Mode: Any = torch.overrides.TorchFunctionMode if _HAS_MODES else object
 
 
-def tolerating_empty_tensors(entry: Entry, caller: CodeType | None = None) -> ContextManager[Any]:
+def tolerating_empty_tensors(site: Site, caller: CodeType | None = None) -> ContextManager[Any]:
     """With a `caller`, the functions that it calls still get the errors that they catch."""
-    return _EmptyTensors(entry, caller) if _HAS_MODES else contextlib.nullcontext()
+    return _EmptyTensors(site, caller) if _HAS_MODES else contextlib.nullcontext()
 
 
 class _EmptyTensors(_Mode):
-    def __init__(self, entry: Entry, caller: CodeType | None) -> None:
-        self._entry, self._caller = entry, caller
+    def __init__(self, site: Site, caller: CodeType | None) -> None:
+        self._site, self._caller = site, caller
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
@@ -38,7 +38,7 @@ class _EmptyTensors(_Mode):
             answer = _answer(function, *args, *(kwargs or {}).values()) if empty else None
             if answer is None or (self._caller and may_be_caught(RuntimeError, self._caller)):
                 raise
-        self._entry.stepped_in()
+        self._site.stepped_in()
         return answer
 
 

@@ -12,7 +12,7 @@ import warnings
 from types import CodeType, FrameType
 from typing import Any, Union
 
-from ..core.entry import in_library
+from ..core.site import in_library
 
 _Handler = Union[ast.ExceptHandler, ast.withitem]
 _TRY = (ast.Try, getattr(ast, "TryStar", ast.Try))

@@ -7,15 +7,15 @@ from typing import Any, Callable
 import torch
 from torch import Tensor
 
-from ..core.entry import Entry
 from ..core.hooks import namespace
 from ..core.ledger import globals_of
+from ..core.site import Site
 from ..guards.mode import compiling, readable
 from ..ops import _nearest
 from ._expect import expect
 
 
-def replacement(entry: Entry) -> Callable[..., Tensor]:
+def replacement(site: Site) -> Callable[..., Tensor]:
     """Whether upstream is right depends on the values, so its kernel is never used."""
 
     def nearest(call: Any, x: Tensor, y: Tensor, batch_x: Any, batch_y: Any) -> Tensor:
@@ -25,8 +25,8 @@ def replacement(entry: Entry) -> Callable[..., Tensor]:
             return call(x, y, batch_x, batch_y)
         if not readable(x):
             return _nearest.nearest(x, y, batch_x, batch_y)
-        found = _nearest.run(entry, x, y, batch_x, batch_y, False, as_upstream=True)
-        entry.stepped_in()
+        found = _nearest.run(site, x, y, batch_x, batch_y, False, as_upstream=True)
+        site.stepped_in()
         return found
 
     return nearest

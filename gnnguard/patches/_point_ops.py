@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 
 from ..core import settings
-from ..core.entry import Entry
 from ..core.errors import GuardError, is_interruption
+from ..core.site import Site
 from ..guards.groups import LISTED_SIZE, is_sorted
 from ..guards.memory import surely_fits
 from ..guards.mode import on_cpu, readable, worth_a_look
@@ -29,10 +29,10 @@ NEIGHBOUR_SEARCHES = ("knn", "knn_graph", "radius", "radius_graph")
 # How upstream declines a dtype, a stride or an option that gnnguard's kernels can take.
 _DECLINED = (RuntimeError, AssertionError, AttributeError, TypeError, torch.jit.Error)
 _FLOATS = {torch.float16, torch.bfloat16, torch.float32, torch.float64}
-_MOST_GRAPHS = 2**24  # upstream allocates by the highest graph id
+_MAX_GRAPHS = 2**24  # upstream allocates by the highest graph id
 # The squared distances from which upstream's CUDA kernels start, less a margin for rounding.
 _FPS_CAP, _KNN_CAP = 4.9e4, 0.98e10
-_MOST_EXCESS = 2.0**32  # scaled down by more, small distances would underflow
+_MAX_EXCESS = 2.0**32  # scaled down by more, small distances would underflow
 
 
 class _Thread(threading.local):
@@ -57,12 +57,12 @@ def unless_declined(call: Callable[..., Any], *arguments: Any, **named: Any) -> 
 
 
 def neighbour_search(
-    entry: Entry, has_native: Callable[[], bool], indexes_by_id: bool = False
+    site: Site, has_native: Callable[[], bool], indexes_by_id: bool = False
 ) -> Callable[..., Tensor]:
     """With `indexes_by_id`, upstream writes to each graph's pointer without checking its id."""
-    own = getattr(cluster, entry.name)
+    own = getattr(cluster, site.name)
     # It squares a radius in the points' own type.
-    exact = _FLOATS | {torch.int32, torch.int64} if entry.name.startswith("knn") else _FLOATS
+    exact = _FLOATS | {torch.int32, torch.int64} if site.name.startswith("knn") else _FLOATS
 
     def search(call: Callable[..., Tensor], x: Tensor, **arguments: Any) -> Tensor:
         native = keeps_upstream(has_native())
@@ -70,20 +70,20 @@ def neighbour_search(
             return (call if native else own)(x=x, **arguments)
         if _thread.searching:
             return call(x=x, **arguments)
-        if native and x.dtype in exact and _suits_upstream(entry, x, arguments, indexes_by_id):
+        if native and x.dtype in exact and _suits_upstream(site, x, arguments, indexes_by_id):
             if "y" in arguments:  # pyg-lib ignores strides
                 arguments["y"] = arguments["y"].contiguous()
             _thread.searching = True
             try:
                 edges = unless_declined(call, x=x.contiguous(), **arguments)
                 if x.is_cuda and edges is not None and "k" in arguments:
-                    edges = _with_far_neighbours(entry, edges, call, x, arguments)
+                    edges = _with_far_neighbours(site, edges, call, x, arguments)
             finally:
                 _thread.searching = False
             if edges is not None:
-                return edges if arguments.get("loop", True) else _capped(entry, edges, arguments)
-        plan = _neighbours.plan(entry, x, **arguments, as_upstream=True)
-        entry.stepped_in()
+                return edges if arguments.get("loop", True) else _capped(site, edges, arguments)
+        plan = _neighbours.plan(site, x, **arguments, as_upstream=True)
+        site.stepped_in()
         return plan.run()
 
     return search
@@ -92,11 +92,11 @@ def neighbour_search(
 def _scale(span: float, dims: int, cap: float) -> float:
     """A power of two that brings all squared distances below `cap`, and changes no rounding."""
     excess = span * math.sqrt(dims / cap)
-    return 2.0 ** -math.frexp(excess)[1] if 1 <= excess < _MOST_EXCESS else 1.0
+    return 2.0 ** -math.frexp(excess)[1] if 1 <= excess < _MAX_EXCESS else 1.0
 
 
 def _with_far_neighbours(
-    entry: Entry, edges: Tensor, call: Callable[..., Tensor], x: Tensor, arguments: dict[str, Any]
+    site: Site, edges: Tensor, call: Callable[..., Tensor], x: Tensor, arguments: dict[str, Any]
 ) -> Tensor:
     """Upstream's CUDA kernel leaves out the points that lie beyond its cap."""
     sides = {"x": x, **({"y": arguments["y"]} if "y" in arguments else {})}
@@ -111,16 +111,14 @@ def _with_far_neighbours(
     more = call(**{**arguments, **scaled})
     if more.size(1) == edges.size(1):
         return edges
-    entry.stepped_in()
+    site.stepped_in()
     return more
 
 
-def _suits_upstream(
-    entry: Entry, x: Tensor, arguments: dict[str, Any], indexes_by_id: bool
-) -> bool:
+def _suits_upstream(site: Site, x: Tensor, arguments: dict[str, Any], indexes_by_id: bool) -> bool:
     """Whether upstream's kernel stays within its tensors, and its result is defined."""
-    y, most = arguments.get("y", x), _most(arguments)
-    if not isinstance(y, Tensor) or ("k" in arguments and not 0 < most < _MOST_GRAPHS):
+    y, max_neighbors = arguments.get("y", x), _max_neighbors(arguments)
+    if not isinstance(y, Tensor) or ("k" in arguments and not 0 < max_neighbors < _MAX_GRAPHS):
         return False
     shape, query_shape = x.shape, y.shape
     if not shape or not query_shape or 0 in shape or 0 in query_shape:
@@ -131,29 +129,29 @@ def _suits_upstream(
     )
     if query_width < width:
         return False
-    if not surely_fits(most * query_shape[0]):
-        _neighbours.plan(entry, x, **arguments, as_upstream=True)  # refuses what cannot fit
+    if not surely_fits(max_neighbors * query_shape[0]):
+        _neighbours.plan(site, x, **arguments, as_upstream=True)  # refuses what cannot fit
     for name, rows in (("batch", shape[0]), ("batch_x", shape[0]), ("batch_y", query_shape[0])):
         if arguments.get(name) is not None and not _is_plain_batch(
-            entry, name, rows, x, arguments, indexes_by_id
+            site, name, rows, x, arguments, indexes_by_id
         ):
             return False
     if query_width > width:
         problem = f"has {query_width} coordinates per point, and those that x lacks are ignored"
-        entry.warn("y", problem, "Give both the same width")
+        site.warn("y", problem, "Give both the same width")
     if worth_a_look(x):
-        warn_of_nan(entry, "x", x)
+        warn_of_nan(site, "x", x)
         if y is not x:
-            warn_of_nan(entry, "y", y)
+            warn_of_nan(site, "y", y)
     return True
 
 
-def _most(arguments: dict[str, Any]) -> int:
+def _max_neighbors(arguments: dict[str, Any]) -> int:
     return arguments["k" if "k" in arguments else "max_num_neighbors"]
 
 
 def _is_plain_batch(
-    entry: Entry, name: str, rows: int, x: Tensor, arguments: dict[str, Any], indexes_by_id: bool
+    site: Site, name: str, rows: int, x: Tensor, arguments: dict[str, Any], indexes_by_id: bool
 ) -> bool:
     batch, count = arguments[name], arguments.get("batch_size")
     if not isinstance(batch, Tensor) or batch.numel() != rows or batch.is_cuda != x.is_cuda:
@@ -168,46 +166,50 @@ def _is_plain_batch(
     if count == 1 and not indexes_by_id:  # upstream does not read it
         if low < high or not ordered:
             problem = "names several graphs, which a batch_size of 1 joins"
-            entry.warn(name, problem, "Raise batch_size, or omit it")
+            site.warn(name, problem, "Raise batch_size, or omit it")
         return True
     too_high = count is not None and high >= count
     if not ordered or (indexes_by_id and (too_high or low < -1)):
         return False
     if too_high:
         problem = f"names graph {high}, which a batch_size of {count} leaves out"
-        entry.warn(name, problem, "Raise batch_size, or omit it")
+        site.warn(name, problem, "Raise batch_size, or omit it")
     elif low < 0:
         if count is None and high <= 0:  # upstream would take them all for one graph
             return False
-        entry.warn(name, f"names graph {low}, which is left out", "Number the graphs from 0")
-    return high < _MOST_GRAPHS
+        site.warn(name, f"names graph {low}, which is left out", "Number the graphs from 0")
+    return high < _MAX_GRAPHS
 
 
-def _capped(entry: Entry, edges: Tensor, arguments: dict[str, Any]) -> Tensor:
+def _capped(site: Site, edges: Tensor, arguments: dict[str, Any]) -> Tensor:
     """Upstream asks for one neighbour more and drops the self-loop, which may not be there."""
-    most, count, row = _most(arguments), edges.size(1), int(arguments["flow"] == "source_to_target")
-    if not 0 < most < count or not ("k" in arguments or worth_a_look(edges)):
+    max_neighbors, count, row = (
+        _max_neighbors(arguments),
+        edges.size(1),
+        int(arguments["flow"] == "source_to_target"),
+    )
+    if not 0 < max_neighbors < count or not ("k" in arguments or worth_a_look(edges)):
         return edges
-    # Each point's edges are adjacent, so one too many shows `most` places later.
+    # Each point's edges are adjacent, so one too many shows `max_neighbors` places later.
     if count <= LISTED_SIZE:
         listed = edges.tolist()[row]
-        if not any(map(operator.eq, listed, listed[most:])):
+        if not any(map(operator.eq, listed, listed[max_neighbors:])):
             return edges
     owners = edges[row]
-    surplus = owners[most:] == owners[:-most]
+    surplus = owners[max_neighbors:] == owners[:-max_neighbors]
     if not surplus.any():
         return edges
     if "k" not in arguments:  # this happens in every crowded cloud, so trained models have seen it
-        problem = f"is {most} and cuts neighbourhoods off, some at {most + 1}"
-        entry.warn(
+        problem = f"is {max_neighbors} and cuts neighbourhoods off, some at {max_neighbors + 1}"
+        site.warn(
             "max_num_neighbors", problem, 'Raise it, or set kernels="always" for an exact limit'
         )
         return edges
-    entry.stepped_in()
-    return edges[:, torch.cat([surplus.new_ones(most), ~surplus])]
+    site.stepped_in()
+    return edges[:, torch.cat([surplus.new_ones(max_neighbors), ~surplus])]
 
 
-def farthest_points(entry: Entry, has_native: Callable[[], bool]) -> Callable[..., Tensor]:
+def farthest_points(site: Site, has_native: Callable[[], bool]) -> Callable[..., Tensor]:
     def fps(call: Callable[..., Tensor], batch: Any, random_start: bool, **rest: Any) -> Tensor:
         name = "src" if "src" in rest else "x"
         points, native = rest.pop(name), keeps_upstream(has_native())
@@ -215,7 +217,7 @@ def farthest_points(entry: Entry, has_native: Callable[[], bool]) -> Callable[..
             return (call if native else cluster.fps)(
                 points, batch, random_start=random_start, **rest
             )
-        plan = _fps.plan(entry, name, points, batch, **rest, as_upstream=True)
+        plan = _fps.plan(site, name, points, batch, **rest, as_upstream=True)
         if (
             native
             and points.dtype in _FLOATS
@@ -225,13 +227,13 @@ def farthest_points(entry: Entry, has_native: Callable[[], bool]) -> Callable[..
             given = points.contiguous()
             scale = _scale(plan.span, plan.points.size(1), _FPS_CAP) if points.is_cuda else 1
             if scale < 1:
-                entry.stepped_in()
+                site.stepped_in()
                 given = given * scale
             samples = unless_declined(call, given, batch, random_start=random_start, **rest)
             if samples is not None:
-                _warn_of_repeats(entry, name, plan, samples)
+                _warn_of_repeats(site, name, plan, samples)
                 return samples
-        entry.stepped_in()
+        site.stepped_in()
         return plan.run(draw_seed() if random_start else None)
 
     return fps
@@ -247,12 +249,12 @@ def _has_every_graph(plan: _fps.Plan, batch: Any, arguments: dict[str, Any]) -> 
     return batch is None or len(ids) == (arguments.get("batch_size") or ids[-1] + 1)
 
 
-def _warn_of_repeats(entry: Entry, name: str, plan: _fps.Plan, samples: Tensor) -> None:
+def _warn_of_repeats(site: Site, name: str, plan: _fps.Plan, samples: Tensor) -> None:
     if worth_a_look(samples) and len(samples.unique()) < len(samples):
         padded = (plan.counts > plan.graphs.ptr[1:] - plan.graphs.ptr[:-1]).any()
         if not padded:
             problem = "has too few distinct points, so one of them is returned several times"
-            entry.warn(name, problem, 'Lower ratio, or set kernels="always" to get distinct rows')
+            site.warn(name, problem, 'Lower ratio, or set kernels="always" to get distinct rows')
 
 
 def is_biased_wrongly(p: float, q: float, on_cuda: bool) -> bool:

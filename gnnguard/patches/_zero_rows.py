@@ -2,7 +2,7 @@
 
 Skipping the function would lose its output's shape and the zero gradients that
 DistributedDataParallel waits for. So it runs on the real, empty input. Only where the program
-would then end, for lack of rows, does it get two stand-in rows whose result is cut to none.
+would then end, for lack of rows, does it get two dummy rows whose result is cut to none.
 """
 
 from __future__ import annotations
@@ -20,20 +20,20 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from ..core.entry import Entry, in_library
 from ..core.errors import GuardError, is_interruption
+from ..core.site import Site, in_library
 from ..guards.failures import BAD_INPUT
 from ._empty_tensors import tolerating_empty_tensors
 
-STAND_IN_ROWS = 2  # BatchNorm refuses one
+DUMMY_ROWS = 2  # BatchNorm refuses one
 _NAMES_EMPTINESS = re.compile(r"(?<!dimension )(?<!dim )\b0\b|empty|zero", re.IGNORECASE)
 _thread = threading.local()
 
 
-def stand_in(like: Tensor, dim: int = 0) -> Tensor:
+def dummy_rows(like: Tensor, dim: int = 0) -> Tensor:
     """Rows shaped as those of the empty tensor `like`, and tied to it for autograd."""
     shape = list(like.shape)
-    shape[dim] = STAND_IN_ROWS
+    shape[dim] = DUMMY_ROWS
     if not like.is_floating_point():
         return like.new_zeros(shape)  # a valid index
     return like.new_ones(shape) + zero_link([like])
@@ -46,7 +46,7 @@ def zero_link(tensors: Iterable[Tensor]) -> Any:
 
 
 def emptied(result: Any, inputs: Iterable[Tensor], dim: int = 0) -> Any:
-    """Drop the stand-in rows from a tensor or a dict of tensors.
+    """Drop the dummy rows from a tensor or a dict of tensors.
 
     Backward must not pass through them, where 0 * inf would give NaN. So the result is tied
     directly to the inputs and parameters that they came from.
@@ -97,47 +97,47 @@ def lacks_rows(error: Exception) -> bool:
 
 
 def run(
-    entry: Entry,
+    site: Site,
     owner: object,
     device: torch.device,
     on_zero_rows: Callable[[], Any],
-    on_stand_ins: Callable[[], Any],
+    on_dummy_rows: Callable[[], Any],
     zero_rows_are_harmful: bool = False,
 ) -> Any:
-    """The result on zero rows, or else on stand-ins. If both fail, the first error is raised."""
+    """The result on zero rows, or else on dummy rows. If both fail, the first error is raised."""
 
-    def attempt_on_stand_ins() -> Any:
+    def attempt_on_dummy_rows() -> Any:
         if getattr(_thread, "unasked", False):
             return None
         try:
             with traceless(owner, device):
-                result = on_stand_ins()
+                result = on_dummy_rows()
         except Exception as error:
             if is_interruption(error):
                 raise
             return None
-        entry.stepped_in()
+        site.stepped_in()
         return result
 
-    result = attempt_on_stand_ins() if zero_rows_are_harmful else None
+    result = attempt_on_dummy_rows() if zero_rows_are_harmful else None
     if result is not None:
         return result
     try:
-        with tolerating_empty_tensors(entry, run.__code__):
+        with tolerating_empty_tensors(site, run.__code__):
             return on_zero_rows()
     except Exception as error:
         if not zero_rows_are_harmful and lacks_rows(error):
-            result = attempt_on_stand_ins()
+            result = attempt_on_dummy_rows()
         if result is None:
             raise
     return result
 
 
-def run_unasked(entry: Entry, owner: object, device: torch.device, call: Callable[[], Any]) -> Any:
+def run_unasked(site: Site, owner: object, device: torch.device, call: Callable[[], Any]) -> Any:
     """Make a call that upstream leaves out: on zero rows only, silently, and None if it fails."""
     earlier, _thread.unasked = getattr(_thread, "unasked", False), True
     try:
-        with traceless(owner, device), warnings.catch_warnings(), tolerating_empty_tensors(entry):
+        with traceless(owner, device), warnings.catch_warnings(), tolerating_empty_tensors(site):
             warnings.simplefilter("ignore")
             return call()
     except Exception as error:

@@ -8,7 +8,7 @@ from typing import List, Optional, Union
 import torch
 from torch import Tensor
 
-from ..core.entry import Entry
+from ..core.site import Site
 from ..guards.indices import check_ids, check_pointers
 from ..kernels.layout import Picking
 from ..ops import _fps, _neighbours
@@ -88,13 +88,15 @@ def fps(
 
 def neighbor_sampler(start: Tensor, rowptr: Tensor, size: float) -> Tensor:
     """Random edges of each start: `size` of them, or that fraction if `size` is at most 1."""
-    entry = Entry("neighbor_sampler")
-    check_ids(entry, "start", start, len(rowptr) - 1)
-    check_pointers(entry, "rowptr", rowptr, 2**62)
+    site = Site("neighbor_sampler")
+    check_ids(site, "start", start, len(rowptr) - 1)
+    check_pointers(site, "rowptr", rowptr, 2**62)
     if not size > 0:
-        entry.refuse(f"size is {size}", "Pass a positive count or fraction")
+        site.refuse(
+            f"size is {size}", "Pass a positive count or fraction", kind="bad value", value=size
+        )
     first, last = rowptr[start].long(), rowptr[start + 1].long()
     counts = (
         ((last - first) * size).ceil().long() if size <= 1 else torch.full_like(first, int(size))
     )
-    return pick_edges(entry, Picking(first, last, counts, False, None, draw_seed()))[1]
+    return pick_edges(site, Picking(first, last, counts, False, None, draw_seed()))[1]

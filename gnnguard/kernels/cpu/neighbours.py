@@ -25,39 +25,51 @@ def k_nearest(clouds: Clouds, k: int, offsets: Tensor, out: Tensor) -> None:
     _search(clouds, math.inf, k, offsets, out)
 
 
-def count_within(clouds: Clouds, reach: float, most: int) -> Tensor:
-    """How many points each query has at a distance below `reach`, up to `most`."""
+def count_within(clouds: Clouds, radius_squared: float, max_neighbors: int) -> Tensor:
+    """How many points each query has at a distance below `radius_squared`, up to `max_neighbors`."""
     counts = clouds.ptr.new_empty(len(clouds.queries))
-    _search(clouds, reach, most, counts[:0], counts)
+    _search(clouds, radius_squared, max_neighbors, counts[:0], counts)
     return counts
 
 
-def within(clouds: Clouds, reach: float, offsets: Tensor, out: Tensor) -> None:
-    """Write the lowest indices at a distance below `reach`, as many as `count_within` gave."""
-    _search(clouds, reach, int(np.diff(as_array(offsets)).max()), offsets, out)
+def within(clouds: Clouds, radius_squared: float, offsets: Tensor, out: Tensor) -> None:
+    """Write the lowest indices at a distance below `radius_squared`, as many as `count_within` gave."""
+    _search(clouds, radius_squared, int(np.diff(as_array(offsets)).max()), offsets, out)
 
 
-def _search(clouds: Clouds, reach: float, most: int, offsets: Tensor, out: Tensor) -> None:
+def _search(
+    clouds: Clouds, radius_squared: float, max_neighbors: int, offsets: Tensor, out: Tensor
+) -> None:
     count, points = len(clouds.queries), as_array(clouds.points)
     scan_work, tree_work = _estimates(clouds, len(out))
     largest = int((clouds.last - clouds.first).max())
-    prefix = _SCANNED_PER_NEIGHBOUR * most
-    if reach < math.inf and 4 * prefix < largest:
-        unfinished = 1 - _share_finished_within(prefix, clouds, reach, most)
+    prefix = _SCANNED_PER_NEIGHBOUR * max_neighbors
+    if radius_squared < math.inf and 4 * prefix < largest:
+        unfinished = 1 - _share_finished_within(prefix, clouds, radius_squared, max_neighbors)
         scan_work *= min(prefix / largest + unfinished, 1)
     if tree_work < scan_work:
         forest = tree.plant(points, as_array(clouds.first), as_array(clouds.last))
         graphs = np.arange(len(clouds.first)).repeat(np.diff(as_array(clouds.ptr)))
         # Queries taken in the tree's order find their neighbours still in the cache.
         order = forest.rows if count == len(points) else np.arange(count)
-        job = (clouds.queries, order, graphs, clouds.skip_self, reach, most, *forest, offsets, out)
-        scratch = partial(tree_search.scratch, points, most)
+        job = (
+            clouds.queries,
+            order,
+            graphs,
+            clouds.skip_self,
+            radius_squared,
+            max_neighbors,
+            *forest,
+            offsets,
+            out,
+        )
+        scratch = partial(tree_search.scratch, points, max_neighbors)
         in_parallel(tree_search.search, count, tree_work, *job, scratch=scratch)
-    elif reach == math.inf:
+    elif radius_squared == math.inf:
         scratch = partial(scan.scratch, points, largest)
         in_parallel(scan.k_nearest, count, scan_work, *clouds, offsets, out, scratch=scratch)
     else:
-        request = (*clouds, reach, most, offsets, out)
+        request = (*clouds, radius_squared, max_neighbors, offsets, out)
         in_parallel(
             scan.within,
             count,
@@ -67,14 +79,18 @@ def _search(clouds: Clouds, reach: float, most: int, offsets: Tensor, out: Tenso
         )
 
 
-def _share_finished_within(prefix: int, clouds: Clouds, reach: float, most: int) -> float:
-    """The share of queries that find `most` neighbours among their cloud's first points."""
+def _share_finished_within(
+    prefix: int, clouds: Clouds, radius_squared: float, max_neighbors: int
+) -> float:
+    """The share of queries that find `max_neighbors` neighbours among their cloud's first points."""
     few = clouds.sampled()[0]
     few = few._replace(last=few.last.min(few.first + prefix))
     counts = few.ptr.new_empty(len(few.queries))
     tiles = scan.scratch(as_array(few.points), prefix)[0]
-    in_parallel(scan.within, len(counts), 0, *few, reach, most, counts[:0], counts, tiles)
-    return float((as_array(counts) == most).mean())
+    in_parallel(
+        scan.within, len(counts), 0, *few, radius_squared, max_neighbors, counts[:0], counts, tiles
+    )
+    return float((as_array(counts) == max_neighbors).mean())
 
 
 def _estimates(clouds: Clouds, results: int) -> tuple[float, float]:

@@ -59,7 +59,7 @@ def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
     else:
         weights = _NO_WEIGHTS if job.weights is None else job.weights
         layer = layer or Layer(out[:0], job.seed, 0.0)
-        most = int(np.diff(as_array(offsets)).max())
+        max_count = int(np.diff(as_array(offsets)).max())
         in_parallel(
             _race,
             len(job.first),
@@ -67,7 +67,7 @@ def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
             *shared,
             weights,
             *layer,
-            scratch=lambda: (np.empty(most), np.empty(most, np.int64)),
+            scratch=lambda: (np.empty(max_count), np.empty(max_count, np.int64)),
         )
     return out
 

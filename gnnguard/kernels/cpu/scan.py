@@ -172,22 +172,22 @@ def within(
     first: ndarray,
     last: ndarray,
     skip_self: bool,
-    reach: float,
-    most: int,
+    radius_squared: float,
+    max_neighbors: int,
     offsets: ndarray,
     out: ndarray,
     tiles: ndarray,
 ) -> None:
-    """Write the lowest indices within reach, or without `offsets` their number up to `most`."""
-    counting, limit = len(offsets) == 0, with_margin(reach, points.shape[1])
-    certain = reach - (limit - reach)
+    """Write the lowest indices within reach, or without `offsets` their number up to `max_neighbors`."""
+    counting, limit = len(offsets) == 0, with_margin(radius_squared, points.shape[1])
+    certain = radius_squared - (limit - radius_squared)
     for graph in range(len(first)):
         begin, end = max(start, ptr[graph]), min(stop, ptr[graph + 1])
         base, size = first[graph], last[graph] - first[graph]
         if begin < end:
             lay_out(points, base, size, tiles, 0)
         for query in range(begin, end):
-            found, k = 0, most if counting else offsets[query + 1] - offsets[query]
+            found, k = 0, max_neighbors if counting else offsets[query + 1] - offsets[query]
             for tile in range(0, size, WIDTH):
                 if found >= k:
                     break
@@ -199,7 +199,8 @@ def within(
                     doubtful &= doubtful - 1
                     if tile + lane < size:
                         near |= (
-                            exact_distance(queries, query, points, base + tile + lane) < reach
+                            exact_distance(queries, query, points, base + tile + lane)
+                            < radius_squared
                         ) << lane
                 if skip_self and 0 <= query - base - tile < WIDTH:
                     near &= ~(1 << (query - base - tile))

@@ -24,9 +24,14 @@ def box_distance(queries: ndarray, query: int, boxes: ndarray, node: int) -> flo
     return total
 
 
-def scratch(points: ndarray, most: int) -> tuple[ndarray, ...]:
+def scratch(points: ndarray, max_neighbors: int) -> tuple[ndarray, ...]:
     """The heap, the stack and the tile that `search` works in."""
-    heap_and_stack = np.empty(most), np.empty(most, np.int64), np.empty(64), np.empty(64, np.int64)
+    heap_and_stack = (
+        np.empty(max_neighbors),
+        np.empty(max_neighbors, np.int64),
+        np.empty(64),
+        np.empty(64, np.int64),
+    )
     return (*heap_and_stack, np.empty(WIDTH, points.dtype))
 
 
@@ -38,8 +43,8 @@ def search(
     order: ndarray,
     graphs: ndarray,
     skip_self: bool,
-    reach: float,
-    most: int,
+    radius_squared: float,
+    max_neighbors: int,
     points: ndarray,
     index: ndarray,
     tiles: ndarray,
@@ -54,16 +59,16 @@ def search(
     stack: ndarray,
     spare: ndarray,
 ) -> None:
-    """Find the nearest points, or with a finite `reach` the lowest indices within it.
+    """Find the nearest points, or with a finite `radius_squared` the lowest indices within it.
 
-    Without `offsets`, write each query's number of points within reach to `out`, up to `most`.
+    Without `offsets`, write each query's number of points within reach to `out`, up to `max_neighbors`.
     """
-    by_index, counting, dims = reach < np.inf, len(offsets) == 0, points.shape[1]
+    by_index, counting, dims = radius_squared < np.inf, len(offsets) == 0, points.shape[1]
     for job in range(start, stop):
         query = order[job]
         root = roots[graphs[query]]
-        k = most if counting else offsets[query + 1] - offsets[query]
-        worst, worst_item, found = reach, 2**62, 0
+        k = max_neighbors if counting else offsets[query + 1] - offsets[query]
+        worst, worst_item, found = radius_squared, 2**62, 0
         stack[0], gaps[0], top = 0, 0.0, 1 if k > 0 else 0
         while top > 0:
             top -= 1
@@ -97,9 +102,9 @@ def search(
                     continue
                 key, item = exact_distance(queries, query, points, row), index[row]
                 if by_index:
-                    if key >= reach or item > worst_item:
+                    if key >= radius_squared or item > worst_item:
                         continue
-                    key = reach
+                    key = radius_squared
                 elif not heap.before(key, item, worst, worst_item):
                     continue
                 if counting:

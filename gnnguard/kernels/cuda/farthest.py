@@ -9,13 +9,13 @@ from torch import Tensor
 
 from ..layout import upload
 
-MOST_POINTS, POINTS_PER_WARP = 2048, 128  # in one tile
+MAX_TILE, POINTS_PER_WARP = 2048, 128  # in one tile
 
 
 def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
     gaps = points.new_full((len(points),), math.inf, dtype=torch.float64)
     largest = int((ptr[1:] - ptr[:-1]).max())
-    tile = min(max(triton.next_power_of_2(largest), POINTS_PER_WARP), MOST_POINTS)
+    tile = min(max(triton.next_power_of_2(largest), POINTS_PER_WARP), MAX_TILE)
     sample_kernel[(len(ptr) - 1,)](
         points.t().contiguous(),
         *points.shape,

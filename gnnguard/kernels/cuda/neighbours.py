@@ -15,17 +15,17 @@ from .scalars import as_float64, bits_of
 
 QUERIES = 32  # one warp
 WITHIN_POINTS, WITHIN_WARPS = 32, 1
-LEAST_BUCKETS, BUCKETS_PER_WARP = 64, 16
-MOST_NEIGHBOURS = 128  # the buckets are kept in registers
-_MOST_POINTS = 2**31 - 1024  # they are numbered in int32, past the last tile too
+MIN_BUCKETS, BUCKETS_PER_WARP = 64, 16
+MAX_NEIGHBORS = 128  # the buckets are kept in registers
+_MAX_POINTS = 2**31 - 1024  # they are numbered in int32, past the last tile too
 
 
 def k_nearest(clouds: Clouds, k: int, offsets: Tensor, out: Tensor) -> None:
-    if k > MOST_NEIGHBOURS:
+    if k > MAX_NEIGHBORS:
         raise NotImplementedError
     # With twice k buckets, about 1.4 k points pass the bound.
     width, count = max(32, 2 << (k - 1).bit_length()), len(clouds.queries)
-    buckets = max(LEAST_BUCKETS, width)
+    buckets = max(MIN_BUCKETS, width)
     listed = out.new_zeros(count, dtype=torch.int32)
     blocks, scan = _arguments(clouds)
     arguments = (*scan, offsets, listed, listed.new_empty(count, width))
@@ -40,24 +40,29 @@ def k_nearest(clouds: Clouds, k: int, offsets: Tensor, out: Tensor) -> None:
     rank_kernel[(count,)](*arguments, out, num_warps=1, enable_fp_fusion=False, **shared)
 
 
-def count_within(clouds: Clouds, reach: float, most: int) -> Tensor:
+def count_within(clouds: Clouds, radius_squared: float, max_neighbors: int) -> Tensor:
     counts = clouds.queries.new_empty(len(clouds.queries), dtype=torch.long)
-    _within(clouds, reach, most, counts, counts, counting=True)
+    _within(clouds, radius_squared, max_neighbors, counts, counts, counting=True)
     return counts
 
 
-def within(clouds: Clouds, reach: float, offsets: Tensor, out: Tensor) -> None:
-    _within(clouds, reach, 0, offsets, out, counting=False)
+def within(clouds: Clouds, radius_squared: float, offsets: Tensor, out: Tensor) -> None:
+    _within(clouds, radius_squared, 0, offsets, out, counting=False)
 
 
 def _within(
-    clouds: Clouds, reach: float, most: int, offsets: Tensor, out: Tensor, counting: bool
+    clouds: Clouds,
+    radius_squared: float,
+    max_neighbors: int,
+    offsets: Tensor,
+    out: Tensor,
+    counting: bool,
 ) -> None:
     blocks, scan = _arguments(clouds)
     within_kernel[(blocks,)](
         *scan,
-        bits_of(reach),
-        most,
+        bits_of(radius_squared),
+        max_neighbors,
         offsets,
         out,
         SKIP_SELF=clouds.skip_self,
@@ -71,7 +76,7 @@ def _within(
 
 def _arguments(clouds: Clouds) -> tuple:
     """The number of blocks, each with queries of one graph, and what every kernel here takes."""
-    if len(clouds.points) > _MOST_POINTS:
+    if len(clouds.points) > _MAX_POINTS:
         raise NotImplementedError
     ptr, graphs = as_array(clouds.ptr), len(clouds.first)
     table = torch.zeros(graphs + 1, 4, dtype=torch.long, device="cpu")
@@ -80,7 +85,7 @@ def _arguments(clouds: Clouds) -> tuple:
     numpy.cumsum(-((ptr[:-1] - ptr[1:]) // QUERIES), out=rows[1:, 1])
     # Padded, so that a tile is read at constant offsets from one address, with no mask.
     size, dims = clouds.points.shape
-    columns = clouds.points.new_empty(dims, size + 2 * MOST_NEIGHBOURS)
+    columns = clouds.points.new_empty(dims, size + 2 * MAX_NEIGHBORS)
     columns[:, :size].copy_(clouds.points.t())
     table, queries = upload(table, columns.device), clouds.queries.contiguous()
     return int(rows[-1, 1]), (queries, columns, columns.size(1), dims, table, graphs)
@@ -242,7 +247,7 @@ def rank_kernel(
         at, held = at + WIDTH - held, k
 
 
-@triton.jit(do_not_specialize=["step", "dims", "graphs", "reach_bits", "most"])
+@triton.jit(do_not_specialize=["step", "dims", "graphs", "radius_bits", "max_neighbors"])
 def within_kernel(
     queries: tl.tensor,
     columns: tl.tensor,
@@ -250,8 +255,8 @@ def within_kernel(
     dims: tl.tensor,
     table: tl.tensor,
     graphs: tl.tensor,
-    reach_bits: tl.tensor,
-    most: tl.tensor,
+    radius_bits: tl.tensor,
+    max_neighbors: tl.tensor,
     offsets: tl.tensor,
     out: tl.tensor,
     SKIP_SELF: tl.constexpr,
@@ -261,22 +266,25 @@ def within_kernel(
 ) -> None:
     rows, real, tile, last = _block(table, graphs, QUERIES)
     if COUNTING:
-        wanted = tl.where(real, most, 0).to(tl.int32)
+        wanted = tl.where(real, max_neighbors, 0).to(tl.int32)
     else:
         begin = tl.load(offsets + rows)
         wanted = tl.where(real, tl.load(offsets + rows + 1) - begin, 0).to(tl.int32)
-    reach, query_at = as_float64(reach_bits), queries + rows * dims
-    rough_reach = tl.minimum(reach.to(tl.float32), 3.4028234e38)
-    margin, found = _margin(rough_reach, dims), tl.zeros((1, QUERIES), tl.int32)
+    radius_squared, query_at = as_float64(radius_bits), queries + rows * dims
+    rough_radius = tl.minimum(radius_squared.to(tl.float32), 3.4028234e38)
+    margin, found = _margin(rough_radius, dims), tl.zeros((1, QUERIES), tl.int32)
     while (tile < last) & (tl.max(tl.max(wanted - found, 1), 0) > 0):
         lanes, start = tl.arange(0, POINTS)[:, None], columns + tile
         allowed = _allowed(tile, lanes, last, rows, SKIP_SELF)
         zeros = tl.zeros((POINTS, QUERIES), columns.dtype.element_ty)
         rough = _distances(query_at, start, lanes, step, dims, zeros).to(tl.float32)
         rough = tl.where(allowed, tl.minimum(rough, 3.4028234e38), float("inf"))
-        near = rough < rough_reach
-        if tl.min(tl.min(tl.abs(rough - rough_reach), 0), 0) <= margin:
-            near = _distances(query_at, start, lanes, step, dims, zeros.to(tl.float64)) < reach
+        near = rough < rough_radius
+        if tl.min(tl.min(tl.abs(rough - rough_radius), 0), 0) <= margin:
+            near = (
+                _distances(query_at, start, lanes, step, dims, zeros.to(tl.float64))
+                < radius_squared
+            )
             near = near & allowed
         if not COUNTING:
             slots = found + tl.cumsum(near.to(tl.int32), 0) - 1

@@ -11,7 +11,7 @@ from ..layout import Layer, Picking
 from .scalars import below, mix
 
 TILE = 256  # picks per program
-MOST_DISTINCT = 1024  # Floyd's algorithm compares each pick with those before it
+MAX_DISTINCT = 1024  # Floyd's algorithm compares each pick with those before it
 
 
 def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
@@ -19,11 +19,11 @@ def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
         raise NotImplementedError
     counts = offsets[1:] - offsets[:-1]
     drawn = counts * (counts < job.last - job.first)
-    total, most = torch.stack([offsets[-1], drawn.max()]).tolist()
-    if most > MOST_DISTINCT and not job.replace:
+    total, max_count = torch.stack([offsets[-1], drawn.max()]).tolist()
+    if max_count > MAX_DISTINCT and not job.replace:
         raise NotImplementedError
     out = offsets.new_empty(total)
-    slots = 32 if job.replace else max(16, triton.next_power_of_2(most))
+    slots = 32 if job.replace else max(16, triton.next_power_of_2(max_count))
     segments = max(TILE // slots, 1)
     if total > 0:
         pick_kernel[(triton.cdiv(len(counts), segments),)](
@@ -71,8 +71,8 @@ def pick_kernel(
             slot += 1
         tl.store(out + at + slots, first + picks, mask=slots < drawn)
         unwritten = k - drawn
-    done, most = tl.full((), 0, tl.int64), tl.max(tl.max(unwritten, 1), 0)
-    while done < most:
+    done, max_count = tl.full((), 0, tl.int64), tl.max(tl.max(unwritten, 1), 0)
+    while done < max_count:
         places = done + slots
         chosen = tl.where(in_order, places, below(stream, places, size)) if REPLACE else places
         tl.store(out + at + places, first + chosen, mask=places < unwritten)

@@ -10,7 +10,7 @@ from torch import Tensor
 from .groups import tile_of
 
 TILE, WARPS = 256, 1
-MOST_COLUMNS = 64  # wider rows are split, which gives a long segment more programs
+MAX_COLUMNS = 64  # wider rows are split, which gives a long segment more programs
 
 
 def sums(values: Tensor, ptr: Tensor, mean: bool) -> Tensor:
@@ -28,7 +28,7 @@ def extremes(values: Tensor, ptr: Tensor, largest: bool) -> tuple[Tensor, Tensor
 
 def _reduce(values: Tensor, ptr: Tensor, out: Tensor, arg: Tensor, reduction: str) -> None:
     (items, inner), count = values.shape, len(out)
-    columns = min(1 << (inner - 1).bit_length(), MOST_COLUMNS)
+    columns = min(1 << (inner - 1).bit_length(), MAX_COLUMNS)
     # Short segments share a program; a long one has all its lanes.
     short = columns < 32 and items < count * (TILE // columns)
     depth = 4 if short else TILE // columns

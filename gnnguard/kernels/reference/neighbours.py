@@ -12,7 +12,7 @@ from torch import Tensor
 from ..layout import Clouds
 
 _BLOCK_ELEMENTS = 2**22
-_MOST_ROWS = 1024  # more would mostly compare points of different graphs
+_MAX_ROWS = 1024  # more would mostly compare points of different graphs
 _FIRST_STRETCH = 128  # in a dense cloud, the usual caps are reached within it
 
 
@@ -20,47 +20,47 @@ def k_nearest(clouds: Clouds, k: int, offsets: Tensor, out: Tensor) -> None:
     for rows, base, distances in _blocks(clouds):
         ends = offsets[rows.start : rows.stop + 1]
         counts = ends[1:] - ends[:-1]
-        most = min(k, distances.size(1))
-        if most > 0:
-            wanted = torch.arange(most, device=out.device) < counts[:, None]
-            out[int(ends[0]) : int(ends[-1])] = _smallest(distances, most)[wanted] + base
+        width = min(k, distances.size(1))
+        if width > 0:
+            wanted = torch.arange(width, device=out.device) < counts[:, None]
+            out[int(ends[0]) : int(ends[-1])] = _smallest(distances, width)[wanted] + base
 
 
-def count_within(clouds: Clouds, reach: float, most: int) -> Tensor:
-    limits = clouds.queries.new_full((len(clouds.queries),), most, dtype=torch.long)
+def count_within(clouds: Clouds, radius_squared: float, max_neighbors: int) -> Tensor:
+    limits = clouds.queries.new_full((len(clouds.queries),), max_neighbors, dtype=torch.long)
     counts = torch.zeros_like(limits)
-    for rows, _, wanted, _ in _hits(clouds, reach, limits):
+    for rows, _, wanted, _ in _hits(clouds, radius_squared, limits):
         counts[rows] += wanted.sum(1)
     return counts
 
 
-def within(clouds: Clouds, reach: float, offsets: Tensor, out: Tensor) -> None:
-    for rows, base, wanted, ranks in _hits(clouds, reach, offsets[1:] - offsets[:-1]):
+def within(clouds: Clouds, radius_squared: float, offsets: Tensor, out: Tensor) -> None:
+    for rows, base, wanted, ranks in _hits(clouds, radius_squared, offsets[1:] - offsets[:-1]):
         out[(offsets[rows, None] + ranks)[wanted]] = wanted.nonzero()[:, 1] + base
 
 
 def _hits(
-    clouds: Clouds, reach: float, limits: Tensor
+    clouds: Clouds, radius_squared: float, limits: Tensor
 ) -> Iterator[tuple[slice, int, Tensor, Tensor]]:
     """Yield queries, a first point, the pairs that are kept, and their ranks among a query's.
 
     Points are taken a stretch at a time, until every query has reached its limit or its last point.
     """
     first, last = clouds.per_query(clouds.first), clouds.per_query(clouds.last)
-    for start in range(0, len(first), _MOST_ROWS):
-        rows = slice(start, min(start + _MOST_ROWS, len(first)))
+    for start in range(0, len(first), _MAX_ROWS):
+        rows = slice(start, min(start + _MAX_ROWS, len(first)))
         found, base, width = torch.zeros_like(limits[rows]), 0, _FIRST_STRETCH
         while True:
             waiting = (found < limits[rows]) & (last[rows] > base)
             if not waiting.any():
                 break
             base = max(base, int(first[rows][waiting].min()))
-            near = _distances(clouds, first, last, rows, slice(base, base + width)) < reach
+            near = _distances(clouds, first, last, rows, slice(base, base + width)) < radius_squared
             ranks = found[:, None] + near.cumsum(1) - 1
             wanted = near & (ranks < limits[rows, None])
             yield rows, base, wanted, ranks
             found = found + wanted.sum(1)
-            base, width = base + width, min(2 * width, _BLOCK_ELEMENTS // _MOST_ROWS)
+            base, width = base + width, min(2 * width, _BLOCK_ELEMENTS // _MAX_ROWS)
 
 
 def _smallest(distances: Tensor, k: int) -> Tensor:
@@ -79,7 +79,7 @@ def _blocks(clouds: Clouds) -> Iterator[tuple[slice, int, Tensor]]:
     first, last = clouds.per_query(clouds.first), clouds.per_query(clouds.last)
     firsts, lasts, start = first.tolist(), last.tolist(), 0
     while start < len(firsts):
-        stop, base = min(start + _MOST_ROWS, len(firsts)), firsts[start]
+        stop, base = min(start + _MAX_ROWS, len(firsts)), firsts[start]
         while stop > start + 1 and (stop - start) * (lasts[stop - 1] - base) > _BLOCK_ELEMENTS:
             stop = (start + stop) // 2
         rows = slice(start, stop)

@@ -21,13 +21,13 @@ from .._point_ops import is_biased_wrongly, keeps_upstream, unless_declined
 from .._script_functions import unscript
 
 PATCH = Patch(__name__)
-_GRID, _GRACLUS, _WALK = map(PATCH.entry, ("grid_cluster", "graclus_cluster", "random_walk"))
+_GRID, _GRACLUS, _WALK = map(PATCH.site, ("grid_cluster", "graclus_cluster", "random_walk"))
 
 
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
-    for entry in (_GRID, _GRACLUS, _WALK):
-        unscript(ledger, torch_cluster, entry.name)
+    for site in (_GRID, _GRACLUS, _WALK):
+        unscript(ledger, torch_cluster, site.name)
 
 
 @PATCH.wraps("torch_cluster:grid_cluster")

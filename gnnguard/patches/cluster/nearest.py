@@ -4,7 +4,7 @@ from ...core.patch import Patch
 from .._nearest import expect_exact, replacement
 
 PATCH = Patch(__name__)
-PATCH.wraps("torch_cluster:nearest")(replacement(PATCH.entry("nearest")))
+PATCH.wraps("torch_cluster:nearest")(replacement(PATCH.site("nearest")))
 
 
 def reproduce() -> None:

@@ -21,8 +21,8 @@ def _install(ledger: Ledger) -> None:
 
 
 for _name in NEIGHBOUR_SEARCHES:
-    PATCH.wraps(f"torch_cluster:{_name}")(neighbour_search(PATCH.entry(_name), lambda: True))
-PATCH.wraps("torch_cluster:fps")(farthest_points(PATCH.entry("fps"), lambda: True))
+    PATCH.wraps(f"torch_cluster:{_name}")(neighbour_search(PATCH.site(_name), lambda: True))
+PATCH.wraps("torch_cluster:fps")(farthest_points(PATCH.site("fps"), lambda: True))
 
 
 def reproduce() -> None:

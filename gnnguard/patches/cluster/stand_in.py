@@ -18,7 +18,7 @@ def _install(ledger: Ledger) -> None:
     extensions.install(ledger, extensions.torch_cluster())
     # PyG calls this one op directly.
     ledger.set(torch.ops.torch_cluster, "random_walk", _pointer_ops.random_walk_with_edges)
-    PATCH.entry("import torch_cluster").stepped_in()
+    PATCH.site("import torch_cluster").stepped_in()
 
 
 def reproduce() -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dgl import DGLError
 
-from ...core.entry import Entry
 from ...core.errors import GuardIndexError, GuardValueError
 from ...core.patch import Patch
+from ...core.site import Site
 
 
 class DGLGuardValueError(GuardValueError, DGLError):
@@ -17,5 +17,5 @@ class DGLGuardIndexError(GuardIndexError, DGLError):
     """An id given to a DGL function is out of range."""
 
 
-def dgl_entry(patch: Patch, name: str) -> Entry:
-    return Entry(name, patch.id, DGLGuardValueError, DGLGuardIndexError)
+def dgl_site(patch: Patch, name: str) -> Site:
+    return Site(name, patch.id, DGLGuardValueError, DGLGuardIndexError)

@@ -12,13 +12,13 @@ from typing import Any, Callable
 import torch
 
 from ...core import hooks, versions
-from ...core.entry import Entry
 from ...core.ledger import Ledger
+from ...core.site import Site
 
 _replaced: set[str] = set()
 
 
-def provide(ledger: Ledger, entry: Entry, package: str, library: str) -> None:
+def provide(ledger: Ledger, site: Site, package: str, library: str) -> None:
     """`library` is the name of the op namespace, of the library's folder and of its stand-in."""
 
     def alias_ops() -> None:
@@ -26,7 +26,7 @@ def provide(ledger: Ledger, entry: Entry, package: str, library: str) -> None:
         for name, op in ops.items():
             ledger.set(getattr(torch.ops, library), name, op)
         _replaced.add(library)
-        entry.stepped_in()
+        site.stepped_in()
 
     def run_without_loader(proceed: Callable[[], None], module: Any) -> None:
         if not _load(library):

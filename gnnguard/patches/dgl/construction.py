@@ -13,10 +13,10 @@ from ...guards import values
 from ...guards.indices import check_ids, check_pointers, warn_of_range
 from ...guards.mode import readable
 from .._expect import expect_refusal
-from ._errors import dgl_entry
+from ._errors import dgl_site
 
 PATCH = Patch(__name__)
-_ENTRY = dgl_entry(PATCH, "building a graph")
+_SITE = dgl_site(PATCH, "building a graph")
 
 
 @PATCH.wraps("dgl.utils:graphdata2tensors")
@@ -44,24 +44,30 @@ def _check(layout: str, arrays: list[Tensor], limit: int | None) -> None:
             lengths[0] != lengths[1] and 1 not in lengths
         ):
             shapes = " and ".join(str(list(array.shape)) for array in arrays)
-            _ENTRY.refuse(
-                f"data has ids of shapes {shapes}", "Give one source and one target per edge"
+            _SITE.refuse(
+                f"data has ids of shapes {shapes}",
+                "Give one source and one target per edge",
+                kind="wrong shape",
+                value=shapes,
             )
         for row, ids in enumerate(arrays):
-            check_ids(_ENTRY, f"data[{row}]", ids, limit)
+            check_ids(_SITE, f"data[{row}]", ids, limit)
     elif layout in ("csr", "csc") and len(arrays) == 3:
         ptr, ids, edge_ids = arrays
-        check_pointers(_ENTRY, "data: indptr", ptr, len(ids), whole=True)
-        check_ids(_ENTRY, "data: indices", ids, limit)
+        check_pointers(_SITE, "data: indptr", ptr, len(ids), whole=True)
+        check_ids(_SITE, "data: indices", ids, limit)
         if len(edge_ids) not in (0, len(ids)):
-            _ENTRY.refuse(
-                f"data has {len(edge_ids)} edge ids for {len(ids)} edges", "Give all or none"
+            _SITE.refuse(
+                f"data has {len(edge_ids)} edge ids for {len(ids)} edges",
+                "Give all or none",
+                kind="lengths disagree",
+                value=len(edge_ids),
             )
-        check_ids(_ENTRY, "data: edge ids", edge_ids, None, "edges")
+        check_ids(_SITE, "data: edge ids", edge_ids, None, "edges")
         if (edge_ids >= len(ids)).any():
             effect = "is beyond the edge features"
             warn_of_range(
-                _ENTRY, "data: edge ids", edge_ids, edge_ids >= len(ids), len(ids), "edges", effect
+                _SITE, "data: edge ids", edge_ids, edge_ids >= len(ids), len(ids), "edges", effect
             )
 
 
@@ -70,7 +76,7 @@ def _add_edges(call: Callable[..., None], self: Any, u: Any, v: Any, **rest: Any
     for name, given in (("u", u), ("v", v)):
         ids = given if isinstance(given, Tensor) else _as_ids(given)
         if readable(ids):
-            check_ids(dgl_entry(PATCH, "add_edges"), name, ids, None)
+            check_ids(dgl_site(PATCH, "add_edges"), name, ids, None)
     call(self, u, v, **rest)
 
 

@@ -13,13 +13,13 @@ from ...core.patch import Patch
 from .._expect import expect
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("from_scipy")
+_SITE = PATCH.site("from_scipy")
 
 
 @PATCH.wraps("dgl.utils:graphdata2tensors")
 def _graph_data(call: Callable[..., Any], data: Any, **rest: Any) -> Any:
     if scipy.sparse.issparse(data) and not isinstance(data, scipy.sparse.spmatrix):
-        _ENTRY.stepped_in()
+        _SITE.stepped_in()
         data = getattr(scipy.sparse, f"{data.format}_matrix")(data)
     return call(data, **rest)
 

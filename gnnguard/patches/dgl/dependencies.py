@@ -14,7 +14,7 @@ from ...core.patch import Patch
 from .._expect import expect
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("import dgl")
+_SITE = PATCH.site("import dgl")
 _DISTRIBUTIONS = {"pandas": "pandas", "yaml": "PyYAML", "pydantic": "pydantic"}
 
 
@@ -34,7 +34,7 @@ def _name_them_all(proceed: Callable[[], None], module: Any) -> None:
     except ModuleNotFoundError as error:
         if error.name not in _DISTRIBUTIONS or isinstance(error, GuardError):
             raise
-        _ENTRY.stepped_in()
+        _SITE.stepped_in()
         missing = [
             name for module, name in _DISTRIBUTIONS.items() if not importlib.util.find_spec(module)
         ]

@@ -16,7 +16,7 @@ from .._empty_tensors import tolerating_empty_tensors
 from .._expect import expect
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("dgl.nn")
+_SITE = PATCH.site("dgl.nn")
 
 
 @PATCH.installs
@@ -41,7 +41,7 @@ def _forward(call: Callable[..., Any], **arguments: Any) -> Any:
         or graph._graph.num_edges(0) > 0
     ):
         return call(**arguments)
-    with tolerating_empty_tensors(_ENTRY):
+    with tolerating_empty_tensors(_SITE):
         return call(**arguments)
 
 

@@ -19,8 +19,8 @@ from .._expect import expect_refusal
 from ._graphbolt import SAMPLERS, out_of_order, seeds_of, two_relation_graph
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("sample_neighbors")
-_LOOKUP = _ENTRY._replace(value_error=GuardKeyError)
+_SITE = PATCH.site("sample_neighbors")
+_LOOKUP = _SITE._replace(value_error=GuardKeyError)
 
 
 @PATCH.wraps(*SAMPLERS)
@@ -38,17 +38,24 @@ def _sample(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
 
 def _check_fanouts(graph: Any, fanouts: Any) -> None:
     if not isinstance(fanouts, Tensor) or fanouts.dim() != 1 or fanouts.is_floating_point():
-        _ENTRY.refuse(f"fanouts is {fanouts!r}", "Fanouts should be a 1-D tensor of integers")
+        _SITE.refuse(
+            f"fanouts is {fanouts!r}",
+            "Fanouts should be a 1-D tensor of integers",
+            kind="wrong type",
+            value=repr(fanouts),
+        )
     if len(fanouts) != 1:
         relations = len(graph.edge_type_to_id or ()) if graph.type_per_edge is not None else 0
         if len(fanouts) != relations or relations == 0:
-            _ENTRY.refuse(
+            _SITE.refuse(
                 f"fanouts has {len(fanouts)} entries and the graph has {relations} edge types",
                 "Give one fanout, or the same number of elements as etypes",
+                kind="lengths disagree",
+                value=len(fanouts),
             )
         _check_type_order(graph.csc_indptr, graph.type_per_edge)
     for position, fanout in enumerate(fanouts.tolist()):
-        check_fanout(_ENTRY, f"fanouts[{position}]", fanout)
+        check_fanout(_SITE, f"fanouts[{position}]", fanout)
 
 
 def _check_type_order(indptr: Tensor, types: Tensor) -> None:
@@ -57,14 +64,18 @@ def _check_type_order(indptr: Tensor, types: Tensor) -> None:
         [types, indptr], "in order", lambda: not out_of_order(indptr, types).any()
     ):
         where = values.first("type_per_edge", types, out_of_order(indptr, types))
-        _ENTRY.refuse(f"{where}, below the type before it", "Sort each node's edges by type")
+        _SITE.refuse(
+            f"{where}, below the type before it",
+            "Sort each node's edges by type",
+            kind="not sorted",
+        )
 
 
 def _check_timestamps(graph: Any, arguments: dict[str, Any]) -> None:
     name = arguments.get("node_timestamp_attr_name")
     if name is not None and name in (graph.node_attributes or {}):
         check_csr(
-            _ENTRY,
+            _SITE,
             graph.csc_indptr,
             graph.indices,
             len(graph.node_attributes[name]),
@@ -74,9 +85,11 @@ def _check_timestamps(graph: Any, arguments: dict[str, Any]) -> None:
     if name is not None and name in (graph.edge_attributes or {}):
         times = graph.edge_attributes[name]
         if len(times) < graph.total_num_edges:
-            _ENTRY.refuse(
+            _SITE.refuse(
                 f"{name!r} has {len(times)} times for {graph.total_num_edges} edges",
                 "Give one per edge",
+                kind="lengths disagree",
+                value=len(times),
             )
 
 
@@ -85,14 +98,22 @@ def _checked_seeds(graph: Any, name: str, seeds: Any) -> Any:
         return _checked_ids(graph, name, seeds, graph.total_num_nodes)
     type_ids, offsets = graph.node_type_to_id, graph.node_type_offset
     if type_ids is None or offsets is None:
-        _ENTRY.refuse(f"{name} is a dict, but the graph has no node types", "Pass one tensor")
+        _SITE.refuse(
+            f"{name} is a dict, but the graph has no node types",
+            "Pass one tensor",
+            kind="wrong type",
+            value="dict",
+        )
     sizes, checked = offsets.diff().tolist(), {}
     for ntype, ids in seeds.items():
         if ntype in type_ids and (isinstance(ids, Tensor) or len(ids) > 0):
             checked[ntype] = _checked_ids(graph, f"{name}[{ntype!r}]", ids, sizes[type_ids[ntype]])
         elif len(ids) > 0:
             _LOOKUP.refuse(
-                f"{name}[{ntype!r}] is of no type in the graph", f"Use one of {list(type_ids)}"
+                f"{name}[{ntype!r}] is of no type in the graph",
+                f"Use one of {list(type_ids)}",
+                kind="missing",
+                value=ntype,
             )
     return checked
 
@@ -104,8 +125,13 @@ def _checked_ids(graph: Any, name: str, ids: Any, count: int) -> Tensor:
             if isinstance(ids, Tensor)
             else f"is a {type(ids).__name__}"
         )
-        _ENTRY.refuse(f"{name} {given}", "Nodes should be a 1-D tensor of ids")
-    check_ids(_ENTRY, name, ids, count)
+        _SITE.refuse(
+            f"{name} {given}",
+            "Nodes should be a 1-D tensor of ids",
+            kind="wrong type",
+            value=type(ids).__name__,
+        )
+    check_ids(_SITE, name, ids, count)
     # The native kernel ignores strides.
     return ids.contiguous() if len(ids) > 0 else ids.to(graph.indices.dtype)
 
@@ -114,14 +140,16 @@ def _check_probabilities(graph: Any, seeds: Any, probs_name: str, fanouts: Tenso
     attributes = graph.edge_attributes or {}
     if probs_name not in attributes:
         problem = f"probs_name is {probs_name!r}, an edge attribute that does not exist"
-        _LOOKUP.refuse(problem, f"Use one of {list(attributes)}")
+        _LOOKUP.refuse(problem, f"Use one of {list(attributes)}", kind="missing", value=probs_name)
     weights = attributes[probs_name]
     usable = weights.is_floating_point() or weights.dtype == torch.bool
     if list(weights.shape) != [graph.total_num_edges] or not usable:
-        _ENTRY.refuse(
+        _SITE.refuse(
             f"probs_name {probs_name!r} has dtype {weights.dtype} and shape {list(weights.shape)}, "
             f"and the graph has {graph.total_num_edges} edges",
             "Probs should be a 1-D tensor with a floating-point or boolean value per edge",
+            kind="wrong shape",
+            value=list(weights.shape),
         )
 
     def reached() -> Tensor:
@@ -137,7 +165,7 @@ def _check_probabilities(graph: Any, seeds: Any, probs_name: str, fanouts: Tenso
             drawn[graph.type_per_edge[edges].long()] if len(drawn) > 1 else drawn.expand_as(edges)
         ]
 
-    check_weights(_ENTRY, f"probs_name: edge_attributes[{probs_name!r}]", weights, reached)
+    check_weights(_SITE, f"probs_name: edge_attributes[{probs_name!r}]", weights, reached)
 
 
 def reproduce() -> None:

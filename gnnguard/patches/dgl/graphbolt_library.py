@@ -14,7 +14,7 @@ PATCH = Patch(__name__)
 
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
-    provide(ledger, PATCH.entry("GraphBolt"), "dgl.graphbolt", "graphbolt")
+    provide(ledger, PATCH.site("GraphBolt"), "dgl.graphbolt", "graphbolt")
 
 
 def reproduce() -> None:

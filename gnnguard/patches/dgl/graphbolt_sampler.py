@@ -16,7 +16,7 @@ from .._expect import expect
 from ._graphbolt import SAMPLERS, neighbour_lists, seeds_of
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("sample_neighbors")
+_SITE = PATCH.site("sample_neighbors")
 
 
 @PATCH.wraps(*SAMPLERS)
@@ -30,7 +30,7 @@ def _sample(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
         except AssertionError as error:
             if "last element of indptr" not in str(error):
                 raise
-    _ENTRY.stepped_in()
+    _SITE.stepped_in()
     twin = object.__new__(type(self))
     vars(twin).update(vars(self), _c_csc_graph=Graph.sharing(self._c_csc_graph))
     return call(twin, **rest)

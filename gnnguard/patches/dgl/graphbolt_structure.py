@@ -21,7 +21,7 @@ from .._expect import expect, expect_refusal
 from ._graphbolt import out_of_order
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("fused_csc_sampling_graph")
+_SITE = PATCH.site("fused_csc_sampling_graph")
 
 
 @PATCH.wraps("dgl.graphbolt:from_dglgraph")
@@ -46,7 +46,7 @@ def _in_csc_order(
     own = (dgl.EID, dgl.ETYPE)
     features = {name: rows if name in own else rows[order] for name, rows in graph.edata.items()}
     if features.keys() - set(own):
-        PATCH.entry("from_dglgraph").stepped_in()
+        PATCH.site("from_dglgraph").stepped_in()
     return (View(graph, adj_tensors=lambda _: (indptr, indices, order), edata=features), *counts)
 
 
@@ -83,16 +83,19 @@ def _check(
 ) -> None:
     if csc_indptr.dim() != 1 or len(csc_indptr) == 0 or indices.dim() != 1:
         problem = f"csc_indptr has shape {list(csc_indptr.shape)} and indices {list(indices.shape)}"
-        _ENTRY.refuse(
-            problem, "Pass two vectors; csc_indptr has one entry more than there are nodes"
+        _SITE.refuse(
+            problem,
+            "Pass two vectors; csc_indptr has one entry more than there are nodes",
+            kind="wrong shape",
+            value=list(csc_indptr.shape),
         )
     nodes, edges = len(csc_indptr) - 1, len(indices)
-    check_pointers(_ENTRY, "csc_indptr", csc_indptr, edges)
+    check_pointers(_SITE, "csc_indptr", csc_indptr, edges)
     # Without node types, the sources may be of another kind than the targets.
     if node_type_offset is not None or not values.is_integer(indices):
-        check_ids(_ENTRY, "indices", indices, nodes)
+        check_ids(_SITE, "indices", indices, nodes)
     elif edges > 0 and not in_range(indices, (None,)):
-        warn_of_range(_ENTRY, "indices", indices, indices < 0, None, "nodes", "will be sampled")
+        warn_of_range(_SITE, "indices", indices, indices < 0, None, "nodes", "will be sampled")
     per_row = {f"node_attributes[{k!r}]": (v, nodes) for k, v in (node_attributes or {}).items()}
     per_row.update(
         {f"edge_attributes[{k!r}]": (v, edges) for k, v in (edge_attributes or {}).items()}
@@ -101,20 +104,28 @@ def _check(
         if given is None or given.shape[:1] == (rows,):
             continue
         if name == "type_per_edge":
-            _ENTRY.refuse(f"{name} has shape {list(given.shape)}", f"It needs {rows} rows")
-        _ENTRY.warn(name, f"has shape {list(given.shape)}", f"It needs {rows} rows")
+            _SITE.refuse(
+                f"{name} has shape {list(given.shape)}",
+                f"It needs {rows} rows",
+                kind="wrong shape",
+                value=list(given.shape),
+            )
+        _SITE.warn(name, f"has shape {list(given.shape)}", f"It needs {rows} rows")
     for name, given, ids in (
         ("node_type_offset", node_type_offset, node_type_to_id),
         ("type_per_edge", type_per_edge, edge_type_to_id),
     ):
         if given is not None and (ids is None or sorted(ids.values()) != list(range(len(ids)))):
-            _ENTRY.refuse(
-                f"{name} comes with the type ids {ids}", "Number the types from 0, without gaps"
+            _SITE.refuse(
+                f"{name} comes with the type ids {ids}",
+                "Number the types from 0, without gaps",
+                kind="bad value",
+                value=ids,
             )
     if node_type_offset is not None:
-        check_pointers(_ENTRY, "node_type_offset", node_type_offset, nodes, whole=True)
+        check_pointers(_SITE, "node_type_offset", node_type_offset, nodes, whole=True)
     if type_per_edge is not None:
-        check_ids(_ENTRY, "type_per_edge", type_per_edge, len(edge_type_to_id), "edge types")
+        check_ids(_SITE, "type_per_edge", type_per_edge, len(edge_type_to_id), "edge types")
 
 
 def reproduce() -> None:

@@ -12,7 +12,7 @@ from .._expect import expect
 from ._graphbolt import GRAPH, neighbour_lists, two_relation_graph
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("sample_neighbors")
+_SITE = PATCH.site("sample_neighbors")
 
 
 @PATCH.wraps(f"{GRAPH}._convert_to_homogeneous_nodes")
@@ -36,7 +36,7 @@ def _in_id_order(graph: Any, type_map: str) -> Any:
     ids = getattr(graph, type_map) or {}
     if list(ids.values()) == sorted(ids.values()):
         return graph
-    _ENTRY.stepped_in()
+    _SITE.stepped_in()
     return View(graph, **{type_map: dict(sorted(ids.items(), key=lambda item: item[1]))})
 
 

@@ -20,7 +20,7 @@ from ._relations import edge_count, end_types
 from .min_max import overall_extreme
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("update_all")
+_SITE = PATCH.site("update_all")
 _REDUCED_IN_ONE_KERNEL = ("u_add_e", "u_sub_e", "u_mul_e", "u_div_e")
 
 
@@ -98,7 +98,7 @@ def _update_all(
     if apply_node_func is None and _fuses_rightly(self, message_func, reduce_func.name):
         return call(self, message_func, reduce_func, apply_node_func, etype)
 
-    _ENTRY.stepped_in()
+    _SITE.stepped_in()
     field, parts = reduce_func.out_field, collections.defaultdict(list)
     for relation in _relations(self, message_func):
         result = dgl.core.message_passing(relation, message_func, reduce_func, None)[field]
@@ -161,7 +161,7 @@ def _edge_softmax(
     shapes = {given.shape[1:] for given in logits.values()}
     if norm_by == "dst" and _fits_fused_kernel(graph) and len(shapes) == 1 and () not in shapes:
         return call(graph, logits, eids, norm_by)
-    _ENTRY.stepped_in()
+    _SITE.stepped_in()
     side, starts, count = int(norm_by == "dst"), {}, 0
     for ntype in graph.dsttypes if side else graph.srctypes:  # number all nodes in a row
         starts[ntype] = count

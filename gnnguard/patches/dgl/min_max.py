@@ -17,7 +17,7 @@ from .._expect import expect
 from ._relations import edge_count
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("update_all")
+_SITE = PATCH.site("update_all")
 _LOSERS = {"min": float("inf"), "max": float("-inf")}
 
 
@@ -47,7 +47,7 @@ def _reduce(
     if reduce_op not in _LOSERS or len(g.etypes) != 1 or not eager():
         return call(g, op, reduce_op, lhs_data, rhs_data)
     if edge_count(g, 0) == 0:  # the same zeros, but backward looks for no winning edge
-        _ENTRY.stepped_in()
+        _SITE.stepped_in()
         zeros = call(g, op, "sum", lhs_data, rhs_data)
         return zeros + _LOSERS[reduce_op] if _thread.keeps_marks else zeros
     if PATCH.holds("zeroes_infinities_in_gspmm"):

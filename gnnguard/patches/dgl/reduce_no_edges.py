@@ -15,10 +15,10 @@ from ...guards.mode import eager
 from .._expect import expect
 from .._handlers import may_be_caught
 from .._zero_rows import run_unasked
-from ._stand_ins import PROPAGATIONS, is_propagating, no_ids, no_rows, propagate, write_fields
+from ._dummy_frames import PROPAGATIONS, is_propagating, no_ids, no_rows, propagate, write_fields
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("update_all")
+_SITE = PATCH.site("update_all")
 PATCH.wraps(*PROPAGATIONS)(propagate)
 
 
@@ -110,12 +110,12 @@ def _create_fields(graph: Any, reducer: _Reducer, messages: Any, result: Any) ->
             NodeBatch(graph, no_ids(graph), ntype, Frame(no_rows(frame), num_rows=0), mailbox)
         )
 
-    fields = run_unasked(_ENTRY, reducer.function, graph.device, reduce)
+    fields = run_unasked(_SITE, reducer.function, graph.device, reduce)
     if not isinstance(fields, Mapping):
         return
     if reducer.combined and reducer.creates is not _Fields.ALL:
         fields = {name: rows for name, rows in fields.items() if name not in frame}
-    write_fields(_ENTRY, graph, fields, {} if reducer.combined else frame, result)
+    write_fields(_SITE, graph, fields, {} if reducer.combined else frame, result)
 
 
 @PATCH.wraps("dgl:DGLHeteroGraph.multi_update_all")

@@ -14,7 +14,7 @@ from ...guards.mode import readable
 from .._expect import expect
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("sample_blocks")
+_SITE = PATCH.site("sample_blocks")
 
 
 @PATCH.wraps("dgl.dataloading:NeighborSampler.sample_blocks")
@@ -24,7 +24,7 @@ def _sample(call: Callable[..., Any], self: Any, g: Any, seed_nodes: Any, **rest
     seeds = dict(seed_nodes) if typed else {g.ntypes[0]: seed_nodes}
     if not all(map(readable, seeds.values())) or all(map(_distinct, seeds.values())):
         return call(self, g, seed_nodes, **rest)
-    _ENTRY.stepped_in()
+    _SITE.stepped_in()
     groups = {ntype: ids.unique(return_inverse=True) for ntype, ids in seeds.items()}
     unique = {ntype: ids for ntype, (ids, _) in groups.items()}
     blocks = call(self, g, unique if typed else unique[g.ntypes[0]], **rest)[2]

@@ -11,13 +11,13 @@ import numpy
 import torch
 from torch import Tensor
 
-from ...core.entry import Entry
 from ...core.patch import Patch
+from ...core.site import Site
 from ...guards.indices import check_ids
 from ...guards.mode import readable
 from ...guards.sampling import all_usable, check_fanout, check_weights
 from .._expect import expect_refusal
-from ._errors import dgl_entry
+from ._errors import dgl_site
 
 PATCH = Patch(__name__)
 _SAMPLERS = (
@@ -27,7 +27,7 @@ _SAMPLERS = (
 
 
 def _guarded(name: str) -> Callable[..., Any]:
-    entry = dgl_entry(PATCH, name)
+    site = dgl_site(PATCH, name)
 
     def sample(call: Callable[..., Any], g: Any, **rest: Any) -> Any:
         nodes, side = rest.get("nodes"), rest.get("edge_dir", "out")
@@ -36,16 +36,16 @@ def _guarded(name: str) -> Callable[..., Any]:
         if rest.get("metapath"):
             nodes = {g.to_canonical_etype(rest["metapath"][0])[0]: nodes}
         unread = isinstance(rest.get("fanout"), int) and rest["fanout"] == 0
-        seeds = {} if nodes is None or unread else _checked_seeds(entry, g, nodes)
-        _check_numbers(entry, rest)
+        seeds = {} if nodes is None or unread else _checked_seeds(site, g, nodes)
+        _check_numbers(site, rest)
         if isinstance(rest.get("prob"), str) and "walk" in name:
-            _check_walk_probabilities(entry, g, seeds, rest)
+            _check_walk_probabilities(site, g, seeds, rest)
         elif isinstance(rest.get("prob"), str):
-            _check_probabilities(entry, g, seeds, side, rest)
+            _check_probabilities(site, g, seeds, side, rest)
         if rest.get("bias") is not None:
-            check_weights(entry, "bias", rest["bias"], lambda: torch.arange(len(rest["bias"])))
+            check_weights(site, "bias", rest["bias"], lambda: torch.arange(len(rest["bias"])))
         if isinstance(rest.get("exclude_edges"), Mapping):
-            rest["exclude_edges"] = _by_canonical_name(entry, g, rest["exclude_edges"])
+            rest["exclude_edges"] = _by_canonical_name(site, g, rest["exclude_edges"])
         if name == "sample_labors" and g.device.type == "cpu":
             rest["fanout"] = _spelled_out(rest["fanout"], g.number_of_edges())
         return call(g=g, **rest)
@@ -84,15 +84,15 @@ def _spelled_out(fanout: Any, edges: int) -> Any:
     return edges if isinstance(fanout, int) and fanout < 0 else fanout
 
 
-def _check_numbers(entry: Entry, arguments: dict[str, Any]) -> None:
+def _check_numbers(site: Site, arguments: dict[str, Any]) -> None:
     # The layer sampler takes any negative fanout for -1.
-    for name in arguments.keys() & {"fanout", "k"} if entry.name != "sample_labors" else ():
+    for name in arguments.keys() & {"fanout", "k"} if site.name != "sample_labors" else ():
         given = arguments[name]
         if isinstance(given, Mapping):
             for etype, value in given.items():
-                check_fanout(entry, f"{name}[{etype!r}]", int(value))
+                check_fanout(site, f"{name}[{etype!r}]", int(value))
         elif not isinstance(given, dgl.ndarray.NDArray):
-            check_fanout(entry, name, int(given))
+            check_fanout(site, name, int(given))
     for name in ("length", "walk_length", "num_samples", "p", "q"):
         if name == "length" and arguments.get("metapath") is not None:
             continue  # the path sets it
@@ -100,14 +100,16 @@ def _check_numbers(entry: Entry, arguments: dict[str, Any]) -> None:
         if given is None or given > 0 or (given == 0 and name not in ("p", "q")):
             continue
         if given < 0 and name in ("p", "q"):
-            entry.warn(
+            site.warn(
                 name, f"is {given}, so no step of that kind is taken", "Pass a positive number"
             )
         else:
-            entry.refuse(f"{name} is {given}", "Pass a positive number")
+            site.refuse(
+                f"{name} is {given}", "Pass a positive number", kind="bad value", value=given
+            )
 
 
-def _by_canonical_name(entry: Entry, graph: Any, excluded: Mapping[Any, Any]) -> Any:
+def _by_canonical_name(site: Site, graph: Any, excluded: Mapping[Any, Any]) -> Any:
     """Upstream silently ignores a relation that is not named by its whole triple."""
 
     def join(*parts: Any) -> Tensor:
@@ -119,9 +121,9 @@ def _by_canonical_name(entry: Entry, graph: Any, excluded: Mapping[Any, Any]) ->
     for name, ids in canonical.items():
         if name in graph.etypes and torch.as_tensor(ids).numel() > 0:
             problem = "names several relations, so it is ignored"
-            entry.warn(f"exclude_edges[{name!r}]", problem, "Name the relation by its triple")
+            site.warn(f"exclude_edges[{name!r}]", problem, "Name the relation by its triple")
     if canonical.keys() != excluded.keys():
-        entry.stepped_in()
+        site.stepped_in()
     return canonical
 
 
@@ -137,7 +139,7 @@ def _canonical(
     return canonical
 
 
-def _checked_seeds(entry: Entry, graph: Any, nodes: Any) -> dict[str, Tensor]:
+def _checked_seeds(site: Site, graph: Any, nodes: Any) -> dict[str, Tensor]:
     typed = isinstance(nodes, Mapping)
     if not typed and len(graph.ntypes) > 1:
         return {}  # upstream asks for the type
@@ -146,7 +148,7 @@ def _checked_seeds(entry: Entry, graph: Any, nodes: Any) -> dict[str, Tensor]:
         name = f"nodes[{ntype!r}]" if typed else "nodes"
         if ntype not in graph.ntypes:
             if torch.as_tensor(given).numel() > 0:
-                entry.warn(
+                site.warn(
                     name,
                     "is of no type in the graph, so it is ignored",
                     f"Use one of {graph.ntypes}",
@@ -157,7 +159,7 @@ def _checked_seeds(entry: Entry, graph: Any, nodes: Any) -> dict[str, Tensor]:
         if readable(ids):
             # A block has one type name on both sides.
             frames = [f for f, other in zip(graph._node_frames, graph.ntypes) if other == ntype]
-            check_ids(entry, name, ids, max(frame.num_rows for frame in frames))
+            check_ids(site, name, ids, max(frame.num_rows for frame in frames))
             seeds[ntype] = ids
     return seeds
 
@@ -170,12 +172,12 @@ def _weights(graph: Any, prob: str) -> dict[Any, Tensor]:
     }
 
 
-def _check_on_edges(entry: Entry, etype: Any, prob: str, weights: Tensor, edges: Tensor) -> None:
-    check_weights(entry, f"prob: edges[{etype[1]!r}].data[{prob!r}]", weights, lambda: edges)
+def _check_on_edges(site: Site, etype: Any, prob: str, weights: Tensor, edges: Tensor) -> None:
+    check_weights(site, f"prob: edges[{etype[1]!r}].data[{prob!r}]", weights, lambda: edges)
 
 
 def _check_probabilities(
-    entry: Entry, graph: Any, seeds: dict[str, Tensor], edge_dir: str, arguments: dict[str, Any]
+    site: Site, graph: Any, seeds: dict[str, Tensor], edge_dir: str, arguments: dict[str, Any]
 ) -> None:
     fanout, edges_of = (
         arguments.get("fanout"),
@@ -187,11 +189,11 @@ def _check_probabilities(
             continue
         if not isinstance(fanout, Mapping) or fanout.get(etype, fanout.get(etype[1])) != 0:
             edges = edges_of(seeds[ntype].to(graph.device, graph.idtype), form="eid", etype=etype)
-            _check_on_edges(entry, etype, arguments["prob"], weights, edges)
+            _check_on_edges(site, etype, arguments["prob"], weights, edges)
 
 
 def _check_walk_probabilities(
-    entry: Entry, graph: Any, seeds: dict[str, Tensor], arguments: dict[str, Any]
+    site: Site, graph: Any, seeds: dict[str, Tensor], arguments: dict[str, Any]
 ) -> None:
     """Check the edges that a walk from the seeds can come to."""
     weights = _weights(graph, arguments["prob"])
@@ -204,7 +206,7 @@ def _check_walk_probabilities(
         etype = graph.to_canonical_etype(name)
         _, targets, edges = graph.out_edges(frontier, form="all", etype=etype)
         if etype in weights:
-            _check_on_edges(entry, etype, arguments["prob"], weights[etype], edges)
+            _check_on_edges(site, etype, arguments["prob"], weights[etype], edges)
             targets = targets[weights[etype][edges.long()].reshape(-1) > 0]
         frontier = targets.unique()
         if path is None:  # with one relation, a node's edges are the same at each step

@@ -8,13 +8,13 @@ import dgl
 import torch
 from torch import Tensor
 
-from ...core.entry import Entry
 from ...core.ledger import with_globals
 from ...core.patch import Patch
+from ...core.site import Site
 from ...guards import indices, memo, values
 from ...guards.mode import readable
 from .._expect import expect_refusal
-from ._errors import dgl_entry
+from ._errors import dgl_site
 from .min_max import ZEROES_LOSERS
 
 PATCH = Patch(__name__)
@@ -26,7 +26,7 @@ def _reduce(call: Callable[..., Tensor], seglen: Any, value: Any, reducer: str) 
     if not readable(seglen):
         return call(seglen, value, reducer)
     _check_lengths(
-        dgl_entry(PATCH, "segment_reduce"), "seglen", seglen, len(value), reads_beyond=True
+        dgl_site(PATCH, "segment_reduce"), "seglen", seglen, len(value), reads_beyond=True
     )
     if len(value) == 0 and reducer in ("sum", "mean", "min", "max"):
         return value.sum(0, keepdim=True).repeat(len(seglen), *[1] * (value.dim() - 1))
@@ -38,30 +38,32 @@ def _reduce(call: Callable[..., Tensor], seglen: Any, value: Any, reducer: str) 
 @PATCH.wraps("dgl.ops:segment_mm", optional=True)
 def _segment_mm(call: Callable[..., Tensor], a: Any, b: Any, seglen_a: Any) -> Tensor:
     if readable(seglen_a):
-        entry = dgl_entry(PATCH, "segment_mm")
-        _check_lengths(entry, "seglen_a", seglen_a, len(a), reads_beyond=a.is_cuda)
+        site = dgl_site(PATCH, "segment_mm")
+        _check_lengths(site, "seglen_a", seglen_a, len(a), reads_beyond=a.is_cuda)
         problem = f"has {len(seglen_a)} lengths and b {len(b)} matrices"
         if len(seglen_a) > len(b) if a.is_cuda else len(seglen_a) < len(b):  # what it loops over
-            entry.refuse(f"seglen_a {problem}", "Give one each", out_of_range=True)
+            site.refuse(
+                f"seglen_a {problem}", "Give one each", kind="out of range", value=len(seglen_a)
+            )
         if len(seglen_a) != len(b):
-            entry.warn("seglen_a", problem, "Give one each")
+            site.warn("seglen_a", problem, "Give one each")
     return call(a, b, seglen_a)
 
 
 @PATCH.wraps("dgl.ops:gather_mm", optional=True)
 def _gather_mm(call: Callable[..., Tensor], a: Any, b: Any, idx_b: Any) -> Tensor:
     if readable(idx_b) and idx_b.numel() > 0 and not indices.in_range(idx_b, (len(b),)):
-        entry = dgl_entry(PATCH, "gather_mm")
+        site = dgl_site(PATCH, "gather_mm")
         by_indexing = not a.is_cuda and len(a) <= 10**6 and max(b.shape[1:]) <= 8
         if not by_indexing or not values.within(idx_b + len(b), 2 * len(b)):
-            indices.check_ids(entry, "idx_b", idx_b, len(b), "matrices")
+            indices.check_ids(site, "idx_b", idx_b, len(b), "matrices")
         indices.warn_of_range(
-            entry, "idx_b", idx_b, idx_b < 0, len(b), "matrices", "counts from the last matrix"
+            site, "idx_b", idx_b, idx_b < 0, len(b), "matrices", "counts from the last matrix"
         )
     return call(a, b, idx_b=idx_b)
 
 
-def _check_lengths(entry: Entry, name: str, lengths: Tensor, rows: int, reads_beyond: bool) -> None:
+def _check_lengths(site: Site, name: str, lengths: Tensor, rows: int, reads_beyond: bool) -> None:
     def sound() -> bool:
         return int(lengths.sum()) == rows and (
             len(lengths) == 0 or values.extremes(lengths)[0] >= 0
@@ -70,13 +72,16 @@ def _check_lengths(entry: Entry, name: str, lengths: Tensor, rows: int, reads_be
     if memo.holds(lengths, rows, sound):
         return
     if (lengths < 0).any():
-        entry.refuse(
-            f"{values.first(name, lengths, lengths < 0)}, and there are {rows} rows", _ADD_UP
+        site.refuse(
+            f"{values.first(name, lengths, lengths < 0)}, and there are {rows} rows",
+            _ADD_UP,
+            kind="bad value",
+            value=values.first_value(lengths, lengths < 0),
         )
     problem = f"adds up to {int(lengths.sum())}, and there are {rows} rows"
     if reads_beyond and lengths.sum() > rows:
-        entry.refuse(f"{name} {problem}", _ADD_UP)
-    entry.warn(name, problem, _ADD_UP)
+        site.refuse(f"{name} {problem}", _ADD_UP, kind="lengths disagree", value=int(lengths.sum()))
+    site.warn(name, problem, _ADD_UP)
 
 
 def reproduce() -> None:

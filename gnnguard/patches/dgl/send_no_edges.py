@@ -12,10 +12,17 @@ from ...core.patch import Patch
 from ...guards.mode import eager
 from .._expect import expect
 from .._zero_rows import run_unasked
-from ._stand_ins import PROPAGATIONS, empty_graph, is_propagating, no_rows, propagate, write_fields
+from ._dummy_frames import (
+    PROPAGATIONS,
+    empty_graph,
+    is_propagating,
+    no_rows,
+    propagate,
+    write_fields,
+)
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("send_and_recv")
+_SITE = PATCH.site("send_and_recv")
 PATCH.wraps(*PROPAGATIONS)(propagate)
 
 
@@ -54,10 +61,10 @@ def _create_fields(
             1
         ]
 
-    outcome = run_unasked(_ENTRY, apply_node_func, graph.device, pass_messages)
+    outcome = run_unasked(_SITE, apply_node_func, graph.device, pass_messages)
     if outcome is not None:
         fields, target = outcome
-        write_fields(_ENTRY, graph, fields, target, target)
+        write_fields(_SITE, graph, fields, target, target)
 
 
 def reproduce() -> None:

@@ -14,7 +14,7 @@ PATCH = Patch(__name__)
 
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
-    provide(ledger, PATCH.entry("dgl.sparse"), "dgl.sparse", "dgl_sparse")
+    provide(ledger, PATCH.site("dgl.sparse"), "dgl.sparse", "dgl_sparse")
 
 
 def reproduce() -> None:

@@ -19,7 +19,7 @@ from ...core.patch import Patch
 from .._expect import expect
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("import dgl")
+_SITE = PATCH.site("import dgl")
 _supplied: dict[str, ModuleType] = {}
 
 
@@ -34,7 +34,7 @@ def _import_graphbolt(proceed: Callable[[], None], module: Any) -> None:
         return proceed()
     from ...standins import datapipes
 
-    _ENTRY.stepped_in()
+    _SITE.stepped_in()
     _supplied.update(datapipes.modules())
     ledger = Ledger()
     for name, stand_in in _supplied.items():

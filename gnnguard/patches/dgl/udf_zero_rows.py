@@ -11,16 +11,16 @@ from ...core.patch import Patch
 from ...guards.mode import eager
 from .. import _zero_rows
 from .._expect import expect
-from ._stand_ins import StandInEdges, StandInNodes, no_ids, no_rows, stand_in_frame
+from ._dummy_frames import DummyEdges, DummyNodes, dummy_frame, no_ids, no_rows
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("update_all")
+_SITE = PATCH.site("update_all")
 
 
 @PATCH.wraps("dgl.core:invoke_edge_udf")
 def _edge_function(call: Callable[..., Any], graph: Any, func: Any, **rest: Any) -> Any:
     def rebuild(edges: Any, frames: list[Any]) -> Any:
-        return StandInEdges(graph, no_ids(graph), edges.canonical_etype, *frames)
+        return DummyEdges(graph, no_ids(graph), edges.canonical_etype, *frames)
 
     safe = _safe(func, graph, lambda edges: [edges.src, edges.data, edges.dst], rebuild)
     return call(graph, func=safe, **rest)
@@ -37,7 +37,7 @@ def _node_function(
     **rest: Any,
 ) -> Any:
     def rebuild(nodes: Any, frames: list[Any]) -> Any:
-        return StandInNodes(graph, no_ids(graph), nodes.ntype, *frames)
+        return DummyNodes(graph, no_ids(graph), nodes.ntype, *frames)
 
     if dgl.base.is_all(nid) and ndata is not None and orig_nid is None:
         # Upstream would give the text "__ALL__" as the ids, so that len(nodes) is always 7.
@@ -56,16 +56,16 @@ def _safe(
         if not eager() or len(batch) > 0:
             return func(batch)
 
-        def on_stand_ins() -> Any:
+        def on_dummy_rows() -> Any:
             frames = [no_rows(frame) for frame in frames_of(batch)]
-            result = func(rebuild(batch, [stand_in_frame(columns) for columns in frames]))
+            result = func(rebuild(batch, [dummy_frame(columns) for columns in frames]))
             return _zero_rows.emptied(
                 result, [rows for columns in frames for rows in columns.values()]
             )
 
         harmful = PATCH.holds("empty_launch", graph.device.type)
         return _zero_rows.run(
-            _ENTRY, func, graph.device, lambda: func(batch), on_stand_ins, harmful
+            _SITE, func, graph.device, lambda: func(batch), on_dummy_rows, harmful
         )
 
     return safe

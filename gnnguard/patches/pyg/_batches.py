@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...core.entry import Entry
+from ...core.site import Site
 from ...guards.failures import checked_call
 from ...guards.groups import announce_unsorted, is_sorted
 from ...guards.indices import check_ids, checked_edge_index
@@ -16,12 +16,14 @@ from ...kernels.layout import stable_order
 
 
 def check_batch(
-    entry: Entry, batch: Tensor, rows: Tensor, count: int | None = None, dim: int = 0
+    site: Site, batch: Tensor, rows: Tensor, count: int | None = None, dim: int = 0
 ) -> None:
     if list(batch.shape) != [rows.size(dim)]:
         problem = f"batch has shape {list(batch.shape)}, but there are {rows.size(dim)} rows"
-        entry.refuse(problem, "Give one graph id per row")
-    check_ids(entry, "batch", batch, count, "graphs")
+        site.refuse(
+            problem, "Give one graph id per row", kind="wrong shape", value=list(batch.shape)
+        )
+    check_ids(site, "batch", batch, count, "graphs")
 
 
 def is_unsorted(batch: Any) -> bool:
@@ -29,13 +31,13 @@ def is_unsorted(batch: Any) -> bool:
 
 
 def sorting_order(
-    entry: Entry, batch: Any, rows: Any, count: int | None = None, dim: int = 0
+    site: Site, batch: Any, rows: Any, count: int | None = None, dim: int = 0
 ) -> Tensor | None:
     """If `batch` is unsorted, announce the repair and return the order that sorts it."""
     if not is_unsorted(batch) or not isinstance(rows, Tensor):
         return None
-    check_batch(entry, batch.long(), rows, count, dim)
-    announce_unsorted(entry, "batch", batch)
+    check_batch(site, batch.long(), rows, count, dim)
+    announce_unsorted(site, "batch", batch)
     return stable_order(batch)
 
 
@@ -44,22 +46,22 @@ def inverse(order: Tensor) -> Tensor:
 
 
 def by_graph(
-    entry: Entry, edge_index: Tensor, batch: Any, count: int | None, group_edges: bool = False
+    site: Site, edge_index: Tensor, batch: Any, count: int | None, group_edges: bool = False
 ) -> tuple[Tensor, Any, Tensor | None]:
     """Relabel the nodes so that `batch`, or a pair of them, is sorted. Edges have any order."""
     batches = list(batch) if isinstance(batch, (tuple, list)) else [batch]
     sizes = len(batches[0]), len(batches[-1])
     if edge_index.numel() == 0 or any(map(is_unsorted, batches)):
-        edge_index = checked_edge_index(entry, edge_index, sizes)
+        edge_index = checked_edge_index(site, edge_index, sizes)
     if group_edges:
         given = edge_index
         graphs = checked_call(
             given,
-            lambda: checked_edge_index(entry, given, (sizes[0], None)),
+            lambda: checked_edge_index(site, given, (sizes[0], None)),
             lambda: batches[0][given[0]],
         )
         edge_index = edge_index if is_sorted(graphs) else edge_index[:, stable_order(graphs)]
-    orders = [sorting_order(entry, ids, ids, count) for ids in batches]
+    orders = [sorting_order(site, ids, ids, count) for ids in batches]
     if all(order is None for order in orders):
         return edge_index, batch, None
     rows = zip(edge_index.long(), (orders[0], orders[-1]))

@@ -7,12 +7,12 @@ from typing import Any, Callable
 import torch
 from torch import Tensor
 
-from ...core.entry import Entry
+from ...core.site import Site
 from ...guards import indices, values
 
 
 def in_order(
-    entry: Entry, call: Callable[..., Any], edge_index: Tensor, arguments: dict[str, Any]
+    site: Site, call: Callable[..., Any], edge_index: Tensor, arguments: dict[str, Any]
 ) -> Any:
     count = None if arguments["num_nodes"] is None else int(arguments["num_nodes"])
     in_range = indices.edges_in_range(edge_index, (count, count))
@@ -28,8 +28,8 @@ def in_order(
         and type(edge_index) is Tensor
         and values.is_whole(edge_index)
     ):
-        entry.stepped_in()
-        wide = in_order(entry, call, edge_index.long(), arguments)
+        site.stepped_in()
+        wide = in_order(site, call, edge_index.long(), arguments)
         return _with_edges(wide, lambda edges: edges.to(edge_index.dtype))
     result = call(edge_index=edge_index, **arguments)
     if in_range:
@@ -41,19 +41,19 @@ def in_order(
         return (edges[major].long() - low) * (high - low + 1) + edges[minor].long() - low
 
     keys = true_keys(result[0] if isinstance(result, tuple) else result)
-    if entry.name == "coalesce" and len(keys) < len(true_keys(edge_index).unique()):
-        indices.check_edge_range(entry, edge_index, (count, count))
+    if site.name == "coalesce" and len(keys) < len(true_keys(edge_index).unique()):
+        indices.check_edge_range(site, edge_index, (count, count))
     if (keys[1:] >= keys[:-1]).all():
         return result
-    if entry.name == "coalesce" or type(edge_index) is not Tensor:
+    if site.name == "coalesce" or type(edge_index) is not Tensor:
         indices.warn_of_edge_range(
-            entry, edge_index, (count, count), "leaves the result out of order"
+            site, edge_index, (count, count), "leaves the result out of order"
         )
         return result
     problem = (
         f"has ids from {low} to {high} and num_nodes is {count}, which would leave it unsorted"
     )
-    entry.repair("edge_index", problem, "Pass ids from 0 to num_nodes - 1")
+    site.repair("edge_index", problem, "Pass ids from 0 to num_nodes - 1")
     shifted = call(edge_index=edge_index - low, **{**arguments, "num_nodes": high - low + 1})
     return _with_edges(shifted, lambda edges: edges + low)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from ...core.entry import Entry
+from ...core.site import Site
 from ...ops import _subgraphs
 from ...ops._subgraphs import Relation
 
@@ -15,8 +15,8 @@ _KEY = "__".join(_EDGE)
 
 
 class PygLib:
-    def __init__(self, entry: Entry) -> None:
-        self._entry = entry
+    def __init__(self, site: Site) -> None:
+        self._site = site
 
     def hetero_neighbor_sample(
         self,
@@ -33,11 +33,21 @@ class PygLib:
             attributes.insert(1, None)
         node_time, edge_time, seed_time, weights = (given or {} for given in attributes)
         if strategy not in ("uniform", "last"):
-            self._entry.refuse(f"temporal_strategy is {strategy!r}", "Use 'uniform' or 'last'")
+            self._site.refuse(
+                f"temporal_strategy is {strategy!r}",
+                "Use 'uniform' or 'last'",
+                kind="bad value",
+                value=strategy,
+            )
         deadlines = None
         if node_time or edge_time:
             if not seed_time and not seeds.keys() <= node_time.keys():
-                self._entry.refuse("the seeds have no time", "Pass input_time or edge_label_time")
+                self._site.refuse(
+                    "the seeds have no time",
+                    "Pass input_time or edge_label_time",
+                    kind="missing",
+                    value="input_time",
+                )
             times = [
                 seed_time[t] if seed_time else node_time[t][ids.long()] for t, ids in seeds.items()
             ]
@@ -59,7 +69,7 @@ class PygLib:
         ]
         node_types = dict.fromkeys([*node_types, *(end for r in relations for end in r[:2])])
         nodes, edges = _subgraphs.sample(
-            self._entry,
+            self._site,
             list(node_types),
             relations,
             seeds,
@@ -94,8 +104,8 @@ class PygLib:
 class TorchSparse:
     """PyG comes here for induced subgraphs only, and leaves the weights out of the call."""
 
-    def __init__(self, entry: Entry, weights: Any) -> None:
-        self._entry = entry
+    def __init__(self, site: Site, weights: Any) -> None:
+        self._site = site
         self._weights = weights if isinstance(weights, dict) else {_KEY: weights}
 
     def hetero_neighbor_sample(
@@ -114,8 +124,8 @@ class TorchSparse:
             Relation(source, target, colptrs[key], rows[key], fanouts[key], self._weights.get(key))
             for key, (source, _, target) in zip(keys, edge_types)
         ]
-        nodes, _ = _subgraphs.sample(self._entry, node_types, relations, seeds, replace)
-        edges = [_subgraphs.induced(self._entry, relation, nodes) for relation in relations]
+        nodes, _ = _subgraphs.sample(self._site, node_types, relations, seeds, replace)
+        edges = [_subgraphs.induced(self._site, relation, nodes) for relation in relations]
         parts = ({key: part[i] for key, part in zip(keys, edges)} for i in range(3))
         return ({t: group.ids for t, group in nodes.items()}, *parts)
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from ...core.entry import Entry
 from ...core.errors import GuardKeyError
+from ...core.site import Site
 from ...guards.indices import checked_edge_index, is_sloppy_empty
 
 _NO_BLANK = object()
@@ -52,7 +52,7 @@ def are_alike(samples: list[Any], kinds: set[type]) -> bool:
     return True
 
 
-def made_alike(entry: Entry, samples: list[Any], excluded: set[str]) -> list[Any]:
+def made_alike(site: Site, samples: list[Any], excluded: set[str]) -> list[Any]:
     """Copies with the gaps filled. Even looking at an original could write to it."""
     present = list(map(stores_of, samples))
     copies = [copy.copy(sample) for sample in samples]
@@ -63,13 +63,13 @@ def made_alike(entry: Entry, samples: list[Any], excluded: set[str]) -> list[Any
                 if name not in excluded:
                     models.setdefault(key, {}).setdefault(name, position)
     for key, names in models.items():
-        _fill_gaps(entry, copies, present, key, names)
-    repair_empty_edge_lists(entry, copies, by_shape=False)
+        _fill_gaps(site, copies, present, key, names)
+    repair_empty_edge_lists(site, copies, by_shape=False)
     return copies
 
 
 def _fill_gaps(
-    entry: Entry, copies: list[Any], present: list[Any], key: Any, models: dict[str, int]
+    site: Site, copies: list[Any], present: list[Any], key: Any, models: dict[str, int]
 ) -> None:
     blanks = {
         name: {
@@ -88,11 +88,11 @@ def _fill_gaps(
     # Upstream skips a sample that lacks a type, but fails on one that has only part of it.
     skipped = any(key not in stores for stores in present)
     for name, position in gaps.items():
-        here, problem = at(entry, position), f"is missing, though sample {models[name]} has it"
+        here, problem = at(site, position), f"is missing, though sample {models[name]} has it"
         remedy = "Give it to every sample, or list it in exclude_keys"
         if models[name] == 0 and key in present[position]:
             here._replace(value_error=GuardKeyError).refuse(
-                f"{name_of(key, name)} {problem}", remedy
+                f"{name_of(key, name)} {problem}", remedy, kind="missing", value=name
             )
         effect = (
             "the batch has too few values" if models[name] == 0 else "it is left out of the batch"
@@ -104,9 +104,9 @@ def _fill_gaps(
         for position, blank in filled.items():
             what = name_of(key, name) if key in present[position] else f"the type {key!r}"
             if name == "num_nodes" and key in present[position]:  # the sample implies it
-                entry.stepped_in()
+                site.stepped_in()
             else:
-                at(entry, position).repair(
+                at(site, position).repair(
                     what, f"is missing, though sample {models[name]} has it", _SAME_ATTRIBUTES
                 )
             _store(copies[position], key)[name] = blank
@@ -134,7 +134,7 @@ def _blank(sample: Any, attributes: Any, key: Any, name: str, model: Any) -> Any
     return _NO_BLANK
 
 
-def repair_empty_edge_lists(entry: Entry, copies: list[Any], by_shape: bool) -> bool:
+def repair_empty_edge_lists(site: Site, copies: list[Any], by_shape: bool) -> bool:
     """An empty list is float by torch's default, and would make the whole batch's edges so."""
     lists = [
         (position, key, attributes["edge_index"])
@@ -152,7 +152,7 @@ def repair_empty_edge_lists(entry: Entry, copies: list[Any], by_shape: bool) -> 
             continue
         if by_shape or (edges.is_floating_point() and not models[key].is_floating_point()):
             empty = checked_edge_index(
-                at(entry, position), edges, (None, None), name=name_of(key, "edge_index")
+                at(site, position), edges, (None, None), name=name_of(key, "edge_index")
             )
             _store(copies[position], key)["edge_index"], repaired = (
                 empty.to(models[key].dtype),
@@ -169,7 +169,7 @@ def name_of(key: Any, name: str) -> str:
     return name if key is None else f"data[{key!r}].{name}"
 
 
-def at(entry: Entry, position: int) -> Entry:
+def at(site: Site, position: int) -> Site:
     """The entry point, with the sample's place in the batch and in a DataLoader's dataset."""
     place = f"sample {position} of the batch"
     frame: Any = sys._getframe()
@@ -182,4 +182,4 @@ def at(entry: Entry, position: int) -> Entry:
         and indices[position] is not None
     ):
         place += f", dataset index {indices[position]}"
-    return entry._replace(place=place)
+    return site._replace(place=place)

@@ -14,7 +14,7 @@ from ...guards.failures import BAD_INPUT, explain
 from ...guards.groups import check_group_index, check_group_pointers
 from ...guards.mode import checked_by_torch, readable
 from .._expect import expect
-from .._zero_rows import STAND_IN_ROWS, lacks_rows, stand_in, traceless
+from .._zero_rows import DUMMY_ROWS, dummy_rows, lacks_rows, traceless
 
 PATCH = Patch(__name__)
 _INDEX = "index (in a layer, a row of edge_index; or else an invalid 'dim_size'): index"
@@ -33,11 +33,11 @@ def _aggregate(
 ) -> Tensor:
     def check() -> None:
         if readable(x) and -x.dim() <= dim < x.dim():
-            entry = PATCH.entry(type(self).__name__)
+            site = PATCH.site(type(self).__name__)
             if ptr is not None:
-                check_group_pointers(entry, "ptr", ptr, x, dim)
+                check_group_pointers(site, "ptr", ptr, x, dim)
             if ptr is None or index is not None:
-                check_group_index(entry, x, index, dim, dim_size, _INDEX)
+                check_group_index(site, x, index, dim, dim_size, _INDEX)
 
     if not checked_by_torch(index):
         if not readable(x):
@@ -63,9 +63,9 @@ def _quantile(
         return call(self, x, index, ptr, dim_size, dim)
     low, high = values.extremes(index) if len(index) > 0 else (1, -1)
     if dim_size is not None and high >= dim_size:
-        entry = PATCH.entry(type(self).__name__)
+        site = PATCH.site(type(self).__name__)
         indices.warn_of_range(
-            entry, "index", index, index >= dim_size, dim_size, "groups", "adds rows to the result"
+            site, "index", index, index >= dim_size, dim_size, "groups", "adds rows to the result"
         )
     # The quantile of an empty group with no row before it is read from position -1.
     if low > 0 or (low == 0 and len(index) == 1):
@@ -86,11 +86,11 @@ def _after_a_first_group(
     dim: int,
     rest: dict[str, Any],
 ) -> Tensor:
-    """With stand-in rows in a group of their own, the others get what any empty group gets."""
-    rows = stand_in(x.narrow(dim, 0, 0), dim)
-    padded = torch.cat([rows, x], dim), torch.cat([index.new_zeros(STAND_IN_ROWS), index + 1])
+    """With dummy rows in a group of their own, the others get what any empty group gets."""
+    rows = dummy_rows(x.narrow(dim, 0, 0), dim)
+    padded = torch.cat([rows, x], dim), torch.cat([index.new_zeros(DUMMY_ROWS), index + 1])
     out = call(self, *padded, None, (count or 0) + 1, dim, **rest)
-    PATCH.entry(type(self).__name__).stepped_in()
+    PATCH.site(type(self).__name__).stepped_in()
     return out.narrow(dim % x.dim(), 1, count or 0)
 
 

@@ -20,7 +20,7 @@ from .._expect import expect
 from ._samples import are_alike, at, made_alike, name_of, repair_empty_edge_lists, stores_of
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("collate")
+_SITE = PATCH.site("collate")
 _EDGE_LISTS = ("edge_index", "edge_label_index")
 _GENERATED = {"ptr"}  # collation skips these
 _UNKNOWN = 2**62
@@ -47,12 +47,12 @@ def _collate(
         return call(cls, samples, increment, exclude_keys=exclude_keys, **rest)
     if not are_alike(samples, kinds):
         exclude_keys = list(exclude_keys or ())
-        samples = made_alike(_ENTRY, samples, _GENERATED | set(exclude_keys))
+        samples = made_alike(_SITE, samples, _GENERATED | set(exclude_keys))
     try:
         result = call(cls, samples, increment, exclude_keys=exclude_keys, **rest)
     except BAD_INPUT as error:
         samples = [copy.copy(sample) for sample in samples]
-        if not repair_empty_edge_lists(_ENTRY, samples, by_shape=True):
+        if not repair_empty_edge_lists(_SITE, samples, by_shape=True):
             explain(error, lambda: _check_shapes(samples))
             raise
         result = call(cls, samples, increment, exclude_keys=exclude_keys, **rest)
@@ -74,7 +74,7 @@ def _check_shapes(samples: list[Any]) -> None:
                 and edges.numel() > 0
             ):
                 indices.checked_edge_index(
-                    at(_ENTRY, position),
+                    at(_SITE, position),
                     edges.long(),
                     (None, None),
                     name=name_of(key, "edge_index"),
@@ -90,14 +90,14 @@ def _check_layout(samples: list[Any], batch: Any, slices: Any) -> None:
         ends = (slices if key is None else slices[key])["edge_index"]
         if edges.dim() not in (1, 2) or ends[-1] != edges.size(-1):
             continue
-        entry, name = at(_ENTRY, 0), name_of(key, "edge_index")
+        site, name = at(_SITE, 0), name_of(key, "edge_index")
         if edges.numel() == 0 and len(edges) <= 2:
             attributes["edge_index"] = indices.checked_edge_index(
-                entry, edges, (None, None), name=name
+                site, edges, (None, None), name=name
             )
             ends.zero_()
         elif edges.dim() == 2 < len(edges) and len(samples) > 1 and (ends.diff() == 2).all():
-            indices.report_transposed(entry, edges[:, :2], name)
+            indices.report_transposed(site, edges[:, :2], name)
 
 
 def _check_batch(samples: list[Any], batch: Any, slices: Any, shifts: Any) -> None:
@@ -179,7 +179,7 @@ def _check_reach(
             limit = None if limits[side, position] == _UNKNOWN else steps[side]
             bad = torch.zeros_like(edges, dtype=torch.bool)
             bad[row] = indices.outside(edges[row], limit)
-            fault = at(_ENTRY, position), name_of(key, name), edges, bad, limit, "nodes"
+            fault = at(_SITE, position), name_of(key, name), edges, bad, limit, "nodes"
             if bad.any() and by_nodes[side] and name == "edge_index":
                 indices.refuse_range(*fault)
             elif bad.any() and (limit is not None or starts[side, position] > 0):
@@ -199,7 +199,7 @@ def _undo_overflow(
         shifts = torch.tensor(starts[:, filled].tolist(), device=edges.device).split(1, 1)
         wide = torch.cat([ids.long() + shift for ids, shift in zip(given, shifts)], 1)
         if not torch.equal(wide, edges.long()):
-            _ENTRY.stepped_in()
+            _SITE.stepped_in()
             stores[key][name] = wide
 
 
@@ -209,7 +209,7 @@ def _pool(call: Callable[..., Tensor], x: Any, batch: Any, size: Any) -> Tensor:
         problem = (
             "is missing and the batch's last graph has no nodes, so the result has too few rows"
         )
-        PATCH.entry("global pooling").warn("size", problem, "Pass size=batch.num_graphs")
+        PATCH.site("global pooling").warn("size", problem, "Pass size=batch.num_graphs")
     return call(x, batch, size)
 
 

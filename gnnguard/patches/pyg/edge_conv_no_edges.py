@@ -13,7 +13,7 @@ from .. import _zero_rows
 from .._expect import expect
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("EdgeConv")
+_SITE = PATCH.site("EdgeConv")
 
 
 @PATCH.wraps("torch_geometric.nn:EdgeConv.message")
@@ -23,8 +23,8 @@ def _message(call: Callable[..., Tensor], self: Any, x_i: Tensor, x_j: Tensor) -
     if not readable(x_i) or x_i.size(dim) > 0:
         return call(self, x_i, x_j)
 
-    def on_stand_ins() -> Tensor:
-        messages = call(self, _zero_rows.stand_in(x_i, dim), _zero_rows.stand_in(x_j, dim))
+    def on_dummy_rows() -> Tensor:
+        messages = call(self, _zero_rows.dummy_rows(x_i, dim), _zero_rows.dummy_rows(x_j, dim))
         return _zero_rows.emptied(messages, [x_i, x_j], dim)
 
     def on_zero_rows() -> Tensor:
@@ -34,7 +34,7 @@ def _message(call: Callable[..., Tensor], self: Any, x_i: Tensor, x_j: Tensor) -
             return call(self, x_i, x_j)
 
     harmful = PATCH.holds("empty_launch", x_i.device.type)
-    return _zero_rows.run(_ENTRY, self, x_i.device, on_zero_rows, on_stand_ins, harmful)
+    return _zero_rows.run(_SITE, self, x_i.device, on_zero_rows, on_dummy_rows, harmful)
 
 
 @PATCH.wraps("torch_geometric.nn:EdgeConv.forward")
@@ -51,17 +51,17 @@ def _forward(call: Callable[..., Tensor], self: Any, x: Any, edge_index: Any) ->
     if PATCH.holds("spoils_state"):  # it reallocates the storage of an empty tensor
         edge_index = torch.empty(2, 0, dtype=edge_index.dtype, device=edge_index.device)
 
-    def on_stand_ins() -> Tensor:
+    def on_dummy_rows() -> Tensor:
         empty = [side.narrow(dim, 0, 0) for side in sides]
-        rows = tuple(_zero_rows.stand_in(side, dim) for side in empty)
-        edges = torch.arange(_zero_rows.STAND_IN_ROWS, device=edge_index.device).repeat(2, 1)
+        rows = tuple(_zero_rows.dummy_rows(side, dim) for side in empty)
+        edges = torch.arange(_zero_rows.DUMMY_ROWS, device=edge_index.device).repeat(2, 1)
         return _zero_rows.emptied(
             call(self, rows if len(rows) == 2 else rows[0], edges), empty, dim
         )
 
     if own_message:
         out = _zero_rows.run(
-            _ENTRY, self, edge_index.device, lambda: call(self, x, edge_index), on_stand_ins
+            _SITE, self, edge_index.device, lambda: call(self, x, edge_index), on_dummy_rows
         )
     else:
         out = call(self, x, edge_index)
@@ -75,7 +75,7 @@ def _forward(call: Callable[..., Tensor], self: Any, x: Any, edge_index: Any) ->
     if PATCH.holds("spoils_state") and torch.is_grad_enabled() and not out.requires_grad:
         out = out + _zero_rows.zero_link([*sides, *self.parameters()])
         if out.requires_grad:
-            _ENTRY.stepped_in()
+            _SITE.stepped_in()
     return out
 
 

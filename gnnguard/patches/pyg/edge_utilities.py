@@ -7,9 +7,9 @@ from typing import Any, Callable, Dict
 import torch
 from torch import Tensor
 
-from ...core.entry import Entry
 from ...core.errors import GuardError
 from ...core.patch import Patch
+from ...core.site import Site
 from ...guards import bounds, indices, memo, values
 from ...guards.failures import BAD_INPUT, checked_call, explain
 from ...guards.groups import is_sorted
@@ -21,31 +21,27 @@ from ._edge_order import in_order
 PATCH = Patch(__name__)
 Call = Callable[..., Any]
 Arguments = Dict[str, Any]
-Rule = Callable[[Entry, Call, Tensor, Arguments], Any]
+Rule = Callable[[Site, Call, Tensor, Arguments], Any]
 
 
-def _needs_no_bound(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+def _needs_no_bound(site: Site, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
     return call(edge_index=edge_index, **arguments)
 
 
-def _counts_ids(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+def _counts_ids(site: Site, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
     result = call(edge_index=edge_index, **arguments)
-    indices.warn_of_edge_range(entry, edge_index, _sizes(arguments), "is counted as a node")
+    indices.warn_of_edge_range(site, edge_index, _sizes(arguments), "is counted as a node")
     return result
 
 
-def _trusts_ids(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
-    indices.check_edge_range(entry, edge_index, _sizes(arguments))
-    if (
-        entry.name == "to_dense_adj"
-        and type(edge_index) is Tensor
-        and values.is_integer(edge_index)
-    ):
+def _trusts_ids(site: Site, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+    indices.check_edge_range(site, edge_index, _sizes(arguments))
+    if site.name == "to_dense_adj" and type(edge_index) is Tensor and values.is_integer(edge_index):
         edge_index = edge_index.long()  # it computes each cell's number in the ids' type
     return call(edge_index=edge_index, **arguments)
 
 
-def _scatters(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+def _scatters(site: Site, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
     """torch checks these ids itself on the CPU. Self-loops may be dropped before."""
     sizes = _sizes(arguments)
 
@@ -54,33 +50,33 @@ def _scatters(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments
 
     def fatal() -> Tensor:
         bad = indices.past_either_end(edge_index, sizes) & links()
-        if entry.name == "get_laplacian" and arguments["normalization"] != "sym":
+        if site.name == "get_laplacian" and arguments["normalization"] != "sym":
             bad[1] = False  # the targets are only copied
         return bad
 
     if not on_cpu(edge_index):
-        indices.check_edge_range(entry, edge_index, sizes, matters=fatal)
+        indices.check_edge_range(site, edge_index, sizes, matters=fatal)
     result = call(edge_index=edge_index, **arguments)
-    indices.warn_of_edge_range(entry, edge_index, sizes, "stays in the result", matters=links)
+    indices.warn_of_edge_range(site, edge_index, sizes, "stays in the result", matters=links)
     if readable(arguments.get("edge_weight")):
-        _check_degrees(entry, arguments["edge_weight"], result)
+        _check_degrees(site, arguments["edge_weight"], result)
     return result
 
 
-def _indexes(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+def _indexes(site: Site, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
     sizes = (None, None) if on_cpu(edge_index) else _sizes(arguments)
     if not on_cpu(edge_index):
-        selects = entry.name == "k_hop_subgraph"  # index_select takes no negative id
+        selects = site.name == "k_hop_subgraph"  # index_select takes no negative id
         fatal = None if selects else lambda: indices.past_either_end(edge_index, sizes)
-        indices.check_edge_range(entry, edge_index, sizes, matters=fatal)
-        _check_subset(entry, arguments)
+        indices.check_edge_range(site, edge_index, sizes, matters=fatal)
+        _check_subset(site, arguments)
     result = call(edge_index=edge_index, **arguments)
-    indices.warn_of_edge_range(entry, edge_index, sizes, indices.FROM_THE_END)
+    indices.warn_of_edge_range(site, edge_index, sizes, indices.FROM_THE_END)
     return result
 
 
-def _indexes_by_loops(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
-    if entry.name != "get_self_loop_attr" and arguments["edge_attr"] is None:
+def _indexes_by_loops(site: Site, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+    if site.name != "get_self_loop_attr" and arguments["edge_attr"] is None:
         return call(edge_index=edge_index, **arguments)
     sizes = (None, None) if on_cpu(edge_index) else _sizes(arguments)
 
@@ -89,24 +85,24 @@ def _indexes_by_loops(entry: Entry, call: Call, edge_index: Tensor, arguments: A
 
     if not on_cpu(edge_index):
         indices.check_edge_range(
-            entry,
+            site,
             edge_index,
             sizes,
             matters=lambda: indices.past_either_end(edge_index, sizes) & loops(),
         )
     result = call(edge_index=edge_index, **arguments)
-    indices.warn_of_edge_range(entry, edge_index, sizes, indices.FROM_THE_END, matters=loops)
+    indices.warn_of_edge_range(site, edge_index, sizes, indices.FROM_THE_END, matters=loops)
     return result
 
 
-def _orders(entry: Entry, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
+def _orders(site: Site, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
     given, edges = arguments["edge_attr"], edge_index.size(1)
     permuted = isinstance(given, Tensor) and given.dim() > 0 and not arguments.get("is_sorted")
     if permuted and len(given) < edges:
-        _check_lengths(entry, edge_index, arguments)
-    result = in_order(entry, call, edge_index, arguments)
+        _check_lengths(site, edge_index, arguments)
+    result = in_order(site, call, edge_index, arguments)
     if permuted and len(given) > edges:
-        entry.warn(
+        site.warn(
             "edge_attr",
             f"has {len(given)} rows for {edges} edges, so it is cut short",
             "Give one row per edge",
@@ -152,21 +148,21 @@ def _pass_bounds_on(given: Tensor, derived: Any, count: Any) -> None:
 
 
 def _guarded(name: str, rule: Rule) -> Call:
-    entry = PATCH.entry(name)
+    site = PATCH.site(name)
 
     def guarded(call: Call, edge_index: Any, **rest: Any) -> Any:
         if not readable(edge_index):
             return call(edge_index=edge_index, **rest)
         has_edges = indices.is_edge_list(edge_index)
         try:
-            result = (rule if has_edges else _needs_no_bound)(entry, call, edge_index, rest)
+            result = (rule if has_edges else _needs_no_bound)(site, call, edge_index, rest)
         except BAD_INPUT as error:
             if isinstance(error, GuardError) or not indices.is_sloppy_empty(edge_index):
-                explain(error, lambda: _check_everything(entry, edge_index, rest))
+                explain(error, lambda: _check_everything(site, edge_index, rest))
                 raise
-            return call(edge_index=checked_edge_index(entry, edge_index, (None, None)), **rest)
+            return call(edge_index=checked_edge_index(site, edge_index, (None, None)), **rest)
         if has_edges and edge_index.size(1) == 2 < edge_index.size(0):
-            indices.report_transposed(entry, edge_index)
+            indices.report_transposed(site, edge_index)
         if has_edges and name in _CHANGE_LOOPS and not on_cpu(edge_index):
             _pass_bounds_on(edge_index, result[0], rest.get("num_nodes"))
         return result
@@ -201,17 +197,17 @@ def _sizes(arguments: Arguments) -> Sizes:
     return rows, columns
 
 
-def _check_everything(entry: Entry, edge_index: Tensor, arguments: Arguments) -> None:
+def _check_everything(site: Site, edge_index: Tensor, arguments: Arguments) -> None:
     if edge_index.numel() > 0:
         whole = indices.is_edge_list(edge_index) and values.is_whole(edge_index)
         if whole and edge_index.size(1) != 2:
-            indices.check_edge_range(entry, edge_index, _sizes(arguments))
-        checked_edge_index(entry, edge_index, _sizes(arguments))
-    _check_subset(entry, arguments)
-    _check_lengths(entry, edge_index, arguments)
+            indices.check_edge_range(site, edge_index, _sizes(arguments))
+        checked_edge_index(site, edge_index, _sizes(arguments))
+    _check_subset(site, arguments)
+    _check_lengths(site, edge_index, arguments)
 
 
-def _check_subset(entry: Entry, arguments: Arguments) -> None:
+def _check_subset(site: Site, arguments: Arguments) -> None:
     count = _sizes(arguments)[0]
     for key in ("subset", "node_idx"):
         nodes: Any = arguments.get(key)
@@ -219,18 +215,18 @@ def _check_subset(entry: Entry, arguments: Arguments) -> None:
         if listed and count is not None and not indices.in_range(nodes, (count,)):
             beyond = (nodes >= count) | (nodes < -count)
             if beyond.any():
-                indices.refuse_range(entry, key, nodes, beyond, count, "nodes")
+                indices.refuse_range(site, key, nodes, beyond, count, "nodes")
 
 
-def _check_lengths(entry: Entry, edge_index: Tensor, arguments: Arguments) -> None:
+def _check_lengths(site: Site, edge_index: Tensor, arguments: Arguments) -> None:
     for key in ("edge_attr", "edge_weight"):
         given = arguments.get(key)
         if isinstance(given, Tensor) and given.dim() > 0 and len(given) != edge_index.size(-1):
             problem = f"{key} has {len(given)} rows and edge_index has {edge_index.size(-1)} edges"
-            entry.refuse(problem, "Give one row per edge", out_of_range=True)
+            site.refuse(problem, "Give one row per edge", kind="out of range", value=len(given))
 
 
-def _check_degrees(entry: Entry, weights: Tensor, result: Any) -> None:
+def _check_degrees(site: Site, weights: Tensor, result: Any) -> None:
     """Weights that are NaN already pass: a gradient scaler expects to see and skip such steps."""
     if weights.requires_grad and not worth_a_look(weights):  # learned ones are new in every step
         return
@@ -239,26 +235,33 @@ def _check_degrees(entry: Entry, weights: Tensor, result: Any) -> None:
     ):
         return
     if result[1].isnan().any() and weights.isfinite().all():
-        entry.refuse(
+        site.refuse(
             f"{values.first('edge_weight', weights, weights < 0)}, and a node's weights add up to "
             "less than 0, whose square root is NaN",
             "Make the weights non-negative, or turn the normalisation off",
+            kind="bad value",
+            value=values.first_value(weights, weights < 0),
         )
 
 
 @PATCH.wraps("torch_geometric.utils.sparse:index2ptr")
 def _compress(call: Callable[..., Tensor], index: Tensor, size: Any) -> Tensor:
     if readable(index) and index.dim() == 1 and len(index) > 0 and values.is_integer(index):
-        entry, count = PATCH.entry("index2ptr"), None if size is None else int(size)
+        site, count = PATCH.site("index2ptr"), None if size is None else int(size)
         if not indices.in_range(index, (count,)):
             if count is None or not indices.in_range(index, (count + 1,)):
-                check_ids(entry, "index", index, count, "groups")
+                check_ids(site, "index", index, count, "groups")
             beyond = indices.outside(index, count)
-            indices.warn_of_range(entry, "index", index, beyond, count, "groups", "is left out")
+            indices.warn_of_range(site, "index", index, beyond, count, "groups", "is left out")
         if not is_sorted(index):
             drops = torch.cat([index[:1] < index[:1], index[1:] < index[:-1]])
             problem = f"index is not sorted: {values.first('index', index, drops)}"
-            entry.refuse(problem, "Sort it; for a loader's edge_index, pass is_sorted=False")
+            site.refuse(
+                problem,
+                "Sort it; for a loader's edge_index, pass is_sorted=False",
+                kind="not sorted",
+                value=values.first_value(index, drops),
+            )
     return call(index, size)
 
 
@@ -268,7 +271,7 @@ def _expand(call: Callable[..., Tensor], ptr: Tensor, **rest: Any) -> Tensor:
         return call(ptr, **rest)
     return checked_call(
         ptr,
-        lambda: check_pointers(PATCH.entry("ptr2index"), "ptr", ptr, 2**62),
+        lambda: check_pointers(PATCH.site("ptr2index"), "ptr", ptr, 2**62),
         lambda: call(ptr, **rest),
     )
 
@@ -277,7 +280,7 @@ def _expand(call: Callable[..., Tensor], ptr: Tensor, **rest: Any) -> Tensor:
 def _for_sampling(call: Callable[..., Any], data: Any, **rest: Any) -> Any:
     edge_index: Any = getattr(data, "edge_index", None)
     if readable(edge_index) and not hasattr(data, "adj") and not hasattr(data, "adj_t"):
-        checked_edge_index(PATCH.entry("NeighborLoader"), edge_index, data.size())
+        checked_edge_index(PATCH.site("NeighborLoader"), edge_index, data.size())
     return call(data, **rest)
 
 

@@ -46,7 +46,7 @@ def _norm(call: Callable[..., Tensor], self: Any, x: Any, **rest: Any) -> Tensor
         if not tracks:
             with contextlib.suppress(*BAD_INPUT):
                 return call(self, x, **rest)
-        PATCH.entry(type(self).__name__).stepped_in()
+        PATCH.site(type(self).__name__).stepped_in()
         return x + zero_link(self.parameters())
     if tracks and readable(rest.get("batch")):
         # Graphs without nodes would enter the running statistics as zeros.
@@ -58,7 +58,7 @@ def _norm(call: Callable[..., Tensor], self: Any, x: Any, **rest: Any) -> Tensor
 @PATCH.wraps("torch_geometric.nn:global_max_pool", "torch_geometric.nn:global_mean_pool")
 def _pool(call: Callable[..., Tensor], x: Any, batch: Any, **rest: Any) -> Tensor:
     if batch is None and readable(x) and x.dim() > 0 and x.size(-min(x.dim(), 2)) == 0:
-        PATCH.entry("global pooling").stepped_in()
+        PATCH.site("global pooling").stepped_in()
         return x.sum(-min(x.dim(), 2), keepdim=x.dim() <= 2)  # zeros, as for any empty graph
     return call(x, batch, **rest)
 
@@ -77,7 +77,7 @@ def _edge_transform(call: Callable[..., Any], self: Any, data: Any) -> Any:
         self.max = 1.0
     else:
         return call(self, data)
-    PATCH.entry(type(self).__name__).stepped_in()
+    PATCH.site(type(self).__name__).stepped_in()
     return call(self, data)
 
 
@@ -92,7 +92,7 @@ def _divides_by_zero(transform: Any, pos: Any, edges: Tensor) -> bool:
 def _scale(call: Callable[..., Any], self: Any, data: Any) -> Any:
     pos = getattr(data, "pos", None)
     if isinstance(pos, Tensor) and readable(pos) and pos.dim() == 2 and (pos == pos[:1]).all():
-        PATCH.entry("NormalizeScale").stepped_in()
+        PATCH.site("NormalizeScale").stepped_in()
         data.pos = torch.zeros_like(pos)  # no extent to scale by
         return data
     return call(self, data)

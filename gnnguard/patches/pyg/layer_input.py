@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 from torch_geometric import nn
 
-from ...core.entry import Entry
 from ...core.errors import GuardWarning
 from ...core.ledger import Ledger
 from ...core.patch import Patch, upstream_function
+from ...core.site import Site
 from ...guards import indices, values
 from ...guards.failures import BAD_INPUT, explain
 from ...guards.indices import Sizes
@@ -84,7 +84,7 @@ def _forward(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
             effect = "is of no relation of the layer"
             types = arguments["edge_type"]
             indices.warn_of_range(
-                _entry(self), "edge_type", types, unknown, self.num_relations, "relations", effect
+                _site(self), "edge_type", types, unknown, self.num_relations, "relations", effect
             )
     return out
 
@@ -101,12 +101,12 @@ def _pool(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
             and indices.is_edge_list(edges)
             and not indices.edges_in_range(edges, sizes)
         ):
-            indices.warn_of_edge_range(_entry(self), edges, (None, None), indices.FROM_THE_END)
+            indices.warn_of_edge_range(_site(self), edges, (None, None), indices.FROM_THE_END)
     return out
 
 
-def _entry(layer: Any) -> Entry:
-    return PATCH.entry(type(layer).__name__)
+def _site(layer: Any) -> Site:
+    return PATCH.site(type(layer).__name__)
 
 
 def _is_ordinary(layer: Any, edges: Any) -> bool:
@@ -146,13 +146,13 @@ def _is_generated(function: Any) -> bool:
 
 def _prepare(layer: Any, arguments: dict[str, Any]) -> None:
     """Repair the edge lists in `arguments`, and check the ids that torch would not."""
-    entry = _entry(layer)
+    site = _site(layer)
     for name, edges, sizes, device in _edge_lists(layer, arguments):
         if indices.is_sloppy_empty(edges) and name in arguments:
-            arguments[name] = indices.checked_edge_index(entry, edges, sizes, name=name)
+            arguments[name] = indices.checked_edge_index(site, edges, sizes, name=name)
         elif edges.device != device:
             if "meta" in (edges.device.type, device.type):  # torch lets that pass
-                indices.checked_edge_index(entry, edges, sizes, device, name)
+                indices.checked_edge_index(site, edges, sizes, device, name)
         elif readable(edges) and values.is_integer(edges) and edges.dim() == 2:
             if type(edges) is not Tensor or device.type != "cpu" or _trusts_ids(type(layer)):
                 _check_ahead(layer, arguments, name, edges, sizes)
@@ -160,15 +160,15 @@ def _prepare(layer: Any, arguments: dict[str, Any]) -> None:
             if too_narrow and type(edges) is Tensor and name in arguments:
                 arguments[name] = edges.long()
         elif PATCH.holds("cpu_trusts_ids"):
-            indices.checked_edge_index(entry, edges, sizes, device, name)
+            indices.checked_edge_index(site, edges, sizes, device, name)
 
 
 def _check_ahead(
     layer: Any, arguments: dict[str, Any], name: str, edges: Tensor, sizes: Sizes
 ) -> None:
-    entry, unknown = _entry(layer), _unknown_relations(layer, arguments)
+    site, unknown = _site(layer), _unknown_relations(layer, arguments)
     if len(edges) != 2:
-        indices.checked_edge_index(entry, edges, sizes, name=name)
+        indices.checked_edge_index(site, edges, sizes, name=name)
     if unknown is not None and not _skips_relations(layer):
         _check_relations(layer, arguments)
 
@@ -182,7 +182,7 @@ def _check_ahead(
         )
         return kept if unknown is None or unknown.shape != kept.shape else kept & ~unknown
 
-    indices.check_edge_range(entry, edges, sizes, name, used)
+    indices.check_edge_range(site, edges, sizes, name, used)
 
 
 def _skips_relations(layer: Any) -> bool:
@@ -206,16 +206,16 @@ def _unknown_relations(layer: Any, arguments: dict[str, Any]) -> Tensor | None:
 def _check_relations(layer: Any, arguments: dict[str, Any]) -> None:
     if _unknown_relations(layer, arguments) is not None:
         indices.check_ids(
-            _entry(layer), "edge_type", arguments["edge_type"], layer.num_relations, "relations"
+            _site(layer), "edge_type", arguments["edge_type"], layer.num_relations, "relations"
         )
 
 
 def _check_everything(layer: Any, arguments: dict[str, Any]) -> None:
     for name, edges, sizes, device in _edge_lists(layer, arguments):
         if not indices.is_sloppy_empty(edges):
-            indices.checked_edge_index(_entry(layer), edges, sizes, device, name)
+            indices.checked_edge_index(_site(layer), edges, sizes, device, name)
     _check_relations(layer, arguments)
-    _check_lengths(_entry(layer), arguments)
+    _check_lengths(_site(layer), arguments)
 
 
 def _edge_lists(layer: Any, arguments: dict[str, Any]) -> Iterator[_EdgeList]:
@@ -257,14 +257,16 @@ def _sizes(layer: Any, pairs: list[Any], size: Any) -> Sizes:
     return max(known[0], default=None), max(known[1], default=None)
 
 
-def _check_lengths(entry: Entry, arguments: dict[str, Any]) -> None:
+def _check_lengths(site: Site, arguments: dict[str, Any]) -> None:
     edges = arguments.get("edge_index")
     if isinstance(edges, Tensor) and edges.layout == torch.strided and edges.dim() == 2:
         for name in _PER_EDGE:
             given = arguments.get(name)
             if isinstance(given, Tensor) and given.dim() > 0 and len(given) != edges.size(1):
                 problem = f"{name} has {len(given)} rows and edge_index has {edges.size(1)} edges"
-                entry.refuse(problem, "Give one row per edge")
+                site.refuse(
+                    problem, "Give one row per edge", kind="lengths disagree", value=len(given)
+                )
 
 
 def reproduce() -> None:

@@ -17,7 +17,7 @@ from .._expect import expect_refusal
 from ._link_split import TARGET, sides_of, split_stores
 
 PATCH = Patch(__name__)
-_SPLIT, _NEGATIVES = PATCH.entry("RandomLinkSplit"), PATCH.entry("negative_sampling")
+_SPLIT, _NEGATIVES = PATCH.site("RandomLinkSplit"), PATCH.site("negative_sampling")
 
 
 @PATCH.wraps(TARGET, optional=True)

@@ -20,7 +20,7 @@ from .._expect import expect
 from ._link_split import TARGET, split_stores, wrap_randperm
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("RandomLinkSplit")
+_SITE = PATCH.site("RandomLinkSplit")
 _thread = threading.local()
 
 
@@ -57,7 +57,7 @@ def _randperm(call: Callable[..., Tensor], n: int, device: Any = "cpu") -> Tenso
     mask = _thread.masks.pop(0) if getattr(_thread, "masks", None) else None
     if mask is None or bool(mask[shuffled[mask]].all()):
         return shuffled
-    _ENTRY.stepped_in()
+    _SITE.stepped_in()
     return torch.arange(n, device=device).masked_scatter(mask, shuffled[mask[shuffled]])
 
 

@@ -19,7 +19,7 @@ from .._point_ops import keeps_upstream
 from ._link_split import TARGET, split_stores
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("RandomLinkSplit")
+_SITE = PATCH.site("RandomLinkSplit")
 
 
 @PATCH.wraps(TARGET)
@@ -54,7 +54,7 @@ def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
             return negative_sampling(edges, size, num_neg_samples=num_neg_samples, **options)
         pairs = Pairs(size, size, False, True)  # unordered from the start: nothing to separate
         taken = pairs.keys(edges)[edges[0] <= edges[1]]
-        return pairs.edges(sample_pairs(_ENTRY, pairs, taken, num_neg_samples))
+        return pairs.edges(sample_pairs(_SITE, pairs, taken, num_neg_samples))
 
     replaced = {"torch": View(seen, randperm=randperm), "negative_sampling": negatives}
     splits = with_globals(call, **replaced)(self, data)
@@ -102,7 +102,7 @@ def _with_low_to_high(pairs: Pairs, edges: Tensor) -> Tensor:
         return edges
     turned = falling & torch.isin(keys, lone)
     example = tuple(edges[:, turned][:, 0].tolist())
-    _ENTRY.repair(
+    _SITE.repair(
         "edge_index",
         f"has the edge {example} without its reverse, though is_undirected is set",
         "Apply to_undirected first",
@@ -124,7 +124,7 @@ def _with_copies_together(transform: Any, shuffled: Tensor, keys: Tensor | None)
     split = torch.searchsorted(ends, firsts, right=True)
     if torch.equal(split, torch.searchsorted(ends, places, right=True)):
         return shuffled
-    _ENTRY.stepped_in()
+    _SITE.stepped_in()
 
     # Each edge's copies go to the random place of the one that is stored first.
     anchors = torch.empty_like(places).scatter_(0, shuffled, places)[first_seen(keys)]
@@ -170,8 +170,8 @@ def _separate_negatives(transform: Any, whole: Any, parts: list[Any]) -> None:
     suspects = suspects[~torch.isin(directed.keys(every[:, suspects]), directed.keys(real))]
     if len(suspects) == 0:
         return
-    _ENTRY.stepped_in()
-    fresh = sample_pairs(_ENTRY, pairs, keys, len(suspects), aside=True)
+    _SITE.stepped_in()
+    fresh = sample_pairs(_SITE, pairs, keys, len(suspects), aside=True)
     every[:, suspects[: len(fresh)]] = pairs.edges(fresh).to(every.dtype)
     kept = torch.ones_like(clashes)
     kept[suspects[len(fresh) :]] = False  # no unused pair is left for these

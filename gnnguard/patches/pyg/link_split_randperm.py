@@ -13,7 +13,7 @@ from .._expect import expect
 from ._link_split import wrap_randperm
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("RandomLinkSplit")
+_SITE = PATCH.site("RandomLinkSplit")
 # torch shuffles shorter ranges on the CPU by itself, so those keep their seeded result.
 FIRST_BROKEN_LENGTH = 30_000
 
@@ -27,7 +27,7 @@ def _randperm(call: Callable[..., Tensor], n: int, device: Any = "cpu") -> Tenso
     if n < FIRST_BROKEN_LENGTH or not PATCH.holds("when", torch.device(device).type):
         return call(n, device=device)
     # Checking the broken call's output would not do: it can also spoil later ops.
-    _ENTRY.stepped_in()
+    _SITE.stepped_in()
     return torch.randperm(n, device="cpu").to(device)
 
 

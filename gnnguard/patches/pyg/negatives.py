@@ -26,7 +26,7 @@ from ._batches import by_graph
 from ._link_split import sides_of
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("negative_sampling")
+_SITE = PATCH.site("negative_sampling")
 _UTILS = "torch_geometric.utils"
 _MINUTES_OF_REDRAWS = 10**9  # in edges looked at
 
@@ -49,11 +49,16 @@ def _negatives(
     wanted = edges.size(1) if num_neg_samples is None else num_neg_samples
     wanted = int(wanted * edges.size(1) if isinstance(wanted, float) else wanted)
     if wanted < 0:
-        _ENTRY.refuse(f"num_neg_samples is {num_neg_samples}", "Ask for 0 or more")
+        _SITE.refuse(
+            f"num_neg_samples is {num_neg_samples}",
+            "Ask for 0 or more",
+            kind="bad value",
+            value=num_neg_samples,
+        )
     count = wanted // (1 + pairs.undirected)
     if count == 0:
         return edges.new_empty(2, 0)
-    check_count(_ENTRY, pairs, count, edges.device)
+    check_count(_SITE, pairs, count, edges.device)
 
     def real_keys() -> Tensor:
         inside = ~indices.edges_outside(edges, (rows, columns)).any(0)
@@ -76,11 +81,11 @@ def _negatives(
     )
     kept = drawn[new_keys(real, drawn)]
     more = sample_pairs(
-        _ENTRY, pairs, torch.cat([real, kept]), count - len(kept), aside=theirs is not None
+        _SITE, pairs, torch.cat([real, kept]), count - len(kept), aside=theirs is not None
     )
     if theirs is not None and len(kept) == len(drawn) and len(more) == 0:
         return theirs
-    _ENTRY.stepped_in()
+    _SITE.stepped_in()
     found = pairs.edges(torch.cat([kept, more]))
     return torch.cat([found, found.flip(0)], 1) if pairs.undirected else found
 
@@ -108,7 +113,7 @@ def _batched(call: Callable[..., Tensor], edge_index: Any, batch: Any, **rest: A
         return call(edge_index, batch, **rest)
     given = list(batch) if isinstance(batch, (tuple, list)) else [batch]
     edges, batch, _ = by_graph(
-        PATCH.entry("batched_negative_sampling"), edge_index, batch, None, True
+        PATCH.site("batched_negative_sampling"), edge_index, batch, None, True
     )
     parts = [call(edges.long(), batch, **rest)] if edges.numel() > 0 else [edges.long()]
 
@@ -131,20 +136,20 @@ def _structured(
 ) -> Any:
     if not readable(edge_index):
         return call(edge_index, num_nodes, contains_neg_self_loops)
-    entry = PATCH.entry("structured_negative_sampling")
+    site = PATCH.site("structured_negative_sampling")
     if not _is_plain(edge_index):
-        edge_index = indices.checked_edge_index(entry, edge_index, (None, None))
+        edge_index = indices.checked_edge_index(site, edge_index, (None, None))
     edges = edge_index.long()  # its keys would overflow a narrower type
     count = _node_count(edges, num_nodes)
     # Sources are only compared, so they may be of another kind than the `count` candidates.
-    indices.warn_of_edge_range(entry, edges, (None, count), "bars another node's candidate")
+    indices.warn_of_edge_range(site, edges, (None, count), "bars another node's candidate")
     if edges.numel() == 0:
         negatives = edges[1].clone()
     elif count < 1 or (keeps_upstream() and _ends_soon(edges, count, contains_neg_self_loops)):
         negatives = call(edges, count, contains_neg_self_loops)[2]
     else:
-        negatives = sample_per_edge(entry, edges, count, contains_neg_self_loops)
-        entry.stepped_in()
+        negatives = sample_per_edge(site, edges, count, contains_neg_self_loops)
+        site.stepped_in()
     return edge_index[0], edge_index[1], negatives
 
 

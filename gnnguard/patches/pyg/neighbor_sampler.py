@@ -17,7 +17,7 @@ from .._point_ops import keeps_upstream
 from ._sampler_ops import PygLib, TorchSparse
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("NeighborLoader")
+_SITE = PATCH.site("NeighborLoader")
 _FLAGS = ("PYG_LIB", "TORCH_SPARSE", "EDGE_TIME_NEIGHBOR_SAMPLE", "WEIGHTED_NEIGHBOR_SAMPLE")
 # Only the sampler may believe this: other code would call ops that do not exist.
 _FULLY_EQUIPPED = View(
@@ -37,8 +37,8 @@ def _sample(call: Callable[..., Any], self: Any, seed: Any, seed_time: Any, **re
     if keeps_upstream(_upstream_can(self, seed)):
         _warn_of_weights(self)  # gnnguard's sampler refuses them, but only on the edges it reaches
         return call(self, seed, seed_time, **rest)
-    _ENTRY.stepped_in()
-    ops = View(torch.ops, pyg=PygLib(_ENTRY), torch_sparse=TorchSparse(_ENTRY, self.edge_weight))
+    _SITE.stepped_in()
+    ops = View(torch.ops, pyg=PygLib(_SITE), torch_sparse=TorchSparse(_SITE, self.edge_weight))
     own = with_globals(call, torch_geometric=_FULLY_EQUIPPED, torch=View(torch, ops=ops))
     return own(self, seed, seed_time, **rest)
 
@@ -68,7 +68,7 @@ def _check(sampler: Any, seed: Any) -> None:
     counts = _by_type(sampler.num_nodes)
     for node_type, ids in _by_type(seed).items():
         name = "input_nodes" if node_type is None else f"input_nodes of type {node_type!r}"
-        check_ids(_ENTRY, f"this batch's {name}", ids, counts.get(node_type))
+        check_ids(_SITE, f"this batch's {name}", ids, counts.get(node_type))
     if isinstance(seed, dict):
         parts = [
             (key, sampler.to_edge_type[key][0], sampler.colptr_dict[key], row)
@@ -81,23 +81,26 @@ def _check(sampler: Any, seed: Any) -> None:
         "time_attr": getattr(sampler, "edge_time", None),
     }
     for key, source, colptr, row in parts:
-        check_csr(_ENTRY, colptr, row, counts.get(source), "edge_index")
+        check_csr(_SITE, colptr, row, counts.get(source), "edge_index")
         for name, given in per_edge.items():
             rows = _by_type(given).get(key)
             if rows is not None and len(rows) < len(row):
-                _ENTRY.refuse(
-                    f"{name} has {len(rows)} values for {len(row)} edges", "Give one per edge"
+                _SITE.refuse(
+                    f"{name} has {len(rows)} values for {len(row)} edges",
+                    "Give one per edge",
+                    kind="lengths disagree",
+                    value=len(rows),
                 )
         times = _by_type(sampler.node_time).get(source)
         if times is not None and len(times) != counts.get(source):
-            check_csr(_ENTRY, colptr, row, len(times), "time_attr is too short: edge_index")
+            check_csr(_SITE, colptr, row, len(times), "time_attr is too short: edge_index")
 
 
 def _warn_of_weights(sampler: Any) -> None:
     for weights in _by_type(sampler.edge_weight).values():
         if not all_usable(weights):
             problem = f"is no probability: {values.first('weight_attr', weights, ~(weights >= 0))}"
-            _ENTRY.warn("weight_attr", problem, "Give an edge the weight 0 to exclude it")
+            _SITE.warn("weight_attr", problem, "Give an edge the weight 0 to exclude it")
 
 
 def reproduce() -> None:

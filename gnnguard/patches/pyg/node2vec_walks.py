@@ -16,7 +16,7 @@ from .._expect import expect
 from .._point_ops import is_biased_wrongly, keeps_upstream
 
 PATCH = Patch(__name__)
-_ENTRY = PATCH.entry("Node2Vec")
+_SITE = PATCH.site("Node2Vec")
 
 
 @PATCH.wraps("torch_geometric.nn:Node2Vec.pos_sample")
@@ -25,15 +25,15 @@ def _walks(call: Callable[..., Tensor], self: Any, batch: Tensor) -> Tensor:
     provided = walk is _pointer_ops.random_walk or walk is _pointer_ops.random_walk_with_edges
     if not readable(batch) or not (provided or type(walk).__module__.startswith("torch.")):
         return call(self, batch)
-    check_csr(_ENTRY, self.rowptr, self.col, self.num_nodes)
-    _walk.check_walks(_ENTRY, batch.reshape(-1), self.num_nodes, self.walk_length, self.p, self.q)
+    check_csr(_SITE, self.rowptr, self.col, self.num_nodes)
+    _walk.check_walks(_SITE, batch.reshape(-1), self.num_nodes, self.walk_length, self.p, self.q)
     # pyg-lib's walks are uniform only.
     from_cluster = "torch_cluster" in str(getattr(walk, "_qualified_op_name", ""))
     biases = self.p, self.q
     right = not is_biased_wrongly(*biases, batch.is_cuda) if from_cluster else biases == (1, 1)
     if keeps_upstream() and right and self.walk_length > 0:
         return call(self, batch)
-    _ENTRY.stepped_in()
+    _SITE.stepped_in()
     return call(View(self, random_walk_fn=_pointer_ops.random_walk), batch)
 
 

@@ -31,7 +31,7 @@ def _scatter_rows(
 
     def check() -> None:
         if index.dim() == 1:
-            check_group_index(PATCH.entry("scatter"), src, index, dim, dim_size)
+            check_group_index(PATCH.site("scatter"), src, index, dim, dim_size)
 
     def run() -> Tensor:
         if reduce in _EXTREMES and _shares_gradient_with_zero(src, index, dim):
@@ -62,19 +62,19 @@ def _shares_gradient_with_zero(src: Any, index: Tensor, dim: int) -> bool:
 def _segment_rows(call: Callable[..., Tensor], src: Any, ptr: Any, reduce: str) -> Tensor:
     if not readable(src) or not readable(ptr):
         return call(src, ptr, reduce)
-    entry = PATCH.entry("segment")
-    check_group_pointers(entry, "ptr", ptr, src)
+    site = PATCH.site("segment")
+    check_group_pointers(site, "ptr", ptr, src)
     if torch_geometric.typing.WITH_TORCH_SCATTER or ptr.dim() > 1:
         return call(src, ptr, reduce)
     name = reduce[-3:] if reduce in _EXTREMES else reduce
     if not src.is_floating_point():  # torch's kernel takes no other type
-        entry.stepped_in()
+        site.stepped_in()
         return _segment.segment_csr(src, ptr, None, name)
     out = call(src, ptr, reduce)
     # PyG turns each infinity into 0. That is meant for groups that are empty or wholly masked.
     winner = float("inf" if name == "max" else "-inf")
     if reduce in _EXTREMES and worth_a_look(src) and (src == winner).any():
-        entry.stepped_in()
+        site.stepped_in()
         exact = _segment.segment_csr(src, ptr, None, name)
         return torch.where(exact == winner, exact, out)
     return out
@@ -85,7 +85,7 @@ def _softmax(
     call: Callable[..., Tensor], src: Any, index: Any, ptr: Any, num_nodes: Any, dim: int
 ) -> Tensor:
     if readable(ptr) and (index is None or ptr.dim() == 1):
-        check_group_pointers(PATCH.entry("softmax"), "ptr", ptr, src, dim)
+        check_group_pointers(PATCH.site("softmax"), "ptr", ptr, src, dim)
     return call(src, index, ptr, num_nodes, dim)
 
 
@@ -95,7 +95,7 @@ def _degree(call: Callable[..., Tensor], index: Any, num_nodes: Any, **rest: Any
         return call(index, num_nodes, **rest)
     return checked_call(
         index,
-        lambda: check_ids(PATCH.entry("degree"), "index", index, num_nodes),
+        lambda: check_ids(PATCH.site("degree"), "index", index, num_nodes),
         lambda: call(index, num_nodes, **rest),
     )
 
@@ -105,7 +105,7 @@ def _lift(call: Callable[..., Tensor], self: Any, src: Any, index: Any) -> Tenso
     """For users' own layers. The CPU has upstream's message, but a GPU would lose its context."""
     if index.is_cuda and readable(index):
         check_ids(
-            PATCH.entry(type(self).__name__), "a row of edge_index", index, src.size(self.node_dim)
+            PATCH.site(type(self).__name__), "a row of edge_index", index, src.size(self.node_dim)
         )
     return call(self, src, index)
 
@@ -114,7 +114,7 @@ def reproduce() -> None:
     from torch_geometric.utils import scatter, segment
 
     src = torch.tensor([0.0, -1.0], requires_grad=True)
-    (slope,) = torch.autograd.grad(scatter(src, torch.tensor([0, 0]), reduce="max").sum(), src)
-    expect(slope.tolist() == [1, 0], f"the gradient of a maximum of 0 is {slope.tolist()}")
+    (grad,) = torch.autograd.grad(scatter(src, torch.tensor([0, 0]), reduce="max").sum(), src)
+    expect(grad.tolist() == [1, 0], f"the gradient of a maximum of 0 is {grad.tolist()}")
     found = segment(torch.tensor([1.0, float("inf")]), torch.tensor([0, 2]), "max").item()
     expect(found == float("inf"), f"the maximum of 1 and inf is {found}")

@@ -48,7 +48,7 @@ def _install(ledger: Ledger) -> None:
     for module in ("typing", "nn.models.node2vec"):
         put(module, "WITH_TORCH_CLUSTER", True)
     put("typing", "WITH_TORCH_CLUSTER_BATCH_SIZE", True)
-    PATCH.entry("import torch_geometric").stepped_in()
+    PATCH.site("import torch_geometric").stepped_in()
 
 
 def reproduce() -> None:

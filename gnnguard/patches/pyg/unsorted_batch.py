@@ -27,22 +27,22 @@ def _to_dense(
 
     if not readable(batch):
         return run()
-    entry = PATCH.entry("to_dense_batch")
-    order = sorting_order(entry, batch, x, batch_size)
+    site = PATCH.site("to_dense_batch")
+    order = sorting_order(site, batch, x, batch_size)
     if order is not None:
         x, batch = x[order], batch[order]
     elif batch.numel() == 0 and not batch_size:
         shape = (0, max_num_nodes or 0)
         dense = x.new_full((*shape, *x.shape[1:]), rest["fill_value"]) + x.sum().to(x.dtype)
         return dense, torch.zeros(shape, dtype=torch.bool, device=x.device)
-    return checked_call(batch, lambda: check_batch(entry, batch, x, batch_size), run)
+    return checked_call(batch, lambda: check_batch(site, batch, x, batch_size), run)
 
 
 @PATCH.wraps(f"{_UTILS}:to_dense_adj")
 def _to_dense_adj(call: Callable[..., Tensor], edge_index: Any, batch: Any, **rest: Any) -> Tensor:
-    entry = PATCH.entry("to_dense_adj")
+    site = PATCH.site("to_dense_adj")
     if is_unsorted(batch) and readable(edge_index):
-        edge_index, batch = by_graph(entry, edge_index, batch, rest["batch_size"])[:2]
+        edge_index, batch = by_graph(site, edge_index, batch, rest["batch_size"])[:2]
     return call(edge_index, batch, **rest)
 
 
@@ -50,15 +50,15 @@ def _to_dense_adj(call: Callable[..., Tensor], edge_index: Any, batch: Any, **re
 def _unbatch(call: Callable[..., Any], src: Any, batch: Any, dim: int, **rest: Any) -> Any:
     if not readable(batch):
         return call(src, batch, dim, **rest)
-    entry, count = PATCH.entry("unbatch"), rest.get("batch_size")
-    order = sorting_order(entry, batch, src, count, dim)
+    site, count = PATCH.site("unbatch"), rest.get("batch_size")
+    order = sorting_order(site, batch, src, count, dim)
     if order is not None:
         src, batch = src.index_select(dim, order.to(src.device)), batch[order]
     elif batch.numel() == 0 and not count:
         return ()
     return checked_call(
         batch,
-        lambda: check_batch(entry, batch, src, count, dim),
+        lambda: check_batch(site, batch, src, count, dim),
         lambda: call(src, batch, dim, **rest),
     )
 
@@ -67,15 +67,15 @@ def _unbatch(call: Callable[..., Any], src: Any, batch: Any, dim: int, **rest: A
 def _unbatch_edges(call: Callable[..., Any], edge_index: Any, batch: Any, **rest: Any) -> Any:
     if not readable(batch) or not readable(edge_index):
         return call(edge_index, batch, **rest)
-    entry = PATCH.entry("unbatch_edge_index")
+    site = PATCH.site("unbatch_edge_index")
     edge_index, batch, _ = by_graph(
-        entry, edge_index, batch, rest.get("batch_size"), group_edges=True
+        site, edge_index, batch, rest.get("batch_size"), group_edges=True
     )
     count = rest.get("batch_size") or (int(batch[-1]) + 1 if len(batch) > 0 else 0)
     sizes = len(batch), len(batch)
     # Each id is shifted by the start of its source's graph.
     if count > 1 and indices.is_edge_list(edge_index):
-        indices.warn_of_edge_range(entry, edge_index, sizes, "is in no graph")
+        indices.warn_of_edge_range(site, edge_index, sizes, "is in no graph")
     parts = call(edge_index, batch, **rest) if edge_index.numel() > 0 else ()
     # It drops the last graphs if they have no edges.
     return (*parts, *[edge_index[:, :0]] * (count - len(parts)))
@@ -84,13 +84,13 @@ def _unbatch_edges(call: Callable[..., Any], edge_index: Any, batch: Any, **rest
 @PATCH.wraps(f"{_UTILS}:to_nested_tensor")
 def _to_nested(call: Callable[..., Tensor], x: Any, batch: Any, **rest: Any) -> Tensor:
     used = batch if rest["ptr"] is None else None
-    order = sorting_order(PATCH.entry("to_nested_tensor"), used, x, rest["batch_size"])
+    order = sorting_order(PATCH.site("to_nested_tensor"), used, x, rest["batch_size"])
     return call(x, batch, **rest) if order is None else call(x[order], batch[order], **rest)
 
 
 @PATCH.wraps(f"{_UTILS}:shuffle_node")
 def _shuffle(call: Callable[..., Any], x: Any, batch: Any, **rest: Any) -> Any:
-    order = sorting_order(PATCH.entry("shuffle_node"), batch if rest["training"] else None, x)
+    order = sorting_order(PATCH.site("shuffle_node"), batch if rest["training"] else None, x)
     if order is None:
         return call(x, batch, **rest)
     permutation = order[call(x[order], batch[order], **rest)[1]][inverse(order)]
@@ -105,9 +105,9 @@ def _on_points(call: Callable[..., Tensor], self: Any, x: Any, batch: Any, **res
     sides, batches = (list(v) if isinstance(v, tuple) else [v] * (1 + paired) for v in (x, batch))
     if not all(map(readable, sides)):
         return call(self, x=x, batch=batch, **rest)
-    entry, order = PATCH.entry(type(self).__name__), None
+    site, order = PATCH.site(type(self).__name__), None
     for side, ids in enumerate(batches):
-        order = sorting_order(entry, ids, sides[side])
+        order = sorting_order(site, ids, sides[side])
         if order is not None:
             sides[side], batches[side] = sides[side][order], ids[order]
             rest = {name: rows[order] for name, rows in rest.items()}  # XConv's pos
@@ -125,12 +125,14 @@ def _with_attention(
 ) -> Tensor:
     if not is_unsorted(batch):
         return call(self, x, edge_index, batch, **rest)
-    entry = PATCH.entry("GPSConv")
+    site = PATCH.site("GPSConv")
     if not readable(edge_index):
-        entry.refuse(
-            "'batch' is not sorted, and the adjacency is sparse", "Sort the nodes by graph"
+        site.refuse(
+            "'batch' is not sorted, and the adjacency is sparse",
+            "Sort the nodes by graph",
+            kind="not sorted",
         )
-    edge_index, batch, order = by_graph(entry, edge_index, batch, None)
+    edge_index, batch, order = by_graph(site, edge_index, batch, None)
     assert order is not None
     return call(self, x[order], edge_index, batch, **rest)[inverse(order)]
 

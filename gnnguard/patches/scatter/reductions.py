@@ -39,7 +39,7 @@ def _install(ledger: Ledger) -> None:
 
 
 def _guarded(name: str) -> Callable[..., Any]:
-    entry, own = PATCH.entry(name), extensions.function(name)
+    site, own = PATCH.site(name), extensions.function(name)
 
     def reduce(call: Callable[..., Any], src: Tensor, **rest: Any) -> Any:
         index, out = rest["index" if "index" in rest else "indptr"], rest.get("out")
@@ -47,14 +47,14 @@ def _guarded(name: str) -> Callable[..., Any]:
             return call(src, **rest)
         dim = int(rest.get("dim", index.dim() - 1))
         if name == "gather_csr":
-            check_gather_pointers(entry, src, index, 2**62 if out is None else out.size(dim))
+            check_gather_pointers(site, src, index, 2**62 if out is None else out.size(dim))
         elif name == "gather_coo":
-            check_ids(entry, "index", index, src.size(dim), "groups")
+            check_ids(site, "index", index, src.size(dim), "groups")
         elif "indptr" in rest:
-            check_group_pointers(entry, "indptr", index, src)
+            check_group_pointers(site, "indptr", index, src)
         else:
             count = rest.get("dim_size") if out is None else out.size(dim)
-            check_group_index(entry, src, index, dim, count)
+            check_group_index(site, src, index, dim, count)
 
         upstreams = keeps_upstream() or not PATCH.holds("has_scatter_reduce")
         in_order = not name.endswith("_coo") or is_sorted(index)
@@ -67,7 +67,7 @@ def _guarded(name: str) -> Callable[..., Any]:
                 return _with_infinities(theirs, src, rest)
             if theirs is not None:
                 return theirs
-        entry.stepped_in()
+        site.stepped_in()
         return own(src, **rest)
 
     return reduce
@@ -77,7 +77,7 @@ def _with_infinities(theirs: Tensor, src: Tensor, arguments: dict[str, Any]) -> 
     """Upstream gives 0, a probability of 1, for a group whose probabilities are all 0."""
     if not worth_a_look(src) or is_finite(src):
         return theirs
-    PATCH.entry("scatter_logsumexp").stepped_in()
+    PATCH.site("scatter_logsumexp").stepped_in()
     exact = ops.scatter_logsumexp(src.detach(), **arguments)
     return torch.where(exact.isinf(), exact, theirs)
 

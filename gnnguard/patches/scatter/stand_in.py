@@ -15,7 +15,7 @@ PATCH = Patch(__name__)
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
     extensions.install(ledger, extensions.torch_scatter())
-    PATCH.entry("import torch_scatter").stepped_in()
+    PATCH.site("import torch_scatter").stepped_in()
 
 
 def reproduce() -> None:

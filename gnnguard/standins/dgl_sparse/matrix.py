@@ -7,13 +7,13 @@ from typing import Any, Sequence
 import torch
 from torch import Tensor
 
-from ...core.entry import Entry
+from ...core.site import Site
 from ...guards.indices import check_ids, check_pointers
 from ...guards.sampling import check_fanout, check_weights
 from ...kernels.layout import Picking, expand, offsets_of, repeat, stable_order
 from ...ops._pick import draw_seed, pick_edges
 
-ENTRY = Entry("dgl.sparse")
+SITE = Site("dgl.sparse")
 
 
 class Pattern:
@@ -43,10 +43,12 @@ class Pattern:
 class Matrix:
     def __init__(self, pattern: Pattern, values: Tensor) -> None:
         if values.shape[:1] != pattern.indices.shape[1:] or values.device != pattern.indices.device:
-            ENTRY.refuse(
+            SITE.refuse(
                 f"val has shape {list(values.shape)} on {values.device}, and there are "
                 f"{pattern.indices.size(1)} positions on {pattern.indices.device}",
                 "Give one value per position, on the same device",
+                kind="wrong shape",
+                value=list(values.shape),
             )
         self.pattern = pattern
         self.values = values
@@ -102,19 +104,19 @@ class Matrix:
         return self.index_select(dim, torch.arange(start, end, device=self.device()))
 
     def sample(self, dim: int, fanout: int, ids: Tensor, replace: bool, bias: bool) -> Matrix:
-        check_fanout(ENTRY, "fanout", fanout)
+        check_fanout(SITE, "fanout", fanout)
         first, last = self._ranges(dim, ids)
         order, weights = self.pattern.compress(dim)[2], None
         if bias:
             weights = (self.values if order is None else self.values[order]).reshape(self.nnz())
-            check_weights(ENTRY, "val", weights, lambda: expand(first, last - first)[1])
+            check_weights(SITE, "val", weights, lambda: expand(first, last - first)[1])
         job = Picking(first, last, torch.full_like(first, fanout), replace, weights, draw_seed())
-        offsets, places = pick_edges(ENTRY, job)
+        offsets, places = pick_edges(SITE, job)
         owners = repeat(torch.arange(len(ids), device=self.device()), offsets.diff())
         return self._selection(dim, len(ids), owners, places)
 
     def _ranges(self, dim: int, ids: Tensor) -> tuple[Tensor, Tensor]:
-        check_ids(ENTRY, "index", ids, self.shape()[dim], ("rows", "columns")[dim])
+        check_ids(SITE, "index", ids, self.shape()[dim], ("rows", "columns")[dim])
         ptr = self.pattern.compress(dim)[0].long()
         return ptr[ids.long()], ptr[ids.long() + 1]
 
@@ -131,16 +133,26 @@ class Matrix:
 def from_coo(indices: Tensor, values: Tensor, shape: Sequence[int]) -> Matrix:
     if indices.dim() != 2 or len(indices) != 2 or len(shape) != 2:
         problem = f"indices has shape {list(indices.shape)} and shape is {tuple(shape)}"
-        ENTRY.refuse(problem, "Pass indices of shape [2, nnz] and two sizes")
+        SITE.refuse(
+            problem,
+            "Pass indices of shape [2, nnz] and two sizes",
+            kind="wrong shape",
+            value=list(indices.shape),
+        )
     for dim, name in enumerate(("rows", "columns")):
-        check_ids(ENTRY, f"indices[{dim}]", indices[dim], int(shape[dim]), name)
+        check_ids(SITE, f"indices[{dim}]", indices[dim], int(shape[dim]), name)
     return Matrix(Pattern(indices, shape), values)
 
 
 def from_csr(ptr: Tensor, minor: Tensor, values: Tensor, shape: Sequence[Any]) -> Matrix:
     if list(ptr.shape) != [shape[0] + 1]:
-        ENTRY.refuse(f"indptr has shape {list(ptr.shape)}", f"It needs {shape[0] + 1} entries")
-    check_pointers(ENTRY, "indptr", ptr, len(minor), whole=True)
+        SITE.refuse(
+            f"indptr has shape {list(ptr.shape)}",
+            f"It needs {shape[0] + 1} entries",
+            kind="wrong shape",
+            value=list(ptr.shape),
+        )
+    check_pointers(SITE, "indptr", ptr, len(minor), whole=True)
     major = repeat(torch.arange(len(ptr) - 1, device=ptr.device), ptr.diff().long())
     matrix = from_coo(torch.stack([major.to(minor.dtype), minor]), values, shape)
     matrix.pattern.compressed[0] = ptr, minor, None

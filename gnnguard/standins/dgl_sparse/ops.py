@@ -12,16 +12,18 @@ from ...guards.indices import check_ids
 from ...ops._scatter import broadcast, shared_extreme
 from ..opaque import opaque
 from . import products
-from .matrix import ENTRY, Matrix, Pattern, from_coo, from_csr, from_diag
+from .matrix import SITE, Matrix, Pattern, from_coo, from_csr, from_diag
 
 _REDUCTIONS = {"sum": "sum", "smin": "amin", "smax": "amax", "smean": "mean", "sprod": "prod"}
 
 
 def reduce(matrix: Matrix, reduction: str, dim: int | None) -> Tensor:
     if reduction not in _REDUCTIONS or dim not in (None, 0, 1):
-        ENTRY.refuse(
+        SITE.refuse(
             f"unknown reduce function {reduction!r} or dim {dim}",
             f"Use one of {list(_REDUCTIONS)}, and 0 or 1",
+            kind="bad value",
+            value=(reduction, dim),
         )
     values = matrix.values
     if dim is None:
@@ -63,8 +65,11 @@ def multiply(left: Matrix, right: Matrix) -> Matrix:
 def divide(left: Matrix, right: Matrix) -> Matrix:
     ours, theirs = _shared_positions(left, right)
     if not len(ours) == left.nnz() == right.nnz():
-        ENTRY.refuse(
-            "the two matrices have different sparsities", "Divide at the same positions only"
+        SITE.refuse(
+            "the two matrices have different sparsities",
+            "Divide at the same positions only",
+            kind="lengths disagree",
+            value=right.nnz(),
         )
     return Matrix(left.pattern, left.values / right.values[theirs[ours.argsort()]])
 
@@ -73,7 +78,7 @@ def _shared_positions(left: Matrix, right: Matrix) -> tuple[Tensor, Tensor]:
     """Which values of each stand where the other has one too, in row-major order."""
     _check_same_kind(left, right)
     if left.has_duplicate() or right.has_duplicate():
-        ENTRY.refuse("a matrix has duplicate positions", "Call coalesce() first")
+        SITE.refuse("a matrix has duplicate positions", "Call coalesce() first", kind="bad value")
     keys, order = torch.cat([left.pattern.keys(), right.pattern.keys()]).sort(stable=True)
     twice = keys[1:] == keys[:-1]
     return order[:-1][twice], order[1:][twice] - left.nnz()
@@ -82,14 +87,19 @@ def _shared_positions(left: Matrix, right: Matrix) -> tuple[Tensor, Tensor]:
 def _check_same_kind(left: Matrix, right: Matrix) -> None:
     kinds = [f"{m.shape()} of {m.values.dtype} on {m.device()}" for m in (left, right)]
     if kinds[0] != kinds[1]:
-        ENTRY.refuse(f"one matrix is {kinds[0]}, the other {kinds[1]}", "Make them alike")
+        SITE.refuse(
+            f"one matrix is {kinds[0]}, the other {kinds[1]}",
+            "Make them alike",
+            kind="wrong shape",
+            value=right.shape(),
+        )
 
 
 def compact(matrix: Matrix, dim: int, leading: Tensor | None) -> tuple[Matrix, Tensor]:
     """Keep the leading rows or columns, then the other occupied ones in ascending order."""
     ids = matrix.indices()[dim]
     leading = ids[:0] if leading is None else leading.to(ids.dtype)
-    check_ids(ENTRY, "leading_indices", leading, matrix.shape()[dim], ("rows", "columns")[dim])
+    check_ids(SITE, "leading_indices", leading, matrix.shape()[dim], ("rows", "columns")[dim])
     kept = torch.cat([leading, ids[~torch.isin(ids, leading)].unique()])
     ascending, order = kept.sort()
     indices, shape = matrix.indices().clone(), list(matrix.shape())

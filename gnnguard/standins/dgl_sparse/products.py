@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .matrix import ENTRY, Matrix, Pattern, from_diag
+from .matrix import SITE, Matrix, Pattern, from_diag
 
 _BLOCK_ELEMENTS = 2**20
 
@@ -54,9 +54,11 @@ def sddmm(matrix: Matrix, left: Tensor, right: Tensor) -> Matrix:
 def spspmm(left: Matrix, right: Matrix) -> Matrix:
     shape = [left.shape()[0], right.shape()[1]]
     if left.shape()[1] != right.shape()[0] or left.values.dim() != 1 or right.values.dim() != 1:
-        ENTRY.refuse(
+        SITE.refuse(
             f"SpSpMM: cannot multiply {left.shape()} by {right.shape()}",
             "Use matching sizes and scalar values",
+            kind="wrong shape",
+            value=right.shape(),
         )
     _check_alike("SpSpMM", left.values, right.values)
     if left.is_diag() and right.is_diag():
@@ -67,7 +69,9 @@ def spspmm(left: Matrix, right: Matrix) -> Matrix:
         if scale.is_diag() and scale.shape()[0] == scale.shape()[1]:
             return Matrix(other.pattern, other.values * scale.values[other.indices()[dim]])
     if not (left.is_diag() or right.is_diag()) and (left.has_duplicate() or right.has_duplicate()):
-        ENTRY.refuse("SpSpMM: a matrix has duplicate indices", "Call coalesce() first")
+        SITE.refuse(
+            "SpSpMM: a matrix has duplicate indices", "Call coalesce() first", kind="bad value"
+        )
     factors = (
         torch.sparse_coo_tensor(
             m.indices().long(), m.values, m.shape(), check_invariants=False
@@ -79,10 +83,12 @@ def spspmm(left: Matrix, right: Matrix) -> Matrix:
 
 
 def _refuse_shapes(product: str, matrix: Matrix, *dense: Tensor) -> None:
-    ENTRY.refuse(
+    SITE.refuse(
         f"{product}: Invalid input shapes: the matrix is {matrix.shape()} with values of shape "
         f"{list(matrix.values.shape)}, and the dense input is {[list(d.shape) for d in dense]}",
         "Match the inner sizes, and the last one of a batch",
+        kind="wrong shape",
+        value=matrix.shape(),
     )
 
 
@@ -91,7 +97,12 @@ def _check_alike(product: str, first: Tensor, second: Tensor) -> None:
         problem = (
             f"{product}: {first.dtype} on {first.device} meets {second.dtype} on {second.device}"
         )
-        ENTRY.refuse(problem, "Use the same dtype and the same device")
+        SITE.refuse(
+            problem,
+            "Use the same dtype and the same device",
+            kind="wrong dtype",
+            value=str(second.dtype),
+        )
 
 
 class _SpMM(torch.autograd.Function):
@@ -115,14 +126,14 @@ class _SpMM(torch.autograd.Function):
             return (matrix @ dense.to(dtype)).to(dense.dtype)
 
     @staticmethod
-    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor | None, ...]:
         (values, dense), wanted = ctx.saved_tensors, ctx.needs_input_grad
-        sides = (dense, slope) if ctx.dim else (slope, dense)
+        sides = (dense, grad_output) if ctx.dim else (grad_output, dense)
         return (
             None,
             None,
             _SDDMM.apply(ctx.pattern, *sides) if wanted[2] else None,
-            _SpMM.apply(ctx.pattern, 1 - ctx.dim, values, slope) if wanted[3] else None,
+            _SpMM.apply(ctx.pattern, 1 - ctx.dim, values, grad_output) if wanted[3] else None,
         )
 
 
@@ -140,10 +151,10 @@ class _SDDMM(torch.autograd.Function):
         )
 
     @staticmethod
-    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor | None, ...]:
         (rows, columns), wanted = ctx.saved_tensors, ctx.needs_input_grad
         return (
             None,
-            _SpMM.apply(ctx.pattern, 0, slope, columns) if wanted[1] else None,
-            _SpMM.apply(ctx.pattern, 1, slope, rows) if wanted[2] else None,
+            _SpMM.apply(ctx.pattern, 0, grad_output, columns) if wanted[1] else None,
+            _SpMM.apply(ctx.pattern, 1, grad_output, rows) if wanted[2] else None,
         )

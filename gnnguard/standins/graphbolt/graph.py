@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from ...core.errors import GuardValueError
+from ...core.site import Site
 from . import sampling, shared_memory
 from .left_out import left_out
 
@@ -52,7 +53,8 @@ class Graph:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["version"] > PICKLE_VERSION:
-            raise GuardValueError("This graph was saved by a newer gnnguard. Upgrade to load it.")
+            message = "This graph was saved by a newer gnnguard. Upgrade to load it."
+            raise GuardValueError(message).about("bad value", state["version"])
         self.fields = Fields(*(state[name] for name in Fields._fields))
 
     def _set(self, name: str, value: Any) -> None:
@@ -106,9 +108,10 @@ class Graph:
             given.insert(5, None)
         seed_time, fanouts, replace, by_layer, with_ids, window, probs, node_time, edge_time = given
         if seed_time.shape != seeds.shape:
-            raise GuardValueError(
-                f"temporal_sample_neighbors: there are {len(seeds)} seeds and timestamps of shape "
-                f"{list(seed_time.shape)}. Give one timestamp per seed."
+            shape = list(seed_time.shape)
+            problem = f"there are {len(seeds)} seeds and timestamps of shape {shape}"
+            Site("temporal_sample_neighbors").refuse(
+                problem, "Give one timestamp per seed", kind="wrong shape", value=shape
             )
         times = self.node_attribute(node_time), self.edge_attribute(edge_time)
         deadlines = sampling.Deadlines(seed_time + inclusive, window, *times)
@@ -143,5 +146,5 @@ def _attribute(kind: str, attributes: dict[str, Tensor] | None, name: Any) -> An
     if name not in (attributes or {}):
         raise GuardValueError(
             f"{kind} attribute {name} does not exist. There are {list(attributes or {})}."
-        )
+        ).about("missing", name)
     return (attributes or {})[name]

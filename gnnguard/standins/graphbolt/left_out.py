@@ -14,4 +14,4 @@ def left_out(feature: str, *arguments: object) -> NoReturn:
         f"GraphBolt: {feature} needs the native library, which is missing for this torch, and "
         "gnnguard's replacement leaves it out. Go without it, or install the torch that this DGL "
         "was built for."
-    )
+    ).about("missing", feature)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ... import kernels
-from ...core.entry import Entry
+from ...core.site import Site
 from ...guards import values
 from ...guards.indices import check_ids
 from ...kernels.arrays import as_array
@@ -29,7 +29,9 @@ def unique_and_compact(
     numbers, firsts = kernels.run("graphs.relabel", ids.device, ids[:0].long(), ids.long())
     if len(targets) > 0 and firsts[-1] >= len(ids) - len(targets):
         problem = f"the target {int(ids[firsts[-1]])} is not among the unique targets"
-        Entry("unique_and_compact").refuse(problem, "List every target there", out_of_range=True)
+        Site("unique_and_compact").refuse(
+            problem, "List every target there", kind="id out of range", value=int(ids[firsts[-1]])
+        )
     _, *compacted = numbers.to(ids.dtype).split([len(unique_targets), len(sources), len(targets)])
     return (gather(ids, firsts), *compacted)
 
@@ -49,7 +51,7 @@ def index_select(source: Tensor, index: Tensor) -> Tensor:
 def index_select_csc(
     indptr: Tensor, column: Tensor, nodes: Tensor, size: Any
 ) -> tuple[Tensor, Tensor]:
-    check_ids(Entry("index_select_csc"), "nodes", nodes, len(indptr) - 1)
+    check_ids(Site("index_select_csc"), "nodes", nodes, len(indptr) - 1)
     first, last = sampling.in_edges(indptr, nodes)
     selected = column[expand(first, last - first)[1]]
     return offsets_of(last - first).to(nodes.device, indptr.dtype), selected.to(nodes.device)
@@ -71,7 +73,7 @@ class OnDiskArray:
 
     def index_select(self, index: Tensor) -> Tensor:
         rows = numpy.load(self._path, mmap_mode="r")
-        check_ids(Entry("DiskBasedFeature.read"), "ids", index, len(rows), "rows")
+        check_ids(Site("DiskBasedFeature.read"), "ids", index, len(rows), "rows")
         return torch.from_numpy(numpy.ascontiguousarray(rows[as_array(index)]))
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Sequence
 import torch
 from torch import Tensor
 
-from ...core.entry import Entry
+from ...core.site import Site
 from ...guards.indices import check_ids
 from ...kernels.layout import Layer, Picking, expand, offsets_of, repeat
 from ...ops._pick import draw_seed, gather, pick_edges, upper_bounds
@@ -15,7 +15,7 @@ from ...ops._pick import draw_seed, gather, pick_edges, upper_bounds
 if TYPE_CHECKING:
     from .graph import Fields
 
-_ENTRY = Entry("sample_neighbors")
+_SITE = Site("sample_neighbors")
 # Set by dgl.graphbolt.seed(). Until then, sampling follows torch.manual_seed().
 generator: torch.Generator | None = None
 
@@ -56,7 +56,7 @@ def sample(
     second_share: float = 0.0,
     deadlines: Deadlines | None = None,
 ) -> Sample:
-    check_ids(_ENTRY, "seeds", seeds, len(graph.csc_indptr) - 1)
+    check_ids(_SITE, "seeds", seeds, len(graph.csc_indptr) - 1)
     device, types = graph.indices.device, graph.type_per_edge
     nodes = seeds.to(device, torch.long)
     first, last = in_edges(graph.csc_indptr, nodes)
@@ -79,7 +79,7 @@ def sample(
     given = [_next_seed()] if random_seed is None else random_seed.tolist()
     layer = Layer(neighbours, given[-1], float(second_share)) if by_layer else None
     offsets, edges = pick_edges(
-        _ENTRY, Picking(first, last, fanout, bool(replace), weights, given[0]), layer
+        _SITE, Picking(first, last, fanout, bool(replace), weights, given[0]), layer
     )
     edges = edges if timely is None else timely[edges]
     if owners is not None:

@@ -52,7 +52,7 @@ def load(name: str) -> dict[str, Any]:
         raise GuardValueError(
             f"load_from_shared_memory: there is no graph named {name!r}. Keep the result of "
             "copy_to_shared_memory alive in the process that made it."
-        )
+        ).about("missing", name)
     return _fields(numpy.memmap(_path(name), mode="r+"))
 
 

@@ -1,4 +1,4 @@
-"""Empty and stand-in frames, on which a user's function shows the shapes of its results."""
+"""Empty and dummy frames, on which a user's function shows the shapes of its results."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from dgl.frame import Frame
 from dgl.udf import EdgeBatch, NodeBatch
 from torch import Tensor
 
-from ...core.entry import Entry
-from .._zero_rows import STAND_IN_ROWS, stand_in
+from ...core.site import Site
+from .._zero_rows import DUMMY_ROWS, dummy_rows
 
 PROPAGATIONS = ("dgl:DGLHeteroGraph.prop_nodes", "dgl:DGLHeteroGraph.prop_edges")
 
@@ -28,8 +28,8 @@ def no_rows(frame: Any) -> dict[str, Tensor]:
     return columns
 
 
-def stand_in_frame(columns: dict[str, Tensor]) -> Any:
-    return Frame({name: stand_in(rows) for name, rows in columns.items()}, num_rows=STAND_IN_ROWS)
+def dummy_frame(columns: dict[str, Tensor]) -> Any:
+    return Frame({name: dummy_rows(rows) for name, rows in columns.items()}, num_rows=DUMMY_ROWS)
 
 
 def no_ids(graph: Any) -> Tensor:
@@ -45,19 +45,19 @@ def empty_graph(graph: Any, etype: tuple[str, str, str]) -> Any:
     return dgl.DGLHeteroGraph(index, ([etype[0]], [etype[2]]), [etype[1]])
 
 
-class _StandInRows:
-    """Stand-in rows have no ids, so nothing that a function does with them reaches a real node."""
+class _DummyRows:
+    """Dummy rows have no ids, so nothing that a function does with them reaches a real node."""
 
     def batch_size(self) -> int:
-        return STAND_IN_ROWS
+        return DUMMY_ROWS
 
 
-class StandInEdges(_StandInRows, EdgeBatch):
+class DummyEdges(_DummyRows, EdgeBatch):
     def edges(self) -> tuple[Tensor, ...]:
         return (self._eid,) * 3
 
 
-class StandInNodes(_StandInRows, NodeBatch):
+class DummyNodes(_DummyRows, NodeBatch):
     pass
 
 
@@ -81,7 +81,7 @@ def is_propagating() -> bool:
     return _thread.propagating
 
 
-def write_fields(entry: Entry, graph: Any, fields: Any, existing: Any, out: Any) -> None:
+def write_fields(site: Site, graph: Any, fields: Any, existing: Any, out: Any) -> None:
     """Write a function's zero-row results to the frame `out`, tied to them for autograd.
 
     A new field is filled as DGL fills nodes without messages. One that is in `existing` keeps
@@ -94,6 +94,6 @@ def write_fields(entry: Entry, graph: Any, fields: Any, existing: Any, out: Any)
             continue
         if name not in existing:
             out.update_row(no_ids(graph), {name: rows})
-            entry.stepped_in()
+            site.stepped_in()
         elif distributed and rows.requires_grad and existing[name].is_floating_point():
             out[name] = existing[name] + rows.sum().to(existing[name].dtype)

@@ -1,4 +1,4 @@
-"""An entry point's four ways to step in: fix quietly, warn, repair with a warning, or refuse."""
+"""A guarded call site's four ways to step in: fix quietly, warn, repair with a warning, or refuse."""
 
 from __future__ import annotations
 
@@ -8,10 +8,13 @@ import sys
 import threading
 import warnings
 from types import FrameType
-from typing import NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from . import report, settings
-from .errors import GuardIndexError, GuardValueError, GuardWarning
+from .errors import INDEX_KINDS, GuardError, GuardIndexError, GuardValueError, GuardWarning
+
+if TYPE_CHECKING:
+    from .errors import Kind
 
 counts: collections.Counter[str] = collections.Counter()
 _warned: set[tuple[str, str, str, int]] = set()
@@ -26,11 +29,11 @@ if hasattr(os, "register_at_fork"):  # another thread may hold the lock at that 
     )
 
 
-class Entry(NamedTuple):
+class Site(NamedTuple):
     name: str
     patch_id: str | None = None
-    value_error: type[Exception] = GuardValueError
-    index_error: type[Exception] = GuardIndexError
+    value_error: type[GuardError] = GuardValueError
+    index_error: type[GuardError] = GuardIndexError
     place: str = ""  # which of many inputs is meant, such as a sample
 
     @property
@@ -45,33 +48,44 @@ class Entry(NamedTuple):
                     frame = _users_frame()
                     report.record(self.patch_id, frame.f_code.co_filename, frame.f_lineno)
 
-    def refuse(self, problem: str, remedy: str, *, out_of_range: bool = False) -> NoReturn:
+    def refuse(self, problem: str, remedy: str, *, kind: Kind, value: object = None) -> NoReturn:
         self.stepped_in()
-        error = self.index_error if out_of_range else self.value_error
-        raise error(f"{self._subject}: {problem}. {remedy}.")
+        error = self.index_error if kind in INDEX_KINDS else self.value_error
+        raise error(f"{self._subject}: {problem}. {remedy}.").about(kind, value)
 
     def repair(self, argument: str, problem: str, remedy: str) -> None:
         """Announce the repair that the caller is about to make; in strict mode, refuse."""
         if settings.active.strict:
-            self.refuse(f"{argument} {problem}, which strict mode does not repair", remedy)
+            self.refuse(
+                f"{argument} {problem}, which strict mode does not repair",
+                remedy,
+                kind="sloppy",
+                value=argument,
+            )
         self._announce(argument, f"{problem}; gnnguard repaired that", remedy)
 
     def warn(self, argument: str, problem: str, remedy: str) -> None:
         """Point out suspicious input whose result stays upstream's; in strict mode, refuse."""
         if settings.active.strict:
-            self.refuse(f"{argument} {problem}, which strict mode does not accept", remedy)
+            self.refuse(
+                f"{argument} {problem}, which strict mode does not accept",
+                remedy,
+                kind="suspicious",
+                value=argument,
+            )
         self._announce(argument, problem, remedy)
 
     def _announce(self, argument: str, problem: str, remedy: str) -> None:
         """Warn once for each argument and line of the user's code."""
         self.stepped_in()
         frame = _users_frame()
-        site = (self.name, argument, frame.f_code.co_filename, frame.f_lineno)
-        if site not in _warned:
+        filename = frame.f_code.co_filename
+        key = (self.name, argument, filename, frame.f_lineno)
+        if key not in _warned:
             message = f"{self._subject}: {argument} {problem}. {remedy}."
             module = frame.f_globals.get("__name__", "")
-            warnings.warn_explicit(message, GuardWarning, site[2], site[3], module)
-            _warned.add(site)  # not before: a filter may have turned the warning into an error
+            warnings.warn_explicit(message, GuardWarning, filename, frame.f_lineno, module)
+            _warned.add(key)  # not before: a filter may have turned the warning into an error
 
 
 def _users_frame() -> FrameType:
