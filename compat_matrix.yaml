@@ -8,6 +8,18 @@ tested:
   torch_scatter: "2.1.2"
   dgl: "2.3.0"
 
+# The calling conventions of the stand-ins, by the release that brought them. The first that fits runs.
+adapters:
+  graphbolt:
+    "2.4": {dgl: ">=2.4"}
+    "2.3": {dgl: ">=2.3"}
+    "2.2": {dgl: ">=2.2"}
+    "2.1": {dgl: ">=2.1"}
+    "2.0": {}
+  pyg_lib:
+    "0.4": {torch_geometric: ">=2.5"}
+    "0.3": {}
+
 # Patches apply in this order, and a later one wraps an earlier one: guards follow their fixes.
 patches:
   pyg.edge_conv_no_edges:
@@ -73,6 +85,7 @@ patches:
       "'knn_graph' requires 'torch-cluster'", "`DynamicEdgeConv` requires `torch-cluster`"
     link: https://github.com/rusty1s/pytorch_cluster#installation
     after: torch_geometric.nn
+    needs: [cluster.stand_in, pyg.point_ops]
     when: {torch_geometric: ">=2.4"}
     cases:
       uses_torch_cluster: {torch_geometric: "<2.8"}
@@ -158,6 +171,7 @@ patches:
     symptom: Walks that ignore a q below 1 or below p
     link: https://github.com/rusty1s/pytorch_cluster/blob/master/csrc/cpu/rw_cpu.cpp
     after: torch_geometric.nn
+    needs: [cluster.stand_in, pyg.stand_ins, pyg.point_ops]
     when: {torch_geometric: ">=2.4"}
     differs:
       bias: A q below 1 or below p
@@ -368,6 +382,7 @@ patches:
     symptom: '"Cannot find DGL C++ graphbolt library at ...", "Cannot load Graphbolt C++ library"'
     link: https://github.com/dmlc/dgl/issues/7247
     after: dgl.backend
+    needs: [dgl.torchdata]
     early: true
     when: {torch: ">=2.1", dgl: ">=2.0"}
     fails_on: [torch2.1, pip]
@@ -378,6 +393,7 @@ patches:
     symptom: '"Cannot find DGL C++ sparse library at ...", "Cannot load DGL C++ sparse library"'
     link: https://github.com/dmlc/dgl/issues/7247
     after: dgl.backend
+    needs: &to_import_dgl [dgl.graphbolt_library, dgl.torchdata]
     early: true
     when: {torch: ">=2.1", dgl: ">=2.0"}
     fails_on: [pip]
@@ -389,6 +405,7 @@ patches:
       "No module named 'torchdata.datapipes'"
     link: https://github.com/dmlc/dgl/issues/7822
     after: dgl.backend
+    needs: [dgl.graphbolt_library]
     early: true
     when: {dgl: ">=2.0,<2.4"}
     fails_on: [torch2.1, pip]
@@ -412,6 +429,7 @@ patches:
       scalars"
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/utils/data.py
     after: dgl
+    needs: *to_import_dgl
     when: {dgl: ">=2.0"}
     fails_on: *dgl_2
 
@@ -421,6 +439,7 @@ patches:
     symptom: '"Weights only load failed ... Unsupported global: GLOBAL dgl.heterograph.DGLGraph"'
     link: https://github.com/pytorch/pytorch/blob/main/torch/_weights_only_unpickler.py
     after: dgl
+    needs: *to_import_dgl
     when: {torch: ">=2.6", dgl: ">=2.0"}
     fails_on: [pip]
 
@@ -432,6 +451,7 @@ patches:
       of bounds for dimension 0 with size 0" in backward
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/ops/spmm.py
     after: dgl
+    needs: *to_import_dgl
     when: &dgl_message_passing {torch: ">=1.8", dgl: ">=0.6.0"}
     cases:
       zeroes_infinities_in_gspmm: {dgl: "<0.8"}
@@ -448,6 +468,7 @@ patches:
     symptom: Zeros from every relation when the first has no edges, or an error in backward
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/_sparse_ops.py
     after: dgl
+    needs: *to_import_dgl
     when: {torch: ">=1.8", dgl: ">=0.9"}
     cases:
       fuses_only_plain_sums: {dgl: "<2.0"}
@@ -463,6 +484,7 @@ patches:
     symptom: '"cannot reshape tensor of 0 elements into shape [0, -1, ...]"'
     link: https://github.com/dmlc/dgl/pull/7894
     after: dgl.nn
+    needs: *to_import_dgl
     when: {torch: ">=1.13", dgl: ">=2.0"}
     fails_on: *dgl_2
 
@@ -472,6 +494,7 @@ patches:
     symptom: A segmentation fault in the first kernel that reads the graph
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/convert.py
     after: dgl
+    needs: *to_import_dgl
     when: *dgl_message_passing
     differs:
       bad ids: >-
@@ -485,6 +508,7 @@ patches:
     symptom: Rows that are silently left out, or garbage from beyond the last row
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/ops/segment.py
     after: dgl
+    needs: *to_import_dgl
     when: *dgl_message_passing
     differs:
       lengths: >-
@@ -501,6 +525,7 @@ patches:
     symptom: A seed without neighbours beside a copy that has them twice
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/dataloading/neighbor_sampler.py
     after: dgl
+    needs: *to_import_dgl
     when: {torch: ">=1.13", dgl: ">=2.0"}
     differs:
       repeated: A repeated seed
@@ -514,6 +539,7 @@ patches:
       "The input graph for the user-defined edge function does not contain valid edges"
     link: https://github.com/pytorch/pytorch/issues/71696
     after: dgl
+    needs: *to_import_dgl
     when: *dgl_message_passing
     cases:
       empty_launch: *empty_launch
@@ -529,6 +555,7 @@ patches:
     symptom: A KeyError for the output field, or a relation missing from "mean" or "stack"
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/core.py
     after: dgl
+    needs: *to_import_dgl
     when: *dgl_message_passing
     cases:
       empty_launch: *empty_launch
@@ -545,6 +572,7 @@ patches:
     symptom: A KeyError for the output field
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/heterograph.py
     after: dgl
+    needs: *to_import_dgl
     when: *dgl_message_passing
     cases:
       empty_launch: *empty_launch
@@ -560,6 +588,7 @@ patches:
     symptom: A segmentation fault, or edges of nodes that do not exist
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/sampling/neighbor.py
     after: dgl
+    needs: *to_import_dgl
     when: {torch: ">=1.8", dgl: ">=0.6.0"}
     differs:
       bad input: >-
@@ -577,6 +606,7 @@ patches:
     symptom: After from_dglgraph, features or probabilities that belong to other edges
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/graphbolt/impl/fused_csc_sampling_graph.py
     after: dgl.graphbolt
+    needs: *to_import_dgl
     when: {dgl: ">=2.0"}
     differs:
       features: Edge features in `from_dglgraph`, which upstream leaves in their old order
@@ -591,6 +621,7 @@ patches:
     symptom: '"The last element of indptr should be the same as the length of indices"'
     link: https://github.com/dmlc/dgl/issues/7368
     after: dgl.graphbolt
+    needs: *to_import_dgl
     when: {dgl: ">=2.0"}
     differs:
       order: Type maps that are not in the order of their ids
@@ -604,6 +635,7 @@ patches:
       indptr should be the same as the length of indices"
     link: https://github.com/dmlc/dgl/pull/7719
     after: dgl.graphbolt
+    needs: *to_import_dgl
     when: {dgl: ">=2.0"}
     cases:
       per_relation_layout: {dgl: ">=2.2", devices: [cpu]}
@@ -621,6 +653,7 @@ patches:
     symptom: Neighbours of a node of another type, or a segmentation fault
     link: https://github.com/dmlc/dgl/issues/7368
     after: dgl.graphbolt
+    needs: *to_import_dgl
     when: {dgl: ">=2.0"}
     differs:
       bad input: >-

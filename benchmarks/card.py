@@ -12,8 +12,8 @@ from torch_geometric import nn
 import gnnguard
 from gnnguard import kernels, ops
 from gnnguard.core.site import Site
+from gnnguard.graph.sampling.edges import pick_edges
 from gnnguard.kernels.layout import Picking
-from gnnguard.ops._pick import pick_edges
 
 gnnguard.disable()  # the peers run bare
 QUICK = {"seconds": 0.1, "turn": 0.02, "pause": 0}

@@ -7,7 +7,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, ContextManager, Iterable
 
-from .core import engine, hooks, settings
+from .core import engine, hooks, settings, stored
 from .core.errors import GuardError, GuardWarning, SetupError
 
 if TYPE_CHECKING:
@@ -68,6 +68,8 @@ def check_split(train: Any, val: Any, test: Any, key: str = "edge_label") -> Rep
 def __getattr__(name: str) -> Any:
     if name == "ops":  # on demand, since it imports torch
         return importlib.import_module(".ops", __name__)
+    if name in stored.PUBLIC:
+        return stored.resolve(name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
@@ -83,4 +85,5 @@ def _enable_on_import() -> None:
         sys.exit(2)
 
 
+stored.keep_old_paths(f"{__name__}.core")
 _enable_on_import()

@@ -34,12 +34,15 @@ def render() -> str:
         stacks = ", ".join(entry["fails_on"]) or "no stack: the fault needs a GPU"
         kinds = "".join(f"  - {text}\n" for text in entry.get("differs", {}).values())
         differs = f"- Where upstream raises no error, gnnguard differs or warns for:\n{kinds}"
+        needs = ", ".join(f"`{need}`" for need in entry.get("needs", []))
+        reliance = f"- Needs, where upstream lacks what they provide: {needs}\n" if needs else ""
         sections.append(
             f"## `{patch_id}`\n\n"
             f"{entry['summary']} ({entry['kind']}).\n\n"
             f"- Without it: {entry['symptom']}\n"
             f"{differs if kinds else ''}"
             f"- Applies to: {_condition(entry['when'])}\n"
+            f"{reliance}"
             f"- The reproducer fails bare on: {stacks}\n"
             f"- Upstream: <{entry['link']}>\n"
         )

@@ -6,11 +6,13 @@ import html
 import json
 from typing import Any, Iterable, List, NamedTuple
 
+from ..core import stored
 from ..core.table import printable
 
-_SHOWN = 8
+_SHOWN = 8  # sample numbers in one line of the summary
 
 
+@stored.public
 class Finding(NamedTuple):
     index: int  # type: ignore[assignment]
     attribute: str
@@ -21,6 +23,7 @@ class Finding(NamedTuple):
     remedy: str
 
 
+@stored.public
 class Report(List[Finding]):
     """Every finding, by sample. Printed, it groups like findings."""
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..core.site import Site
-from ..kernels.arrays import as_array
+from ..tensors import as_array
 from .report import Finding, Report
 
 _NAMES = ("train", "val", "test")

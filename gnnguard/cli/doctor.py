@@ -14,10 +14,12 @@ from typing import Any
 
 import gnnguard
 
+from ..core.hooks import is_installed
+from ..core.libraries import LIBRARIES, PATCHED
 from ..core.table import printable, table
 
-SECONDS_PER_PROBE = 300
-_OTHERS = ("torch_sparse", "pyg_lib", "numba", "triton")
+SECONDS_PER_PROBE = 300  # a cold import from a network drive can take minutes
+_COMPILERS = ("numba", "triton")
 # Library -> what goes missing without it, and its pip requirements.
 _WANTED = {
     "torch": ("everything", "torch"),
@@ -33,15 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from ..core import engine, matrix, status
+    from ..core import matrix
 
-    names = ["torch", *engine.LIBRARIES, *_OTHERS]
-    present = [name for name in names if status.installed(name)]
-    guarded = [
-        name
-        for name in engine.LIBRARIES
-        if name in present or name.endswith(("cluster", "scatter"))
-    ]
+    names = [*LIBRARIES, *_COMPILERS]
+    present = [name for name in names if is_installed(name)]
+    guarded = [name for name in PATCHED if name in present or LIBRARIES[name].has_stand_in]
     print("Importing each library in a process of its own...", file=sys.stderr, flush=True)
     jobs = [(name, False) for name in present] + [
         (name, True) for name in guarded if "torch" in present

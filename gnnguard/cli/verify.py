@@ -18,7 +18,7 @@ import gnnguard
 from ..core import settings
 from ..core.table import table
 
-SECONDS_PER_RUN = 300
+SECONDS_PER_RUN = 300  # a cold import from a network drive can take minutes
 RIGHT = "right"
 _NOT_APPLICABLE = "not applicable: "
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from . import children, settings
 from .errors import GuardWarning, SetupError, is_interruption
 from .hooks import ImportWatcher, is_real, is_stand_in
+from .libraries import PATCHED
 from .metadata import StandInMetadata
 from .settings import Settings
 
@@ -19,16 +20,12 @@ if TYPE_CHECKING:
     from .ledger import Ledger
     from .matrix import PatchEntry
 
-# The matrix is not read until one of these is imported.
-LIBRARIES = ("torch_geometric", "torch_cluster", "torch_scatter", "dgl")
-
 
 class Outcome(NamedTuple):
     state: str
     reason: str
 
 
-chosen: Settings | None = None
 outcomes: dict[str, Outcome] = {}
 _ledgers: list[Ledger] = []
 _lock = threading.RLock()
@@ -57,13 +54,14 @@ class Restore:
         configure(self._earlier)
 
     def __repr__(self) -> str:  # what a notebook shows for a cell that ends in enable()
-        return "<gnnguard is off>" if chosen is None else "<gnnguard is on: see gnnguard.status()>"
+        is_off = settings.chosen() is None
+        return "<gnnguard is off>" if is_off else "<gnnguard is on: see gnnguard.status()>"
 
 
 def configure(new: Settings | None) -> Restore:
     """Switch to `new`, or off for None. If strict mode refuses, the earlier settings stay."""
     with _lock:
-        earlier = chosen
+        earlier = settings.chosen()
         try:
             _switch(new)
         except SetupError:
@@ -73,16 +71,15 @@ def configure(new: Settings | None) -> Restore:
 
 
 def _switch(new: Settings | None) -> None:
-    global chosen
+    chosen = settings.chosen()
     if new is None or chosen is None or (new.only, new.skip) != (chosen.only, chosen.skip):
-        chosen = None  # if Ctrl-C cuts this short, the next call takes it up again
+        settings.activate(None)  # if Ctrl-C cuts this short, the next call takes it up again
         while _ledgers:  # newest first, since patches stack on one target
             _ledgers[-1].undo()
             _ledgers.pop()
         outcomes.clear()
-    chosen = new
     settings.activate(new)
-    children.hand_down(new)
+    children.hand_down(configure, new)
     if new is None:
         _watcher.remove()
         _metadata.remove()
@@ -94,6 +91,7 @@ def _switch(new: Settings | None) -> None:
 
 def excluded(patch_id: str) -> str | None:
     """Why the settings rule this patch out, or None."""
+    chosen = settings.chosen()
     if chosen is None:
         return "gnnguard is disabled"
     if patch_id in chosen.skip:
@@ -104,7 +102,7 @@ def excluded(patch_id: str) -> str | None:
 
 
 def _watches(module: str) -> bool:
-    if module.partition(".")[0] not in LIBRARIES:
+    if module.partition(".")[0] not in PATCHED:
         return False
     from . import matrix
 
@@ -116,7 +114,7 @@ def _loaded(module: str) -> bool:
 
 
 def _apply_ready() -> None:
-    if not any(library in sys.modules for library in LIBRARIES):
+    if not any(library in sys.modules for library in PATCHED):
         return
     from . import matrix
 
@@ -167,7 +165,7 @@ def _apply(entry: PatchEntry) -> Outcome:
 
 
 def _stand_in_for(module: str) -> PatchEntry | None:
-    if module not in LIBRARIES:
+    if module not in PATCHED:
         return None
     from . import matrix
 

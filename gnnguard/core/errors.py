@@ -5,6 +5,8 @@ from __future__ import annotations
 import signal
 from typing import TYPE_CHECKING, Iterable
 
+from . import stored
+
 if TYPE_CHECKING:
     from typing import Literal
 
@@ -49,20 +51,24 @@ class GuardWarning(UserWarning):
 
 # Upstream reports one and the same fault as any of these types, depending on version and device.
 # Deriving from all of them keeps users' existing `except` clauses working.
+@stored.public
 class GuardValueError(GuardError, ValueError, RuntimeError, AssertionError):
     """An argument has no meaning."""
 
 
+@stored.public
 class GuardIndexError(GuardValueError, IndexError):
     """An id is out of range."""
 
 
+@stored.public
 class GuardKeyError(GuardValueError, KeyError):
     """A name is unknown."""
 
     __str__ = Exception.__str__  # KeyError would quote the message
 
 
+@stored.public
 class SetupError(GuardError, ValueError):
     """A setting or the matrix is invalid, or a patch cannot be applied in strict mode."""
 

@@ -27,6 +27,16 @@ def is_real(name: str) -> bool:
     return isinstance(namespace(module).get("__file__"), str)
 
 
+def is_installed(library: str) -> bool:
+    """Whether the real package is there, whether or not it loads."""
+    if sys.modules.get(library) is not None:
+        return not is_stand_in(library)
+    import importlib.util
+
+    spec = importlib.util.find_spec(library)
+    return spec is not None and spec.origin != STAND_IN
+
+
 def namespace(module: object) -> dict[str, Any]:
     """A module's names, read without waking one that loads lazily."""
     is_module = issubclass(type(module), ModuleType)

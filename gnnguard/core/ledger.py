@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import itertools
 from types import CodeType, FunctionType
-from typing import Any, Callable, MutableMapping
+from typing import Any, Callable, Collection, MutableMapping
 
 _ABSENT = object()
 _serial = itertools.count()
@@ -42,13 +42,19 @@ class Ledger:
         )
         mapping[key] = value
 
-    def wrap(self, function: FunctionType, wrapper: Callable[..., Any]) -> None:
+    def wrap(
+        self, function: FunctionType, wrapper: Callable[..., Any], rebinds: Collection[str] = ()
+    ) -> None:
         """Make `function(...)` run `wrapper(original, ...)`, with the arguments passed by name.
 
         The function keeps its identity and gets new code, so earlier `from` imports, partials
         and pickles follow. TorchScript and `inspect` find the original through `__wrapped__`.
         """
         code = function.__code__
+        if rebinds and is_wrapped(function):
+            raise LookupError(f"rebinding names in {function.__qualname__} would skip a patch")
+        for name in set(rebinds) - _names_in(code):
+            raise LookupError(f"{function.__qualname__} does not use {name}")
         original = FunctionType(
             code, function.__globals__, None, function.__defaults__, function.__closure__
         )
@@ -70,6 +76,11 @@ def is_wrapped(function: Any) -> bool:
     """Whether `Ledger.wrap` has given this function its code."""
     code = getattr(function, "__code__", None)
     return isinstance(code, CodeType) and any(name.startswith(_PREFIX) for name in code.co_names)
+
+
+def _names_in(code: CodeType) -> set[str]:
+    inner = (_names_in(item) for item in code.co_consts if isinstance(item, CodeType))
+    return set(code.co_names).union(*inner)
 
 
 def _forwarding_code(original: FunctionType, wrapper: Callable[..., Any], prefix: str) -> CodeType:
@@ -117,7 +128,10 @@ def globals_of(function: Any) -> dict[str, Any]:
 
 
 def with_globals(function: Any, **replaced: Any) -> Any:
-    """A copy of upstream's own function that sees some of its module's globals replaced."""
+    """A copy of upstream's own function that sees some of its module's globals replaced.
+
+    It skips the wrappers beneath, so a patch declares these names as `rebinds`.
+    """
     function = inspect.unwrap(function)
     scope = {**function.__globals__, **replaced}
     copy = FunctionType(function.__code__, scope, None, function.__defaults__, function.__closure__)

@@ -11,8 +11,8 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from . import versions
-from .engine import LIBRARIES
 from .errors import SetupError, unknown
+from .libraries import PATCHED
 
 KINDS = ("guard", "fix", "provide")
 DEVICES = ("cpu", "cuda")
@@ -49,6 +49,7 @@ class PatchEntry(NamedTuple):
     after: str
     early: bool
     stands_in: bool
+    needs: tuple[str, ...]
     when: Condition
     cases: dict[str, Condition]
     differs: dict[str, str]
@@ -61,6 +62,7 @@ class PatchEntry(NamedTuple):
 
 class Matrix(NamedTuple):
     tested: dict[str, Version]
+    adapters: dict[str, dict[str, Condition]]
     patches: dict[str, PatchEntry]
     stacks: dict[str, dict[str, list[str]]]
 
@@ -72,12 +74,18 @@ def load() -> Matrix:
     return parse((inside if inside.exists() else _PACKAGE.parent / inside.name).read_bytes())
 
 
+@functools.lru_cache(maxsize=None)
+def adapter(api: str) -> str:
+    """The first of an API's calling conventions that fits the imported libraries."""
+    return next(name for name, when in load().adapters[api].items() if when.unmet() is None)
+
+
 def parse(text: str | bytes) -> Matrix:
     try:
         document = yaml.load(text, _UniqueKeyLoader)
     except yaml.YAMLError as error:
         raise _invalid("syntax", str(error)) from None
-    sections = ("tested", "patches", "stacks")
+    sections = ("tested", "adapters", "patches", "stacks")
     _mapping("top level", document, sections, required=sections)
 
     stacks = _mapping("stacks", document["stacks"])
@@ -89,27 +97,31 @@ def parse(text: str | bytes) -> Matrix:
         for name, text in _mapping("tested", document["tested"], versions.SOURCES).items()
     }
     patches = _mapping("patches", document["patches"])
-    return Matrix(tested, {id: _entry(id, raw, stacks) for id, raw in patches.items()}, stacks)
+    adapters = {
+        api: _conditions(f"adapters: {api}", raw)
+        for api, raw in _mapping("adapters", document["adapters"]).items()
+    }
+    entries = {id: _entry(id, raw, patches, stacks) for id, raw in patches.items()}
+    return Matrix(tested, adapters, entries, stacks)
 
 
-def _entry(patch_id: str, raw: Any, stacks: Collection[str]) -> PatchEntry:
+def _entry(
+    patch_id: str, raw: Any, patches: Collection[str], stacks: Collection[str]
+) -> PatchEntry:
     where = f"patch {patch_id}"
     texts = ("kind", "summary", "symptom", "link", "after")
     _mapping(
         where,
         raw,
-        (*texts, *_SWITCHES, "when", "cases", "differs", "fails_on"),
+        (*texts, *_SWITCHES, "needs", "when", "cases", "differs", "fails_on"),
         (*texts, "when", "fails_on"),
     )
     kind, summary, symptom, link, after = (_text(f"{where}: {key}", raw[key]) for key in texts)
     _names(f"{where}: kind", [kind], KINDS)
-    _names(f"{where}: after", [after.partition(".")[0]], LIBRARIES)
+    _names(f"{where}: after", [after.partition(".")[0]], PATCHED)
     if not _PACKAGE.joinpath("patches", *str(patch_id).split(".")).with_suffix(".py").exists():
         raise _invalid(where, "there is no file of that name under gnnguard/patches")
-    cases = {
-        name: _condition(f"{where}: cases: {name}", case)
-        for name, case in _mapping(f"{where}: cases", raw.get("cases", {})).items()
-    }
+    cases = _conditions(f"{where}: cases", raw.get("cases", {}))
     differs = {
         name: _text(f"{where}: differs: {name}", text)
         for name, text in _mapping(f"{where}: differs", raw.get("differs", {})).items()
@@ -128,11 +140,16 @@ def _entry(patch_id: str, raw: Any, stacks: Collection[str]) -> PatchEntry:
         after,
         early,
         stands_in,
+        _names(f"{where}: needs", raw.get("needs", []), patches),
         when,
         cases,
         differs,
         fails_on,
     )
+
+
+def _conditions(where: str, raw: Any) -> dict[str, Condition]:
+    return {name: _condition(f"{where}: {name}", c) for name, c in _mapping(where, raw).items()}
 
 
 def _condition(where: str, raw: Any) -> Condition:

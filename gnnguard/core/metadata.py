@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from typing import Any, Callable
 
+from .hooks import is_installed
+
 
 class StandInMetadata:
     """Last on `sys.meta_path`. It answers only when asked by name, so pip lists nothing new."""
@@ -29,9 +31,9 @@ class StandInMetadata:
             return []
         from importlib.metadata import Distribution
 
-        from . import matrix, status
+        from . import matrix
 
-        if status.installed(package):
+        if is_installed(package):
             return []
         version = matrix.load().tested[package]
         text = f"Name: {package}\nVersion: {version}\nSummary: gnnguard's stand-in\n"

@@ -5,11 +5,13 @@ from __future__ import annotations
 import importlib
 import inspect
 from types import FunctionType
-from typing import Any, Callable, TypeVar
+from typing import Any, Callable, Collection, Mapping, TypeVar
 
-from . import matrix
-from .engine import LIBRARIES
+from packaging.version import Version
+
+from . import matrix, versions
 from .ledger import Ledger, is_wrapped
+from .libraries import PATCHED
 from .site import Site
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,21 +30,29 @@ class Patch:
         """The call site `name`, with its refusals and repairs counted for this patch."""
         return Site(name, self.id)
 
-    def wraps(self, *targets: str, optional: bool = False) -> Callable[[Function], Function]:
+    def wraps(
+        self,
+        *targets: str,
+        since: str | None = None,
+        rebinds: Collection[str] | Mapping[str, str] = (),
+    ) -> Callable[[Function], Function]:
         """Register a wrapper `(call, **arguments)` for each `module:Class.function` target.
 
-        `new|old` as the last name takes the first that exists. An optional target may be absent.
+        `new|old` as the last name takes the first that exists. A target may be absent before the
+        release `since`, and then also from one that the matrix does not know yet. `rebinds` are
+        the globals that the wrapper replaces through `with_globals`; in a dict, each with the
+        release from which the target uses it.
         """
 
         def register(wrapper: Function) -> Function:
             def step(ledger: Ledger) -> None:
                 for target in targets:
                     found = resolve(target)
-                    if found is None and not optional:
+                    if found is None and not _may_lack(target, since):
                         raise LookupError(f"{target} does not exist")
                     function = upstream_function(found)
                     if function is not None:
-                        ledger.wrap(function, wrapper)
+                        ledger.wrap(function, wrapper, _in_use(target, rebinds))
 
             self.targets += targets
             self._steps.append(step)
@@ -64,6 +74,26 @@ class Patch:
     def holds(self, case: str, device_type: str = "cpu") -> bool:
         """Whether the entry's `when`, or one of its `cases`, holds here for that device."""
         return case in self._cases and self._cases[case].covers(device_type)
+
+
+def _may_lack(target: str, since: str | None) -> bool:
+    library = _library_of(target)
+    is_newer = (versions.of(library) or Version("0")) > matrix.load().tested[library]
+    return since is not None and (is_newer or _predates(library, since))
+
+
+def _in_use(target: str, rebinds: Collection[str] | Mapping[str, str]) -> Collection[str]:
+    if not isinstance(rebinds, Mapping):
+        return rebinds
+    return [name for name, since in rebinds.items() if not _predates(_library_of(target), since)]
+
+
+def _library_of(target: str) -> str:
+    return target.partition(":")[0].partition(".")[0]
+
+
+def _predates(library: str, release: str) -> bool:
+    return (versions.of(library) or Version("0")) < Version(release)
 
 
 def resolve(target: str) -> Any:
@@ -91,4 +121,4 @@ def upstream_function(found: Any) -> FunctionType | None:
     if not isinstance(function, FunctionType):
         return None
     library = str(function.__globals__.get("__name__")).partition(".")[0]
-    return function if library in LIBRARIES else None
+    return function if library in PATCHED else None

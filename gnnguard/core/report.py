@@ -13,41 +13,42 @@ from .table import printable, table
 
 FOLDER_VARIABLE, PROCESS_VARIABLE = "GNNGUARD_REPORT_FOLDER", "GNNGUARD_REPORT_PROCESS"
 FOLDER = os.environ.get(FOLDER_VARIABLE)
-_files: dict[tuple[int, str, str, int], tuple[str, int]] = {}  # -> its file, and its count
+_files: dict[tuple[object, ...], tuple[str, int]] = {}  # what is counted -> its file and count
 
 
-def record(patch_id: str, filename: str, line: int) -> None:
-    """Written at once, to a file per process and site: workers end without running any cleanup."""
-    line_of_code = (os.getpid(), patch_id, filename, line)
-    name, times = _files.get(line_of_code) or (os.urandom(8).hex(), 0)
-    _files[line_of_code] = name, times + 1
+def record(patch_id: str, filename: str, line: int, reason: str) -> None:
+    """Written at once, to a file per process and line: workers end without running any cleanup."""
+    key = (os.getpid(), patch_id, filename, line, reason)
+    name, times = _files.get(key) or (os.urandom(8).hex(), 0)
+    _files[key] = name, times + 1
     with contextlib.suppress(OSError), open(f"{FOLDER}/{name}", "r+b" if times else "wb") as file:
-        file.write(f"{times + 1} {patch_id} {printable(filename)}:{line}".encode())
-
-
-def collect(folder: str) -> collections.Counter[tuple[str, str]]:
-    counts: collections.Counter[tuple[str, str]] = collections.Counter()
-    for entry in os.scandir(folder):
-        with open(entry.path, encoding="utf-8") as file, contextlib.suppress(ValueError):
-            times, patch_id, line_of_code = file.read().split(
-                " ", 2
-            )  # empty if its process was killed
-            counts[patch_id, line_of_code] += int(times)
-    return counts
+        file.write(f"{times + 1}\n{patch_id}\n{reason}\n{printable(filename)}:{line}".encode())
 
 
 def show(folder: str) -> None:
     """Print the counts, and remove their folder."""
     import shutil
 
-    counts = collect(folder)
+    places: collections.Counter[tuple[str, str]] = collections.Counter()
+    reasons: collections.Counter[tuple[str, str]] = collections.Counter()
+    for entry in os.scandir(folder):
+        with open(entry.path, encoding="utf-8") as file, contextlib.suppress(ValueError):
+            times, patch_id, reason, place = file.read().split("\n", 3)  # empty if it was killed
+            places[patch_id, place] += int(times)
+            if reason:
+                reasons[patch_id, reason] += int(times)
     shutil.rmtree(folder, ignore_errors=True)
-    rows = [
-        (patch_id, str(times), line_of_code)
-        for (patch_id, line_of_code), times in counts.most_common()
-    ]
-    summary = f"\n{table([('patch', 'times', 'at'), *rows])}" if rows else " never."
-    print(f"gnnguard stepped in:{summary}", file=sys.stderr, flush=True)
+    text = (
+        f"gnnguard stepped in:\n{_table(places, 'at')}" if places else "gnnguard stepped in: never."
+    )
+    if reasons:
+        text = f"gnnguard's kernels ran in upstream's place:\n{_table(reasons, 'why')}\n\n{text}"
+    print(text, file=sys.stderr, flush=True)
+
+
+def _table(counts: collections.Counter[tuple[str, str]], heading: str) -> str:
+    rows = [(patch_id, str(times), what) for (patch_id, what), times in counts.most_common()]
+    return table([("patch", "times", heading), *rows])
 
 
 def show_at_the_end() -> None:

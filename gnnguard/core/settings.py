@@ -18,9 +18,15 @@ class Settings(NamedTuple):
     kernels: str = "auto"
 
 
-active = Settings()
+_OFF = Settings()
+active = _OFF
 # Variable -> (the value that activate() wrote, the user's own value).
 _exported: dict[str, tuple[str, str | None]] = {}
+
+
+def chosen() -> Settings | None:
+    """The active settings, or None while gnnguard is off."""
+    return None if active is _OFF else active
 
 
 def resolve(
@@ -48,22 +54,22 @@ def resolve(
     )
 
 
-def activate(chosen: Settings | None) -> None:
-    """Make `chosen` the settings of this process and of the programs that it starts."""
+def activate(new: Settings | None) -> None:
+    """Make `new` the settings of this process and of the programs that it starts."""
     global active
-    active = chosen or Settings()
+    active = new or _OFF
     for name, (ours, theirs) in _exported.items():
         if os.environ.get(name) == ours:
             del os.environ[name]
             os.environ.update({} if theirs is None else {name: theirs})
     _exported.clear()
-    if chosen is None:
+    if new is None:
         return
     for key, value, default in (
-        ("STRICT", str(int(chosen.strict)), "0"),
-        ("ONLY", "" if chosen.only is None else ",".join(sorted(chosen.only)) or ",", ""),
-        ("SKIP", ",".join(sorted(chosen.skip)), ""),
-        ("KERNELS", chosen.kernels, "auto"),
+        ("STRICT", str(int(new.strict)), "0"),
+        ("ONLY", "" if new.only is None else ",".join(sorted(new.only)) or ",", ""),
+        ("SKIP", ",".join(sorted(new.skip)), ""),
+        ("KERNELS", new.kernels, "auto"),
     ):
         name = f"GNNGUARD_{key}"
         if os.environ.get(name, default) != value:

@@ -1,4 +1,4 @@
-"""A guarded call site's four ways to step in: fix quietly, warn, repair with a warning, or refuse."""
+"""Four ways to step in: fix quietly, warn, repair with a warning, or refuse."""
 
 from __future__ import annotations
 
@@ -12,16 +12,22 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from . import report, settings
 from .errors import INDEX_KINDS, GuardError, GuardIndexError, GuardValueError, GuardWarning
+from .libraries import LIBRARIES
 
 if TYPE_CHECKING:
     from .errors import Kind
 
 counts: collections.Counter[str] = collections.Counter()
+reasons: collections.Counter[tuple[str, str]] = collections.Counter()
 _warned: set[tuple[str, str, str, int]] = set()
 _lock = threading.RLock()  # a signal handler may step in too
 _LIBRARY_PACKAGES = {
-    *("gnnguard", "torch", "torchdata", "dgl", "contextlib", "importlib", "multiprocessing"),
-    *("torch_geometric", "torch_cluster", "torch_scatter", "torch_sparse"),
+    *LIBRARIES,
+    "gnnguard",
+    "torchdata",
+    "contextlib",
+    "importlib",
+    "multiprocessing",
 }
 if hasattr(os, "register_at_fork"):  # another thread may hold the lock at that moment
     os.register_at_fork(
@@ -40,13 +46,21 @@ class Site(NamedTuple):
     def _subject(self) -> str:
         return f"{self.name} ({self.place})" if self.place else self.name
 
-    def stepped_in(self) -> None:
+    def stepped_in(self, reason: str = "") -> None:
+        """`reason` says why upstream's kernel did not run."""
         if self.patch_id is not None:
             with _lock:
                 counts[self.patch_id] += 1
+                if reason:
+                    reasons[self.name, reason] += 1
                 if report.FOLDER:
                     frame = _users_frame()
-                    report.record(self.patch_id, frame.f_code.co_filename, frame.f_lineno)
+                    report.record(
+                        self.patch_id,
+                        frame.f_code.co_filename,
+                        frame.f_lineno,
+                        reason and f"{self.name}: {reason}",
+                    )
 
     def refuse(self, problem: str, remedy: str, *, kind: Kind, value: object = None) -> NoReturn:
         self.stepped_in()

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import importlib.util
 import sys
 from typing import List, NamedTuple
 
-from . import engine, hooks, matrix, site, versions
+from . import engine, hooks, matrix, site, stored, versions
 from .table import table
 
 
+@stored.public
 class PatchStatus(NamedTuple):
     id: str
     state: str
@@ -19,6 +19,7 @@ class PatchStatus(NamedTuple):
     untested: bool
 
 
+@stored.public
 class Status(List[PatchStatus]):
     def __repr__(self) -> str:
         rows = [(row.id, row.state, str(row.stepped_in), row.reason, row.link) for row in self]
@@ -29,20 +30,19 @@ def collect() -> Status:
     return Status(_row(patch) for patch in matrix.load().patches.values())
 
 
-def installed(library: str) -> bool:
-    """Whether the real package is there, whether or not it loads."""
-    if sys.modules.get(library) is not None:
-        return not hooks.is_stand_in(library)
-    spec = importlib.util.find_spec(library)
-    return spec is not None and spec.origin != hooks.STAND_IN
-
-
 def _row(patch: matrix.PatchEntry) -> PatchStatus:
     state, reason = engine.outcomes.get(patch.id) or _not_tried(patch)
     newer = _newer_than_tested(patch) if state == "applied" else []
     if newer:
         reason += f" (untested with {', '.join(newer)})"
+    if state in ("applied", "pending"):
+        reason += "".join(f" ({need})" for need in _unmet_needs(patch))
     return PatchStatus(patch.id, state, reason, patch.link, site.counts[patch.id], bool(newer))
+
+
+def _unmet_needs(patch: matrix.PatchEntry) -> list[str]:
+    reasons = {need: engine.excluded(need) for need in patch.needs}
+    return [f"may need {need}, which is {why}" for need, why in reasons.items() if why]
 
 
 def _not_tried(patch: matrix.PatchEntry) -> engine.Outcome:
@@ -51,7 +51,7 @@ def _not_tried(patch: matrix.PatchEntry) -> engine.Outcome:
         reason = f"the program has put something else in the place of {patch.library}"
     elif reason is None and patch.stands_in:
         reason = f"the real {patch.library} loads" if patch.library in sys.modules else None
-    elif reason is None and not installed(patch.library):
+    elif reason is None and not hooks.is_installed(patch.library):
         reason = f"{patch.library} is not installed"
     if reason is None and patch.library in sys.modules:
         reason = patch.when.unmet()

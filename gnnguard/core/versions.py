@@ -7,14 +7,12 @@ import sys
 
 from packaging.version import Version
 
+from .libraries import LIBRARIES
+
 # Name in the matrix -> the module and attribute that hold its version.
 SOURCES = {
-    "torch": ("torch", "__version__"),
+    **{name: (library.version_in or name, "__version__") for name, library in LIBRARIES.items()},
     "cuda": ("torch.version", "cuda"),
-    "torch_geometric": ("torch_geometric", "__version__"),
-    "torch_cluster": ("torch_cluster", "__version__"),
-    "torch_scatter": ("torch_scatter", "__version__"),
-    "dgl": ("dgl._ffi.libinfo", "__version__"),
 }
 
 

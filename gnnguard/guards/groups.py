@@ -5,7 +5,7 @@ from __future__ import annotations
 from torch import Tensor
 
 from ..core.site import Site
-from ..kernels.arrays import as_array, is_in_memory
+from ..tensors import as_array, is_in_memory
 from . import memo
 from .indices import check_ids, check_pointers
 from .mode import readable

@@ -8,9 +8,11 @@ import torch
 
 from ..core.site import Site
 
+_FITS_ANYWHERE = 2**26  # items, or 1 GiB: asking the system would cost more than small calls
+
 
 def surely_fits(count: float) -> bool:
-    return count <= 2**26
+    return count <= _FITS_ANYWHERE
 
 
 def check_fits(site: Site, count: float, what: str, device: torch.device, remedy: str) -> None:

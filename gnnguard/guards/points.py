@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..core.site import Site
-from ..kernels.layout import offsets_of, stable_order, upload
+from ..tensors import offsets_of, stable_order, upload
 from . import values
 from .groups import announce_unsorted
 from .indices import check_ids, check_pointers

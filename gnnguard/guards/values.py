@@ -6,7 +6,7 @@ import numpy
 import torch
 from torch import Tensor
 
-from ..kernels.arrays import as_array, is_in_memory
+from ..tensors import as_array, is_in_memory
 
 # Above this many values torch wakes its threads, which then spin on the cores that ours need.
 _SERIAL_SIZE = 2**15

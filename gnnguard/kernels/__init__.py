@@ -1,23 +1,50 @@
-"""Kernels on checked input, in three back ends with the same modules and functions."""
+"""Kernels on checked input.
+
+The modules here declare each kernel and its contract. `cpu`, `cuda` and `reference` have modules of
+the same names, which implement them.
+"""
 
 from __future__ import annotations
 
+import functools
 import importlib
 import os
 import sys
 import threading
 import warnings
-from typing import Any
+from typing import Any, Callable, TypeVar, cast
 
 import torch
 
 from ..core.errors import GuardWarning, is_interruption
 
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 _without_numba: set[str] = set()
 _without_triton: set[str] = set()
 _warned_of: set[str] = set()
 _importing = threading.RLock()
 _held_over_fork: list[Any] = []
+
+
+def dispatched(declaration: Kernel) -> Kernel:
+    """Run on the device of the first argument, or of its first field."""
+    name = _name_of(declaration)
+
+    @functools.wraps(declaration)
+    def dispatch(*arguments: Any) -> Any:
+        first = arguments[0]
+        return run(name, (first[0] if isinstance(first, tuple) else first).device, *arguments)
+
+    return cast(Kernel, dispatch)
+
+
+def in_plain_torch(kernel: Kernel) -> Kernel:
+    """Its reference version, which needs no compiler to be loaded."""
+    return load("reference", _name_of(kernel))
+
+
+def _name_of(kernel: Callable[..., Any]) -> str:
+    return f"{kernel.__module__.rpartition('.')[2]}.{kernel.__name__}"
 
 
 def run(kernel: str, device: torch.device, *arguments: Any) -> Any:
@@ -50,7 +77,7 @@ def _give_up(backend: str, kernel: str, error: Exception) -> None:
         _warned_of.add(backend)
         compiler = "numba" if backend == "cpu" else "Triton"
         message = f"gnnguard: {compiler} cannot run {kernel}, so slower torch ops do: {error!r}"
-        warnings.warn(message, GuardWarning, stacklevel=3)
+        warnings.warn(message, GuardWarning, stacklevel=4)
 
 
 def load(backend: str, kernel: str) -> Any:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .arrays import as_array, is_in_memory
+from ..tensors import repeat, upload
 
-_SAMPLED_QUERIES = 64
+_SAMPLED_QUERIES = 64  # enough to tell a crowded cloud from a sparse one
 
 
 class Clouds(NamedTuple):
@@ -66,41 +66,3 @@ class Walking(NamedTuple):
     ordered: bool  # each row's columns are known to be sorted
     biases: tuple[float, float, float]  # the greatest is 1
     seed: int
-
-
-def upload(tensor: Tensor, device: torch.device) -> Tensor:
-    """Copy without a sync. CUDA has read pageable memory by the time that this returns."""
-    return tensor.to(device, non_blocking=device.type == "cuda")
-
-
-def stable_order(keys: Tensor) -> Tensor:
-    """A stable argsort of integers, which torch has only from 1.9."""
-    try:
-        return keys.sort(stable=True)[1]
-    except TypeError:
-        order = keys.new_empty(len(keys), dtype=torch.long, device="cpu")
-        as_array(order)[:] = as_array(keys.cpu()).argsort(kind="stable")
-        return order.to(keys.device)
-
-
-def repeat(values: Tensor, counts: Tensor) -> Tensor:
-    if not (is_in_memory(values) and is_in_memory(counts)):
-        return values.repeat_interleave(counts)
-    repeated = as_array(values).repeat(as_array(counts))  # several times faster than torch
-    out = values.new_empty(len(repeated))
-    as_array(out)[:] = repeated
-    return out
-
-
-def offsets_of(counts: Tensor) -> Tensor:
-    offsets = counts.new_empty(len(counts) + 1)
-    offsets[:1].zero_()  # assigning a number would be a blocking upload
-    torch.cumsum(counts, 0, out=offsets[1:])
-    return offsets
-
-
-def expand(first: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
-    """For all ranges `first[i]:first[i] + counts[i]` in a row: each item's i, and the item."""
-    owner = repeat(torch.arange(len(counts), device=counts.device), counts)
-    shift = first - offsets_of(counts)[:-1]
-    return owner, torch.arange(len(owner), device=counts.device) + shift[owner]

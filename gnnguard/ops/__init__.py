@@ -1,21 +1,23 @@
 """Guarded ops with the signatures of torch_cluster and torch_scatter, on gnnguard's kernels."""
 
-from ._composite import scatter_log_softmax, scatter_logsumexp, scatter_softmax, scatter_std
-from ._fps import fps
-from ._graclus import graclus_cluster
-from ._grid import grid_cluster
-from ._nearest import nearest
-from ._neighbours import knn, knn_graph, radius, radius_graph
-from ._scatter import (
+from ..core import stored
+from ..graph import pointer_ops as _  # noqa: F401 (saved scripts name its ops)
+from .graphs import graclus_cluster, random_walk
+from .points import fps, grid_cluster, knn, knn_graph, nearest, radius, radius_graph
+from .scatters import (
     scatter,
     scatter_add,
+    scatter_log_softmax,
+    scatter_logsumexp,
     scatter_max,
     scatter_mean,
     scatter_min,
     scatter_mul,
+    scatter_softmax,
+    scatter_std,
     scatter_sum,
 )
-from ._segment import (
+from .segments import (
     gather_coo,
     gather_csr,
     segment_add_coo,
@@ -31,7 +33,6 @@ from ._segment import (
     segment_sum_coo,
     segment_sum_csr,
 )
-from ._walk import random_walk
 
 __all__ = [
     "fps",
@@ -69,3 +70,8 @@ __all__ = [
     "segment_sum_coo",
     "segment_sum_csr",
 ]
+
+
+for _name in __all__:
+    globals()[_name].__module__ = __name__  # what pickles name
+stored.keep_old_paths(__name__)

@@ -1,1 +1,5 @@
-"""Replacements for extensions that are missing or cannot be loaded."""
+"""One package per foreign API, with its names and calling conventions."""
+
+from ..core import stored
+
+stored.keep_old_paths(__name__)

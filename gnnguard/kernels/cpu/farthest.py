@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 from torch import Tensor
 
-from ..arrays import as_array
+from ...tensors import as_array
 from . import lanes, tree
 from .lanes import WIDTH
 from .runtime import helper, in_parallel, interruptibly, kernel
@@ -16,19 +16,27 @@ from .scan import lay_out, rough_distances
 from .tree import BEGIN, END, TILE
 from .tree_search import box_distance
 
+# Rough nanoseconds, which decide the number of threads.
+_SCAN_NS_PER_COORDINATE = 1 / 6
+_TREE_NS_PER_SAMPLE = 300
+_TREE_NS_PER_POINT = 100
+_SCANNED_POINTS = 500  # times 2**dims: about where a tree overtakes a scan
+
 
 def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
-    """Fill out[offsets[g]:offsets[g + 1]] for each graph; its first entry is the start."""
     exact, dims = as_array(points).astype(np.float64, copy=False), points.size(1)
     bounds = as_array(ptr)
     largest = int(np.diff(bounds).max())
     if _scans(largest, dims):
-        room, work = largest + WIDTH, len(out) * largest * dims / 6
+        room, work = largest + WIDTH, len(out) * largest * dims * _SCAN_NS_PER_COORDINATE
         job = partial(in_parallel, _scan, len(ptr) - 1, work, exact, ptr, offsets, out)
         job = partial(job, scratch=lambda: (lanes.aligned(room * dims), lanes.aligned(room)))
     else:
         forest = tree.plant(exact, bounds[:-1], bounds[1:])
-        nodes, work = len(forest.nodes), 300 * len(out) + 100 * len(points)
+        nodes, work = (
+            len(forest.nodes),
+            _TREE_NS_PER_SAMPLE * len(out) + _TREE_NS_PER_POINT * len(points),
+        )
         gaps = np.full(WIDTH * int((forest.nodes[:, TILE]).max() + 1), np.inf)
         state = gaps, np.full(nodes, np.inf), np.zeros(nodes, np.int64), np.empty(nodes, np.int64)
         job = partial(in_parallel, _in_trees, len(ptr) - 1, work, *forest, offsets, out, *state)
@@ -37,7 +45,7 @@ def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
 
 def _scans(points: int, dims: int) -> bool:
     """Whether a cloud is too small for a tree, which prunes less with every dimension."""
-    return points <= 500 * 2**dims
+    return points <= _SCANNED_POINTS * 2**dims
 
 
 @kernel

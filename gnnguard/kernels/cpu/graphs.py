@@ -7,36 +7,33 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from ..arrays import as_array
+from ...tensors import as_array
 from ..layout import Walking
 from . import draws, lanes
 from .runtime import helper, in_parallel, kernel, subroutine
 
+# Rough nanoseconds per item, which decide the number of threads.
+_NS = {"step": 50, "fill": 2}
+_PREFETCH_AHEAD = 16  # keys, which take about as long as one miss of the cache
+_SCANNED_EDGES = 4  # so few are compared sooner than bisected
+_SLOTS_PER_KEY = 1.5  # at least, in the hash table, which keeps its probes short
+
 
 def walk(job: Walking, nodes: Tensor, edges: Tensor) -> bool:
-    """Continue the walks that start at nodes[:, 0]. A walk at a dead end stays, on edge -1.
-
-    False if it had to stop at a pointer or an id out of range.
-    """
     sound = np.ones(1, bool)
-    in_parallel(_walk, len(nodes), 50 * edges.numel(), *job, nodes, edges, sound)
+    in_parallel(_walk, len(nodes), _NS["step"] * edges.numel(), *job, nodes, edges, sound)
     return bool(sound[0])
 
 
 def match(row: Tensor, col: Tensor, count: int) -> Tensor:
-    """Take each edge in turn whose ends are both free; label a pair with its lower node."""
     labels = torch.full((count,), -1, dtype=torch.long, device="cpu")
     _match(as_array(row), as_array(col), as_array(labels))
     return labels
 
 
 def relabel(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-    """Number `keys` by first appearance after `known`, whose items keep their positions.
-
-    Returns each key's number, and where in `keys` each new one first appears.
-    """
     every = np.concatenate([as_array(known), as_array(keys)])
-    bits = max(len(every) * 3 // 2, 1).bit_length()
+    bits = max(int(len(every) * _SLOTS_PER_KEY), 1).bit_length()
     table = np.zeros(1 << bits, np.int32 if len(every) < 2**31 else np.int64)
     numbers, firsts = torch.empty_like(keys), torch.empty_like(keys)
     added = _relabel(every, len(known), 64 - bits, table, as_array(numbers), as_array(firsts))
@@ -44,8 +41,7 @@ def relabel(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def fill_owners(offsets: Tensor, out: Tensor) -> None:
-    """out[offsets[i]:offsets[i + 1]] = i."""
-    in_parallel(_fill_owners, len(offsets) - 1, 2 * len(out), offsets, out)
+    in_parallel(_fill_owners, len(offsets) - 1, _NS["fill"] * len(out), offsets, out)
 
 
 @kernel
@@ -67,8 +63,8 @@ def _relabel(
     """The table holds a key's number plus one. `every` is overwritten with the keys by number."""
     count = known
     for position in range(len(every)):
-        if position + 16 < len(every):
-            lanes.prefetch(table, _slot(every[position + 16], shift))
+        if position + _PREFETCH_AHEAD < len(every):
+            lanes.prefetch(table, _slot(every[position + _PREFETCH_AHEAD], shift))
         key = every[position]
         slot = _slot(key, shift)
         while table[slot] and every[table[slot] - 1] != key:
@@ -111,7 +107,7 @@ def _bias(
     if not _is_sound(rowptr, col, node):
         return 1.0  # the walk goes there, and stops
     low, high = np.int64(rowptr[node]), np.int64(rowptr[node + 1])
-    while ordered and high - low > 4:
+    while ordered and high - low > _SCANNED_EDGES:
         middle = (low + high) >> 1
         low, high = (middle, high) if col[middle] <= previous else (low, middle)
     for edge in range(low, high):

@@ -11,17 +11,16 @@ from torch import Tensor
 from . import lanes
 from .runtime import helper, in_parallel, kernel
 
+_CACHE_LINE = 8  # int64 values; threads that shared narrower rows would contend for lines
+_PREFETCH_AHEAD = 8  # rows, which take about as long as one miss of the cache
+_PREFETCHED_COLUMNS = 128  # the processor follows a longer row by itself
+
 
 def add_rows(values: Tensor, index: Tensor, out: Tensor) -> None:
-    """out[:, index[i]] += values[:, i], in the order of i."""
     _over_groups(_add_rows, values, index, out)
 
 
 def extremes(values: Tensor, index: Tensor, count: int, largest: bool) -> tuple[Tensor, Tensor]:
-    """Each group's extreme and its first position, ignoring NaN; 0 and `items` if it has none.
-
-    `index` is [1 or outer, items, 1 or inner].
-    """
     outer, _, inner = values.shape
     best, arg = values.new_empty(outer, count, inner), index.new_empty(outer, count, inner)
     _over_groups(_extremes, values, index, largest, best, arg)
@@ -30,7 +29,7 @@ def extremes(values: Tensor, index: Tensor, count: int, largest: bool) -> tuple[
 
 def _over_groups(function: Any, values: Tensor, *arguments: object) -> None:
     """Each thread reads the whole index and owns a range of groups, so sums keep their order."""
-    parts = torch.get_num_threads() if values.size(2) >= 8 else 1
+    parts = torch.get_num_threads() if values.size(2) >= _CACHE_LINE else 1
     in_parallel(function, parts, values.numel(), parts, values, *arguments)
 
 
@@ -67,9 +66,9 @@ def _extremes(
             for column in range(inner):
                 best[layer, group, column], arg[layer, group, column] = 0, items
         for item in range(items):
-            soon = ids[min(item + 8, items - 1), 0]
+            soon = ids[min(item + _PREFETCH_AHEAD, items - 1), 0]
             if low <= soon < high and soon != ids[item, 0]:
-                for column in range(0, min(width, 128), 8):
+                for column in range(0, min(width, _PREFETCHED_COLUMNS), _CACHE_LINE):
                     lanes.prefetch(best, (layer * count + soon) * inner + column)
                     lanes.prefetch(arg, (layer * count + soon) * inner + column)
             for part in range(index.shape[2]):

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-WIDTH = 64
+WIDTH = 64  # one bit per lane fills an int64 mask
 
 
 def aligned(size: int, dtype: Any = float) -> numpy.ndarray:

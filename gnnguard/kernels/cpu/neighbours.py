@@ -8,32 +8,32 @@ from functools import partial
 import numpy as np
 from torch import Tensor
 
-from ..arrays import as_array
+from ...tensors import as_array
 from ..layout import Clouds
 from . import scan, tree, tree_search
 from .runtime import in_parallel
 
 # Where one point in this many is within reach, a scan reaches its cap sooner than a tree.
 _SCANNED_PER_NEIGHBOUR = 64
+_MIN_PREFIXES = 4  # in a cloud shorter than this many prefixes, stopping early saves little
+_MAX_TREE_DIMS = 16  # beyond it a tree prunes next to nothing
+# Nanoseconds, fitted to uniformly random points.
+_SCAN_NS = {"coordinate": 0.03, "pair": 0.09, "query": 150, "result": 30}
+_TREE_NS = {"point": 200, "query": 500, "result": 120}  # in 3-D
+_TREE_GROWTH = 1.7  # of a search's time, with each further dimension
 
 
 def k_nearest(clouds: Clouds, k: int, offsets: Tensor, out: Tensor) -> None:
-    """Write each query's nearest points to out[offsets[q]:offsets[q + 1]], nearest first.
-
-    `k` is the most that any query gets.
-    """
     _search(clouds, math.inf, k, offsets, out)
 
 
 def count_within(clouds: Clouds, radius_squared: float, max_neighbors: int) -> Tensor:
-    """How many points each query has at a distance below `radius_squared`, up to `max_neighbors`."""
     counts = clouds.ptr.new_empty(len(clouds.queries))
     _search(clouds, radius_squared, max_neighbors, counts[:0], counts)
     return counts
 
 
 def within(clouds: Clouds, radius_squared: float, offsets: Tensor, out: Tensor) -> None:
-    """Write the lowest indices at a distance below `radius_squared`, as many as `count_within` gave."""
     _search(clouds, radius_squared, int(np.diff(as_array(offsets)).max()), offsets, out)
 
 
@@ -44,7 +44,7 @@ def _search(
     scan_work, tree_work = _estimates(clouds, len(out))
     largest = int((clouds.last - clouds.first).max())
     prefix = _SCANNED_PER_NEIGHBOUR * max_neighbors
-    if radius_squared < math.inf and 4 * prefix < largest:
+    if radius_squared < math.inf and _MIN_PREFIXES * prefix < largest:
         unfinished = 1 - _share_finished_within(prefix, clouds, radius_squared, max_neighbors)
         scan_work *= min(prefix / largest + unfinished, 1)
     if tree_work < scan_work:
@@ -82,7 +82,7 @@ def _search(
 def _share_finished_within(
     prefix: int, clouds: Clouds, radius_squared: float, max_neighbors: int
 ) -> float:
-    """The share of queries that find `max_neighbors` neighbours among their cloud's first points."""
+    """The share of queries that reach their limit among their cloud's first points."""
     few = clouds.sampled()[0]
     few = few._replace(last=few.last.min(few.first + prefix))
     counts = few.ptr.new_empty(len(few.queries))
@@ -94,12 +94,13 @@ def _share_finished_within(
 
 
 def _estimates(clouds: Clouds, results: int) -> tuple[float, float]:
-    """Rough nanoseconds for a scan and for trees, fitted to uniformly random points."""
+    """Rough nanoseconds for a scan and for trees."""
     sizes, dims = as_array(clouds.last - clouds.first), clouds.points.size(1)
     count = len(clouds.queries)
     pairs = float(np.diff(as_array(clouds.ptr)) @ sizes.astype(np.float64))
-    scanning = pairs * (dims + 3) * 0.03 + 150 * count + 30 * results
-    if not 0 < dims <= 16:
+    scanning = pairs * (_SCAN_NS["pair"] + dims * _SCAN_NS["coordinate"])
+    scanning += _SCAN_NS["query"] * count + _SCAN_NS["result"] * results
+    if not 0 < dims <= _MAX_TREE_DIMS:
         return scanning, math.inf
-    searching = (500 * count + 120 * results) * 1.7 ** (dims - 3)
-    return scanning, 200 * float(sizes.sum()) + searching
+    searching = _TREE_NS["query"] * count + _TREE_NS["result"] * results
+    return scanning, _TREE_NS["point"] * float(sizes.sum()) + searching * _TREE_GROWTH ** (dims - 3)

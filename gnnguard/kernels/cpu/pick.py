@@ -1,4 +1,4 @@
-"""Pick random edges from segments of an edge array: the heart of every neighbour sampler."""
+"""Pick edges by Floyd's algorithm, or by a race if they have weights."""
 
 from __future__ import annotations
 
@@ -9,21 +9,23 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from ..arrays import as_array
+from ...tensors import as_array
 from ..layout import Layer, Picking
 from . import draws, heap, lanes
 from .runtime import in_parallel, kernel, subroutine
 
 _NO_WEIGHTS = torch.empty(0, dtype=torch.float32, device="cpu")
+# Rough nanoseconds per item, which decide the number of threads.
+_NS = {"count": 2, "gather": 10, "uniform": 10, "bisect": 30, "weighted": 100}
+_PREFETCH_AHEAD = 64  # items, which take about as long as one miss of the cache
 
 
 def count(job: Picking) -> tuple[Tensor, float]:
-    """How many edges each segment gets, and their sum as a float, which cannot wrap around."""
     counts, weights = (
         torch.empty_like(job.first),
         _NO_WEIGHTS if job.weights is None else job.weights,
     )
-    work = len(counts) * (2 if job.weights is None else 100)
+    work = len(counts) * _NS["count" if job.weights is None else "weighted"]
     in_parallel(_count, len(counts), work, *job[:4], weights, counts)
     return counts, as_array(counts).sum(dtype=float)
 
@@ -31,18 +33,19 @@ def count(job: Picking) -> tuple[Tensor, float]:
 def gather(values: Tensor, index: Tensor) -> Tensor:
     """values[index], without waking torch's threads, which would spin on the cores of ours."""
     out = torch.empty_like(index, dtype=values.dtype)
-    in_parallel(_gather, len(index), 10 * len(index), values, index, out)
+    in_parallel(_gather, len(index), _NS["gather"] * len(index), values, index, out)
     return out
 
 
 def upper_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor, via: Tensor) -> Tensor:
     out = torch.empty_like(first)
-    in_parallel(_upper_bounds, len(first), 30 * len(first), keys, first, last, wanted, via, out)
+    in_parallel(
+        _upper_bounds, len(first), _NS["bisect"] * len(first), keys, first, last, wanted, via, out
+    )
     return out
 
 
 def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
-    """Segment i's picks are at offsets[i]:offsets[i + 1] of the result."""
     out = offsets.new_empty(int(offsets[-1]))
     shared = (job.first, job.last, job.fanout, job.replace, job.seed, offsets, out)
     if len(out) == 0:
@@ -52,7 +55,7 @@ def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
         in_parallel(
             _uniform,
             len(job.first),
-            10 * len(out),
+            _NS["uniform"] * len(out),
             *shared,
             scratch=lambda: (np.zeros(widest, bool),),
         )
@@ -63,7 +66,7 @@ def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
         in_parallel(
             _race,
             len(job.first),
-            100 * len(out),
+            _NS["weighted"] * len(out),
             *shared,
             weights,
             *layer,
@@ -114,8 +117,8 @@ def _count(
 @kernel
 def _gather(start: int, stop: int, values: ndarray, index: ndarray, out: ndarray) -> None:
     for slot in range(start, stop):
-        if slot + 64 < stop:
-            lanes.prefetch(values, index[slot + 64])
+        if slot + _PREFETCH_AHEAD < stop:
+            lanes.prefetch(values, index[slot + _PREFETCH_AHEAD])
         out[slot] = values[index[slot]]
 
 

@@ -12,14 +12,14 @@ import numba
 import numpy
 import torch
 
-from ..arrays import as_array
+from ...tensors import as_array
 from .cache import KernelCache
 
 if numba.config.DISABLE_JIT:
     raise ImportError("NUMBA_DISABLE_JIT is set")
 
 _WORK_PER_THREAD = 100_000  # about 100 microseconds; waking a thread for less does not pay
-_PIECES_PER_THREAD = 4
+_PIECES_PER_THREAD = 4  # so that a thread that starts late or runs slowly is made up for
 _WORK_PER_PIECE = 2e8  # Ctrl-C waits for about this many nanoseconds
 
 # Without numba's runtime, kernels cannot allocate, but neither do their threads contend for the

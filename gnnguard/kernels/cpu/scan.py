@@ -178,7 +178,7 @@ def within(
     out: ndarray,
     tiles: ndarray,
 ) -> None:
-    """Write the lowest indices within reach, or without `offsets` their number up to `max_neighbors`."""
+    """Write the lowest indices within the radius, or without `offsets` their capped number."""
     counting, limit = len(offsets) == 0, with_margin(radius_squared, points.shape[1])
     certain = radius_squared - (limit - radius_squared)
     for graph in range(len(first)):

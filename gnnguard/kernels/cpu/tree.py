@@ -14,6 +14,7 @@ from .scan import lay_out
 # A node's rows in `points`, the least of their indices, its first tile, and the dimension that
 # it is split in: -1 if all its points are equal.
 BEGIN, END, LOWEST, TILE, SPLIT = range(5)
+_NS_PER_POINT = 10  # roughly, for one level; it decides the number of threads
 
 
 class Forest(NamedTuple):
@@ -41,7 +42,7 @@ def plant(points: ndarray, first: ndarray, last: ndarray) -> Forest:
         forest.nodes[roots[:-1], column] = values
     for depth in range(depths.max() + 1):  # the nodes of one level are independent
         trees = np.flatnonzero(depths >= depth)
-        in_parallel(_grow, len(trees) << depth, 10 * len(points), trees, depth, *forest)
+        in_parallel(_grow, len(trees) << depth, _NS_PER_POINT * len(points), trees, depth, *forest)
     return forest
 
 

@@ -61,7 +61,7 @@ def search(
 ) -> None:
     """Find the nearest points, or with a finite `radius_squared` the lowest indices within it.
 
-    Without `offsets`, write each query's number of points within reach to `out`, up to `max_neighbors`.
+    Without `offsets`, write each query's number of points within reach to `out`, up to the limit.
     """
     by_index, counting, dims = radius_squared < np.inf, len(offsets) == 0, points.shape[1]
     for job in range(start, stop):

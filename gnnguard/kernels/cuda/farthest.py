@@ -7,9 +7,10 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..layout import upload
+from ...tensors import upload
 
-MAX_TILE, POINTS_PER_WARP = 2048, 128  # in one tile
+MAX_TILE = 2048  # points; more warps would have too few registers each
+POINTS_PER_WARP = 128  # a round is bound by latency, so a thread takes few
 
 
 def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:

@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-TILE = 1024
+TILE = 1024  # values per program, eight for each thread
 _NOBODY = tl.constexpr(-(2**63))
 
 

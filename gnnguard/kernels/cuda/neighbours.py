@@ -9,13 +9,15 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..arrays import as_array
-from ..layout import Clouds, upload
+from ...tensors import as_array, upload
+from ..layout import Clouds
 from .scalars import as_float64, bits_of
 
 QUERIES = 32  # one warp
-WITHIN_POINTS, WITHIN_WARPS = 32, 1
-MIN_BUCKETS, BUCKETS_PER_WARP = 64, 16
+WITHIN_POINTS = 32  # per tile; more would spill registers
+WITHIN_WARPS = 1  # so that counting along a tile needs no barrier
+MIN_BUCKETS = 64  # fewer give a looser bound, and so longer shortlists
+BUCKETS_PER_WARP = 16  # each takes a few registers of every thread
 MAX_NEIGHBORS = 128  # the buckets are kept in registers
 _MAX_POINTS = 2**31 - 1024  # they are numbered in int32, past the last tile too
 

@@ -9,7 +9,9 @@ from torch import Tensor
 
 from .groups import tile_of
 
-TILE, WARPS = 256, 1
+TILE = 256  # values per step, eight for each thread
+WARPS = 1  # so that the last reduction needs no barrier
+SHORT_DEPTH = 4  # rows per step of the short segments that share a program
 MAX_COLUMNS = 64  # wider rows are split, which gives a long segment more programs
 
 
@@ -31,7 +33,7 @@ def _reduce(values: Tensor, ptr: Tensor, out: Tensor, arg: Tensor, reduction: st
     columns = min(1 << (inner - 1).bit_length(), MAX_COLUMNS)
     # Short segments share a program; a long one has all its lanes.
     short = columns < 32 and items < count * (TILE // columns)
-    depth = 4 if short else TILE // columns
+    depth = SHORT_DEPTH if short else TILE // columns
     segments = TILE // columns // depth
     reduce_kernel[(-(-count // segments) * -(-inner // columns),)](
         values,

@@ -7,7 +7,7 @@ import math
 import torch
 from torch import Tensor
 
-from ..layout import upload
+from ...tensors import upload
 
 
 def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from ..layout import Walking, expand, offsets_of
+from ...tensors import expand, offsets_of, ptr_to_index
+from ..layout import Walking
 
-_REJECTION_ROUNDS = 8
+_REJECTION_ROUNDS = 8  # each is a dozen ops on fewer walks; the rest weigh all their edges
 
 
 def walk(job: Walking, nodes: Tensor, edges: Tensor) -> bool:
@@ -15,7 +16,7 @@ def walk(job: Walking, nodes: Tensor, edges: Tensor) -> bool:
     generator, count = torch.Generator(device).manual_seed(job.seed), len(rowptr) - 1
     biased = len(set(job.biases)) > 1
     if biased:
-        links = (expand(rowptr[:-1], rowptr[1:] - rowptr[:-1])[0] * count + col).sort()[0]
+        links = (ptr_to_index(rowptr) * count + col).sort()[0]
         biases = torch.tensor(job.biases, dtype=torch.float64, device=device)
 
     def uniform(size: int) -> Tensor:

@@ -11,9 +11,10 @@ from torch import Tensor
 
 from ..layout import Clouds
 
-_BLOCK_ELEMENTS = 2**22
+_BLOCK_ELEMENTS = 2**22  # 32 MB of float64 distances at a time
 _MAX_ROWS = 1024  # more would mostly compare points of different graphs
 _FIRST_STRETCH = 128  # in a dense cloud, the usual caps are reached within it
+_MAX_ARGMINS = 32  # for a larger k one sort is quicker
 
 
 def k_nearest(clouds: Clouds, k: int, offsets: Tensor, out: Tensor) -> None:
@@ -65,7 +66,7 @@ def _hits(
 
 def _smallest(distances: Tensor, k: int) -> Tensor:
     """Columns by rising distance, lower ones first in a tie, which topk does not promise."""
-    if k > 32:
+    if k > _MAX_ARGMINS:
         return distances.sort(dim=1, stable=True)[1][:, :k]
     columns = []
     for _ in range(k):

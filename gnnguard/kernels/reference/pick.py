@@ -7,7 +7,8 @@ import math
 import torch
 from torch import Tensor
 
-from ..layout import Layer, Picking, expand, offsets_of
+from ...tensors import expand, offsets_of
+from ..layout import Layer, Picking
 
 
 def count(job: Picking) -> tuple[Tensor, float]:

@@ -1,4 +1,4 @@
-"""Reductions of floating point values [items, inner] over the ranges ptr[i]:ptr[i + 1]."""
+"""Reductions over ranges of rows."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def sums(values: Tensor, ptr: Tensor, mean: bool) -> Tensor:
 
 
 def extremes(values: Tensor, ptr: Tensor, largest: bool) -> tuple[Tensor, Tensor]:
-    """As `groups.extremes`. Items outside the pointers go to a spare group at either end."""
+    """Items outside the pointers go to a spare group at either end."""
     items = torch.arange(len(values), device=ptr.device, dtype=ptr.dtype)
     index = torch.searchsorted(ptr, items, right=True)[None, :, None]
     best, arg = groups.extremes(values[None], index, len(ptr) + 1, largest)

@@ -10,18 +10,22 @@ from torch import Tensor
 
 from ...core.ledger import Ledger
 from ...core.patch import Patch
+from ...core.router import prefers_own, route
+from ...graph import matching, walks
+from ...graph.points import grid
 from ...guards import values
 from ...guards.indices import checked_node_count
 from ...guards.mode import readable
 from ...guards.points import is_finite
-from ...ops import _graclus, _grid, _walk
-from ...ops._pick import draw_seed
-from .._expect import expect
-from .._point_ops import is_biased_wrongly, keeps_upstream, unless_declined
-from .._script_functions import unscript
+from ...tensors import draw_seed
+from .. import declines
+from ..expect import expect
+from ..script_functions import unscript
+from ..walk_bias import bias_fault
 
 PATCH = Patch(__name__)
 _GRID, _GRACLUS, _WALK = map(PATCH.site, ("grid_cluster", "graclus_cluster", "random_walk"))
+_MAX_REJECTIONS = 10_000  # expected in one step, at worst
 
 
 @PATCH.installs
@@ -34,21 +38,20 @@ def _install(ledger: Ledger) -> None:
 def _voxels(call: Callable[..., Tensor], pos: Tensor, size: Tensor, start: Any, end: Any) -> Tensor:
     if not readable(pos):
         return call(pos, size, start, end)
-    native = keeps_upstream() and pos.numel() > 0
-    if native and pos.is_floating_point() and not is_finite(pos):
+    if not prefers_own() and pos.is_floating_point() and not is_finite(pos):
         problem = f"is not finite, and so has no voxel: {values.first('pos', pos, ~pos.isfinite())}"
         _GRID.warn("pos", problem, "Drop those points, or mend the step that produced them")
         return call(pos.contiguous(), size, start, end)
-    own = _grid.run(_GRID, pos, size, start, end)  # the checks are most of the work
-    round_alike = (
-        not pos.is_cuda and pos.dtype == size.dtype and pos.dtype in (torch.float32, torch.float64)
+    own = grid.run(_GRID, pos, size, start, end)  # the checks are most of the work
+    if not pos.is_cuda and pos.dtype == size.dtype and pos.dtype in (torch.float32, torch.float64):
+        return own  # which rounds as upstream does
+    return route(
+        _GRID,
+        lambda: None if pos.numel() > 0 else "upstream fails on an empty cloud",
+        lambda: call(pos.contiguous(), size, start, end),
+        lambda: own,
+        declines.by_extension,
     )
-    theirs = (
-        unless_declined(call, pos.contiguous(), size, start, end)
-        if native and not round_alike
-        else None
-    )
-    return own if theirs is None else theirs
 
 
 @PATCH.wraps("torch_cluster:graclus_cluster")
@@ -57,13 +60,18 @@ def _pairs(
 ) -> Tensor:
     if not readable(row):
         return call(row, col, weight, num_nodes)
-    if keeps_upstream() and len(row) > 0:
-        _graclus.checked_count(_GRACLUS, row, col, weight, num_nodes)
-        theirs = unless_declined(call, row, col, weight, num_nodes)
-        if theirs is not None:
-            return theirs
-    _GRACLUS.stepped_in()
-    return _graclus.run(_GRACLUS, row, col, weight, num_nodes, draw_seed())
+
+    def upstream() -> Tensor:
+        matching.checked_count(_GRACLUS, row, col, weight, num_nodes)
+        return call(row, col, weight, num_nodes)
+
+    return route(
+        _GRACLUS,
+        lambda: None if len(row) > 0 else "upstream fails without edges",
+        upstream,
+        lambda: matching.run(_GRACLUS, row, col, weight, num_nodes, draw_seed()),
+        declines.by_extension,
+    )
 
 
 @PATCH.wraps("torch_cluster:random_walk")
@@ -83,22 +91,30 @@ def _walks(
     if not readable(row):
         return call(row, col, start, *request, **rest)
     count = checked_node_count(_WALK, row, col, num_nodes, start)
-    _walk.check_walks(_WALK, start, count, walk_length, p, q)
-    # Its rejection sampling may never end, and a length of 0 divides by zero.
-    safe = min(len(row), len(start), walk_length) > 0 and max(p, q, 1) / min(p, q, 1) <= 1e4
-    grouped = coalesced or not (row[1:] < row[:-1]).any()
-    if keeps_upstream() and safe and grouped and not is_biased_wrongly(p, q, row.is_cuda):
-        theirs = unless_declined(call, row, col.contiguous(), start.contiguous(), *request, **rest)
-        if theirs is not None:
-            return theirs
-    _WALK.stepped_in()
-    walks = _walk.run(_WALK, row, col, start, *request, draw_seed())
-    return walks if rest.get("return_edge_indices") else walks[0]
+    walks.check_walks(_WALK, start, count, walk_length, p, q)
+
+    def fault() -> str | None:
+        if min(len(row), len(start), walk_length) == 0:
+            return "upstream divides by zero on an empty walk"
+        if max(p, q, 1) / min(p, q, 1) > _MAX_REJECTIONS:
+            return "upstream's rejection sampling may never end"
+        if not coalesced and (row[1:] < row[:-1]).any():
+            return "upstream needs the edges grouped by row"
+        return bias_fault(p, q, row.is_cuda)
+
+    def upstream() -> Any:
+        return call(row, col.contiguous(), start.contiguous(), *request, **rest)
+
+    def own() -> Any:
+        found = walks.run(_WALK, row, col, start, *request, draw_seed())
+        return found if rest.get("return_edge_indices") else found[0]
+
+    return route(_WALK, fault, upstream, own, declines.by_extension)
 
 
 def reproduce() -> None:
     # From 0 to 1 on the path 0 - 1 - 2, going on should be 100 times as likely as going back.
     row, col = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
-    walks = torch_cluster.random_walk(row, col, torch.zeros(1000, dtype=torch.long), 2, 1.0, 0.01)
-    back = int((walks[:, 2] == 0).sum())
+    found = torch_cluster.random_walk(row, col, torch.zeros(1000, dtype=torch.long), 2, 1.0, 0.01)
+    back = int((found[:, 2] == 0).sum())
     expect(back < 50, f"with q = 0.01, {back} of 1000 walks turn back, not about 10")

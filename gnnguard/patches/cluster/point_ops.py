@@ -7,9 +7,9 @@ import torch_cluster
 
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from .._expect import expect
-from .._point_ops import NEIGHBOUR_SEARCHES, farthest_points, neighbour_search
-from .._script_functions import unscript
+from ..expect import expect
+from ..point_searches import NEIGHBOUR_SEARCHES, farthest_points, neighbour_search
+from ..script_functions import unscript
 
 PATCH = Patch(__name__)
 

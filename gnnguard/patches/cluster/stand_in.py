@@ -6,18 +6,18 @@ import torch
 
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from ...ops import _pointer_ops
-from ...standins import extensions
-from .._expect import expect
+from ...graph import pointer_ops
+from ...standins import mirror
+from ..expect import expect
 
 PATCH = Patch(__name__)
 
 
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
-    extensions.install(ledger, extensions.torch_cluster())
+    mirror.install(ledger, "torch_cluster")
     # PyG calls this one op directly.
-    ledger.set(torch.ops.torch_cluster, "random_walk", _pointer_ops.random_walk_with_edges)
+    ledger.set(torch.ops.torch_cluster, "random_walk", pointer_ops.random_walk_with_edges)
     PATCH.site("import torch_cluster").stepped_in()
 
 

@@ -12,7 +12,8 @@ from dgl.udf import EdgeBatch, NodeBatch
 from torch import Tensor
 
 from ...core.site import Site
-from .._zero_rows import DUMMY_ROWS, dummy_rows
+from ..zero_rows import DUMMY_ROWS, dummy_rows
+from ._internals import columns_of
 
 PROPAGATIONS = ("dgl:DGLHeteroGraph.prop_nodes", "dgl:DGLHeteroGraph.prop_edges")
 
@@ -21,7 +22,7 @@ def no_rows(frame: Any) -> dict[str, Tensor]:
     """The frame's tensors, cut to zero rows. Lazy features, which have no data, are left out."""
     columns = {}
     for name in list(frame.keys()):
-        if isinstance(frame, Frame) and not hasattr(frame._columns[name], "subcolumn"):
+        if isinstance(frame, Frame) and not hasattr(columns_of(frame)[name], "subcolumn"):
             continue
         if isinstance(frame[name], Tensor):
             columns[name] = frame[name][:0]

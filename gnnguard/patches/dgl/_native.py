@@ -22,7 +22,7 @@ def provide(ledger: Ledger, site: Site, package: str, library: str) -> None:
     """`library` is the name of the op namespace, of the library's folder and of its stand-in."""
 
     def alias_ops() -> None:
-        ops = importlib.import_module(f"gnnguard.standins.{library}.ops").OPS
+        ops = importlib.import_module(f"gnnguard.standins.{library}").OPS
         for name, op in ops.items():
             ledger.set(getattr(torch.ops, library), name, op)
         _replaced.add(library)

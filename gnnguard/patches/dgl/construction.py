@@ -12,7 +12,7 @@ from ...core.patch import Patch
 from ...guards import values
 from ...guards.indices import check_ids, check_pointers, warn_of_range
 from ...guards.mode import readable
-from .._expect import expect_refusal
+from ..expect import expect_refusal
 from ._errors import dgl_site
 
 PATCH = Patch(__name__)

@@ -10,7 +10,7 @@ import scipy.sparse
 
 from ...core.ledger import with_globals
 from ...core.patch import Patch
-from .._expect import expect
+from ..expect import expect
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("from_scipy")
@@ -24,7 +24,9 @@ def _graph_data(call: Callable[..., Any], data: Any, **rest: Any) -> Any:
     return call(data, **rest)
 
 
-@PATCH.wraps("dgl.utils.data:networkx2tensor", "dgl.utils.data:networkxbipartite2tensors")
+@PATCH.wraps(
+    "dgl.utils.data:networkx2tensor", "dgl.utils.data:networkxbipartite2tensors", rebinds=["int"]
+)
 def _edge_ids(call: Callable[..., Any], **arguments: Any) -> Any:
     # NumPy 2.4 refuses int() of an array with one element, such as an edge's id.
     def whole(value: Any) -> int:

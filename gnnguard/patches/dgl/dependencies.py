@@ -7,17 +7,18 @@ import subprocess
 import sys
 from typing import Any, Callable
 
-from ...core import hooks
+from ...core import hooks, stored
 from ...core.errors import GuardError
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from .._expect import expect
+from ..expect import expect
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("import dgl")
 _DISTRIBUTIONS = {"pandas": "pandas", "yaml": "PyYAML", "pydantic": "pydantic"}
 
 
+@stored.public
 class MissingPackagesError(GuardError, ModuleNotFoundError, ValueError):
     """DGL needs packages that are not installed."""
 

@@ -12,8 +12,9 @@ from torch import Tensor
 from ...core.ledger import Ledger
 from ...core.patch import Patch, upstream_function
 from ...guards.mode import eager
-from .._empty_tensors import tolerating_empty_tensors
-from .._expect import expect
+from ..empty_tensors import tolerating_empty_tensors
+from ..expect import expect
+from ._internals import edge_count
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("dgl.nn")
@@ -38,7 +39,7 @@ def _forward(call: Callable[..., Any], **arguments: Any) -> Any:
         not eager()
         or not isinstance(graph, dgl.DGLGraph)
         or len(graph.etypes) != 1
-        or graph._graph.num_edges(0) > 0
+        or edge_count(graph, 0) > 0
     ):
         return call(**arguments)
     with tolerating_empty_tensors(_SITE):

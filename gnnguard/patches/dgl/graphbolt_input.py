@@ -9,13 +9,13 @@ from torch import Tensor
 
 from ...core.errors import GuardKeyError
 from ...core.patch import Patch
+from ...graph.sampling.edges import in_edges
 from ...guards import memo, values
 from ...guards.indices import check_csr, check_ids
 from ...guards.mode import eager
 from ...guards.sampling import check_fanout, check_weights
-from ...kernels.layout import expand
-from ...standins.graphbolt.sampling import in_edges
-from .._expect import expect_refusal
+from ...tensors import expand
+from ..expect import expect_refusal
 from ._graphbolt import SAMPLERS, out_of_order, seeds_of, two_relation_graph
 
 PATCH = Patch(__name__)

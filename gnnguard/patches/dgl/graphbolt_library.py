@@ -6,7 +6,7 @@ import torch
 
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from .._expect import expect
+from ..expect import expect
 from ._native import provide
 
 PATCH = Patch(__name__)

@@ -7,16 +7,17 @@ from typing import Any, Callable
 import dgl.graphbolt
 import torch
 
-from ...core import settings
 from ...core.ledger import View, with_globals
 from ...core.patch import Patch
+from ...core.router import no_fault, route
 from ...standins.graphbolt import ops, sampling
 from ...standins.graphbolt.graph import Graph
-from .._expect import expect
+from ..expect import expect
 from ._graphbolt import SAMPLERS, neighbour_lists, seeds_of
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("sample_neighbors")
+_COMPACT = PATCH.site("unique_and_compact")
 
 
 @PATCH.wraps(*SAMPLERS)
@@ -24,49 +25,59 @@ def _sample(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
     seeds = seeds_of(rest)[1]
     if seeds is None or rest.get("async_op") or isinstance(self._c_csc_graph, Graph):
         return call(self, **rest)
-    if not _needs_own_kernel(self, seeds, rest):
-        try:
-            return call(self, **rest)
-        except AssertionError as error:
-            if "last element of indptr" not in str(error):
-                raise
-    _SITE.stepped_in()
-    twin = object.__new__(type(self))
-    vars(twin).update(vars(self), _c_csc_graph=Graph.sharing(self._c_csc_graph))
-    return call(twin, **rest)
+
+    def own() -> Any:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _c_csc_graph=Graph.sharing(self._c_csc_graph))
+        return call(twin, **rest)
+
+    return route(
+        _SITE, lambda: _fault(self, seeds, rest), lambda: call(self, **rest), own, _declined
+    )
 
 
-def _needs_own_kernel(graph: Any, seeds: Any, arguments: dict[str, Any]) -> bool:
+def _declined(error: Exception) -> str | None:
+    miscounted = isinstance(error, AssertionError) and "last element of indptr" in str(error)
+    return "upstream miscounts the edges that it samples" if miscounted else None
+
+
+def _fault(graph: Any, seeds: Any, arguments: dict[str, Any]) -> str | None:
     parts = [p for p in (seeds.values() if isinstance(seeds, dict) else [seeds]) if len(p) > 0]
-    if settings.active.kernels == "always" or not parts or graph.total_num_edges == 0:
-        return True
-    device, offsets = parts[0].device.type, graph.node_type_offset
+    if not parts or graph.total_num_edges == 0:
+        return "upstream fails without seeds or edges"
+    device = parts[0].device.type
+    offsets = graph.node_type_offset
     weights = (graph.edge_attributes or {}).get(arguments.get("probs_name"))
     if weights is not None and (weights.dtype == torch.bfloat16 or not weights.is_contiguous()):
-        return True
+        return "upstream misreads weights that are strided or bfloat16"
     untimed = "fanouts" in arguments and "node_timestamp_attr_name" not in arguments
     if graph.type_per_edge is None or not untimed or not PATCH.holds("per_relation_layout", device):
-        return False
+        return None
     if len(arguments["fanouts"]) == 1:
-        return PATCH.holds("one_fanout", device)
-    # The kernel reads the offsets with the dtype of the indices, and counts by seed type.
-    unreadable = offsets is None or offsets.dtype != graph.indices.dtype
-    return PATCH.holds("racy_counts", device) or (unreadable and isinstance(seeds, dict))
+        mixes = PATCH.holds("one_fanout", device)
+        return "with one fanout, upstream mixes up the relations" if mixes else None
+    if PATCH.holds("racy_counts", device):
+        return "upstream's threads race over the counts"
+    if isinstance(seeds, dict) and (offsets is None or offsets.dtype != graph.indices.dtype):
+        return "upstream reads node_type_offset with the dtype of indices"
+    return None
 
 
 @PATCH.wraps(
     "dgl.graphbolt.internal:unique_and_compact",
     "dgl.graphbolt.internal:unique_and_compact_csc_formats",
+    rebinds=["torch"],
 )
 def _compact(call: Callable[..., Any], **arguments: Any) -> Any:
-    if settings.active.kernels == "always" and not arguments.get("async_op"):
-        call = with_globals(
-            call, torch=View(torch, ops=View(torch.ops, graphbolt=View(None, **ops.OPS)))
-        )
-    return call(**arguments)
+    def own() -> Any:
+        ours = View(torch, ops=View(torch.ops, graphbolt=View(None, **ops.OPS)))
+        return with_globals(call, torch=ours)(**arguments)
+
+    follows_setting = not arguments.get("async_op")
+    return route(_COMPACT, no_fault, lambda: call(**arguments), own, None, follows_setting)
 
 
-@PATCH.wraps("dgl.graphbolt:seed", optional=True)
+@PATCH.wraps("dgl.graphbolt:seed", since="2.0")
 def _seed(call: Callable[[int], None], val: int) -> None:
     call(val)
     sampling.set_seed(val)

@@ -16,15 +16,15 @@ from ...core.patch import Patch
 from ...guards import values
 from ...guards.indices import check_ids, check_pointers, in_range, warn_of_range
 from ...guards.mode import readable
-from ...kernels.layout import repeat, stable_order
-from .._expect import expect, expect_refusal
+from ...tensors import ptr_to_index, stable_order
+from ..expect import expect, expect_refusal
 from ._graphbolt import out_of_order
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("fused_csc_sampling_graph")
 
 
-@PATCH.wraps("dgl.graphbolt:from_dglgraph")
+@PATCH.wraps("dgl.graphbolt:from_dglgraph", rebinds=["to_homogeneous"])
 def _convert(call: Callable[..., Any], **arguments: Any) -> Any:
     in_order = functools.partial(_in_csc_order, globals_of(call)["to_homogeneous"])
     return with_globals(call, to_homogeneous=in_order)(**arguments)
@@ -40,7 +40,7 @@ def _in_csc_order(
         order = torch.arange(len(indices), device=indices.device)
     types = graph.edata[dgl.ETYPE][order]
     if len(counts[1]) > 1 and out_of_order(indptr, types).any():
-        targets = repeat(torch.arange(len(indptr) - 1, device=types.device), indptr.diff().long())
+        targets = ptr_to_index(indptr)
         by_type = stable_order(targets * len(counts[1]) + types)
         indices, order = indices[by_type], order[by_type]
     own = (dgl.EID, dgl.ETYPE)
@@ -50,7 +50,7 @@ def _in_csc_order(
     return (View(graph, adj_tensors=lambda _: (indptr, indices, order), edata=features), *counts)
 
 
-@PATCH.wraps("dgl.graphbolt.internal:read_edges", optional=True)
+@PATCH.wraps("dgl.graphbolt.internal:read_edges", since="2.1")
 def _read_edges(call: Callable[..., Any], **arguments: Any) -> Any:
     """OnDiskDataset shifts the ids in place, and pandas 3 hands out read-only arrays."""
     return tuple(numpy.require(ids, requirements="W") for ids in call(**arguments))

@@ -8,14 +8,14 @@ import torch
 
 from ...core.ledger import View, with_globals
 from ...core.patch import Patch
-from .._expect import expect
+from ..expect import expect
 from ._graphbolt import GRAPH, neighbour_lists, two_relation_graph
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("sample_neighbors")
 
 
-@PATCH.wraps(f"{GRAPH}._convert_to_homogeneous_nodes")
+@PATCH.wraps(f"{GRAPH}._convert_to_homogeneous_nodes", rebinds=["torch"])
 def _merge_seeds(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
     if not any(len(ids) for ids in rest["nodes"].values()):  # it would concatenate no tensors
         none = self.indices.new_empty(0)

@@ -15,8 +15,8 @@ import torch
 from ...core.patch import Patch
 from ...guards.mode import eager
 from ...ops import scatter_softmax
-from .._expect import expect
-from ._relations import edge_count, end_types
+from ..expect import expect
+from ._internals import columns_of, edge_count, edge_frames, end_types, node_frames, set_node_fields
 from .min_max import overall_extreme
 
 PATCH = Patch(__name__)
@@ -80,8 +80,8 @@ def _fuses_rightly(graph: Any, message: Any, reducer: str | None) -> bool:
 
 
 def _columns(graph: Any, ends: list[tuple[int, int]], side: int, name: str) -> list[Any]:
-    frames = graph._edge_frames if side == 2 else [graph._node_frames[pair[side]] for pair in ends]
-    return [frame._columns.get(name) for frame in frames]
+    frames = edge_frames(graph) if side == 2 else [node_frames(graph)[pair[side]] for pair in ends]
+    return [columns_of(frame).get(name) for frame in frames]
 
 
 @PATCH.wraps("dgl:DGLHeteroGraph.update_all")
@@ -116,7 +116,7 @@ def _update_all(
             fields = dgl.core.invoke_node_udf(
                 relation, dgl.ALL, ntype, apply_node_func, ndata=data, orig_nid=ids
             )
-        self._set_n_repr(self.get_ntype_id_from_dst(ntype), dgl.ALL, fields)
+        set_node_fields(self, self.get_ntype_id_from_dst(ntype), fields)
 
 
 def _operands(function: Any) -> list[tuple[int, str]]:

@@ -13,8 +13,8 @@ from torch import Tensor
 from ...core.ledger import View, globals_of, with_globals
 from ...core.patch import Patch
 from ...guards.mode import eager
-from .._expect import expect
-from ._relations import edge_count
+from ..expect import expect
+from ._internals import edge_count
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("update_all")
@@ -40,7 +40,7 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
-@PATCH.wraps("dgl.ops.spmm:gspmm")
+@PATCH.wraps("dgl.ops.spmm:gspmm", rebinds=["F"])
 def _reduce(
     call: Callable[..., Tensor], g: Any, op: str, reduce_op: str, lhs_data: Any, rhs_data: Any
 ) -> Tensor:
@@ -78,7 +78,7 @@ def _builtin_name(reducer: Any) -> str | None:
     return reducer.name if dgl.core.is_builtin(reducer) else None
 
 
-@PATCH.wraps("dgl:DGLHeteroGraph.update_all")
+@PATCH.wraps("dgl:DGLHeteroGraph.update_all", rebinds={"F": "0.8"})
 def _update_all(call: Callable[..., None], self: Any, reduce_func: Any, **rest: Any) -> None:
     name = _builtin_name(reduce_func)
     # After an apply function, an infinity no longer tells what it came from.
@@ -87,7 +87,7 @@ def _update_all(call: Callable[..., None], self: Any, reduce_func: Any, **rest: 
     call(self, reduce_func=reduce_func, **rest)
 
 
-@PATCH.wraps("dgl:DGLHeteroGraph.multi_update_all")
+@PATCH.wraps("dgl:DGLHeteroGraph.multi_update_all", rebinds={"F": "0.8", "reduce_dict_data": "0.6"})
 def _several_relations(
     call: Callable[..., None], self: Any, etype_dict: Any, cross_reducer: Any, **rest: Any
 ) -> None:

@@ -12,10 +12,11 @@ from dgl.udf import NodeBatch
 
 from ...core.patch import Patch
 from ...guards.mode import eager
-from .._expect import expect
-from .._handlers import may_be_caught
-from .._zero_rows import run_unasked
+from ..expect import expect
+from ..handlers import may_be_caught
+from ..zero_rows import run_unasked
 from ._dummy_frames import PROPAGATIONS, is_propagating, no_ids, no_rows, propagate, write_fields
+from ._internals import node_frames
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("update_all")
@@ -102,7 +103,7 @@ def _user_reducer(
 
 def _create_fields(graph: Any, reducer: _Reducer, messages: Any, result: Any) -> None:
     ntype = graph.dsttypes[0]
-    frame = graph._node_frames[graph.get_ntype_id_from_dst(ntype)]
+    frame = node_frames(graph)[graph.get_ntype_id_from_dst(ntype)]
 
     def reduce() -> Any:
         mailbox = {name: rows[:, None] for name, rows in messages.items()}

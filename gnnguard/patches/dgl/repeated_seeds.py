@@ -11,14 +11,15 @@ from torch import Tensor
 from ...core.patch import Patch
 from ...guards import memo
 from ...guards.mode import readable
-from .._expect import expect
+from ..expect import expect
+from ._internals import edge_frames, node_frames
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("sample_blocks")
 
 
 @PATCH.wraps("dgl.dataloading:NeighborSampler.sample_blocks")
-@PATCH.wraps("dgl.dataloading:LaborSampler.sample_blocks", optional=True)
+@PATCH.wraps("dgl.dataloading:LaborSampler.sample_blocks", since="1.0")
 def _sample(call: Callable[..., Any], self: Any, g: Any, seed_nodes: Any, **rest: Any) -> Any:
     typed = isinstance(seed_nodes, Mapping)
     seeds = dict(seed_nodes) if typed else {g.ntypes[0]: seed_nodes}
@@ -61,10 +62,10 @@ def _with_copies(block: Any, groups: dict[str, tuple[Tensor, Tensor]]) -> Any:
     wide = dgl.create_block(edges, *counts, idtype=block.idtype, device=block.device)
     for side, type_id in ((sources, "get_ntype_id_from_src"), (targets, "get_ntype_id_from_dst")):
         for ntype, ids in side.items():
-            frame = block._node_frames[getattr(block, type_id)(ntype)]
-            wide._node_frames[getattr(wide, type_id)(ntype)] = frame.subframe(ids)
+            frame = node_frames(block)[getattr(block, type_id)(ntype)]
+            node_frames(wide)[getattr(wide, type_id)(ntype)] = frame.subframe(ids)
     for etype, ids in edge_ids.items():
-        wide._edge_frames[wide.get_etype_id(etype)] = block._edge_frames[
+        edge_frames(wide)[wide.get_etype_id(etype)] = edge_frames(block)[
             block.get_etype_id(etype)
         ].subframe(ids)
     return wide

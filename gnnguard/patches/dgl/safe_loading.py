@@ -12,8 +12,8 @@ from dgl import frame, heterograph_index
 
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from .._expect import expect
-from .._safe_loading import allow, reloaded
+from ..expect import expect
+from ..safe_loading import allow, reloaded
 
 PATCH = Patch(__name__)
 
@@ -28,7 +28,8 @@ def _install(ledger: Ledger) -> None:
     if "dgl.graphbolt" in sys.modules:
         from ...standins.graphbolt.graph import Graph
 
-        allow(ledger, [dgl.graphbolt.FusedCSCSamplingGraph, Graph])
+        version_1 = Graph, "gnnguard.standins.graphbolt.graph.Graph"
+        allow(ledger, [dgl.graphbolt.FusedCSCSamplingGraph, Graph, version_1])
 
 
 def _scheme_builder(owner: Any, name: str) -> Any:

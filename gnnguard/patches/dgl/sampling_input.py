@@ -16,14 +16,20 @@ from ...core.site import Site
 from ...guards.indices import check_ids
 from ...guards.mode import readable
 from ...guards.sampling import all_usable, check_fanout, check_weights
-from .._expect import expect_refusal
+from ..expect import expect_refusal
 from ._errors import dgl_site
+from ._internals import edge_frames, node_frames
 
 PATCH = Patch(__name__)
-_SAMPLERS = (
-    *("sample_neighbors_biased", "sample_labors", "select_topk"),
-    *("random_walk", "node2vec_random_walk", "global_uniform_negative_sampling"),
-)
+# With the release that brought each.
+_SAMPLERS = {
+    "select_topk": "0.5",
+    "random_walk": "0.5",
+    "sample_neighbors_biased": "0.7",
+    "node2vec_random_walk": "0.7",
+    "global_uniform_negative_sampling": "0.8",
+    "sample_labors": "1.0",
+}
 
 
 def _guarded(name: str) -> Callable[..., Any]:
@@ -56,11 +62,11 @@ def _guarded(name: str) -> Callable[..., Any]:
 PATCH.wraps("dgl.sampling.neighbor:_sample_neighbors|sample_neighbors")(
     _guarded("sample_neighbors")
 )
-for _name in _SAMPLERS:
-    PATCH.wraps(f"dgl.sampling:{_name}", optional=True)(_guarded(_name))
+for _name, _since in _SAMPLERS.items():
+    PATCH.wraps(f"dgl.sampling:{_name}", since=_since)(_guarded(_name))
 
 
-@PATCH.wraps("dgl.sampling.utils:EidExcluder.__call__", optional=True)
+@PATCH.wraps("dgl.sampling.utils:EidExcluder.__call__", since="0.8")
 def _exclude_afterwards(call: Callable[..., Any], self: Any, frontier: Any, **rest: Any) -> Any:
     """On a GPU the edges are excluded after sampling, again by canonical names only."""
 
@@ -158,7 +164,7 @@ def _checked_seeds(site: Site, graph: Any, nodes: Any) -> dict[str, Tensor]:
         ids = given if isinstance(given, Tensor) else torch.as_tensor(given).long()
         if readable(ids):
             # A block has one type name on both sides.
-            frames = [f for f, other in zip(graph._node_frames, graph.ntypes) if other == ntype]
+            frames = [f for f, other in zip(node_frames(graph), graph.ntypes) if other == ntype]
             check_ids(site, name, ids, max(frame.num_rows for frame in frames))
             seeds[ntype] = ids
     return seeds
@@ -166,7 +172,7 @@ def _checked_seeds(site: Site, graph: Any, nodes: Any) -> dict[str, Tensor]:
 
 def _weights(graph: Any, prob: str) -> dict[Any, Tensor]:
     """By relation. One without the field is sampled uniformly, by design."""
-    frames = zip(graph.canonical_etypes, graph._edge_frames)
+    frames = zip(graph.canonical_etypes, edge_frames(graph))
     return {
         etype: frame[prob] for etype, frame in frames if prob in frame and readable(frame[prob])
     }

@@ -13,7 +13,7 @@ from ...core.patch import Patch
 from ...core.site import Site
 from ...guards import indices, memo, values
 from ...guards.mode import readable
-from .._expect import expect_refusal
+from ..expect import expect_refusal
 from ._errors import dgl_site
 from .min_max import ZEROES_LOSERS
 
@@ -21,7 +21,7 @@ PATCH = Patch(__name__)
 _ADD_UP = "Give lengths that add up to the rows"
 
 
-@PATCH.wraps("dgl.ops:segment_reduce")
+@PATCH.wraps("dgl.ops:segment_reduce", rebinds=["F"])
 def _reduce(call: Callable[..., Tensor], seglen: Any, value: Any, reducer: str) -> Tensor:
     if not readable(seglen):
         return call(seglen, value, reducer)
@@ -35,7 +35,7 @@ def _reduce(call: Callable[..., Tensor], seglen: Any, value: Any, reducer: str) 
     return call(seglen, value, reducer)
 
 
-@PATCH.wraps("dgl.ops:segment_mm", optional=True)
+@PATCH.wraps("dgl.ops:segment_mm", since="0.8")
 def _segment_mm(call: Callable[..., Tensor], a: Any, b: Any, seglen_a: Any) -> Tensor:
     if readable(seglen_a):
         site = dgl_site(PATCH, "segment_mm")
@@ -50,7 +50,7 @@ def _segment_mm(call: Callable[..., Tensor], a: Any, b: Any, seglen_a: Any) -> T
     return call(a, b, seglen_a)
 
 
-@PATCH.wraps("dgl.ops:gather_mm", optional=True)
+@PATCH.wraps("dgl.ops:gather_mm", since="0.8")
 def _gather_mm(call: Callable[..., Tensor], a: Any, b: Any, idx_b: Any) -> Tensor:
     if readable(idx_b) and idx_b.numel() > 0 and not indices.in_range(idx_b, (len(b),)):
         site = dgl_site(PATCH, "gather_mm")

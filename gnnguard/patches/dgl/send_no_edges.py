@@ -10,8 +10,8 @@ from dgl.frame import Frame
 
 from ...core.patch import Patch
 from ...guards.mode import eager
-from .._expect import expect
-from .._zero_rows import run_unasked
+from ..expect import expect
+from ..zero_rows import run_unasked
 from ._dummy_frames import (
     PROPAGATIONS,
     empty_graph,
@@ -20,6 +20,7 @@ from ._dummy_frames import (
     propagate,
     write_fields,
 )
+from ._internals import edge_frames, end_types, node_frames
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("send_and_recv")
@@ -53,10 +54,10 @@ def _create_fields(
 
     def pass_messages() -> Any:
         etid = graph.get_etype_id(etype)
-        frames = [graph._node_frames[i] for i in graph._graph.metagraph.find_edge(etid)]
+        frames = [node_frames(graph)[i] for i in end_types(graph)[etid]]
         empty = empty_graph(graph, graph.canonical_etypes[etid])
-        empty._node_frames = [Frame(no_rows(frame), num_rows=0) for frame in frames]
-        empty.edata.update(no_rows(graph._edge_frames[etid]))
+        node_frames(empty)[:] = [Frame(no_rows(frame), num_rows=0) for frame in frames]
+        empty.edata.update(no_rows(edge_frames(graph)[etid]))
         return dgl.core.message_passing(empty, message_func, reduce_func, apply_node_func), frames[
             1
         ]

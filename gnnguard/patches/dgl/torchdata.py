@@ -16,7 +16,7 @@ from typing import Any, Callable
 from ...core import hooks
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from .._expect import expect
+from ..expect import expect
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("import dgl")
@@ -32,10 +32,10 @@ def _install(ledger: Ledger) -> None:
 def _import_graphbolt(proceed: Callable[[], None], module: Any) -> None:
     if _has_datapipes():
         return proceed()
-    from ...standins import datapipes
+    from ...standins import mirror
 
     _SITE.stepped_in()
-    _supplied.update(datapipes.modules())
+    _supplied.update(mirror.mirrored("torchdata", "0.7.1"))
     ledger = Ledger()
     for name, stand_in in _supplied.items():
         ledger.set_item(sys.modules, name, stand_in)

@@ -9,8 +9,8 @@ import torch
 
 from ...core.patch import Patch
 from ...guards.mode import eager
-from .. import _zero_rows
-from .._expect import expect
+from .. import zero_rows
+from ..expect import expect
 from ._dummy_frames import DummyEdges, DummyNodes, dummy_frame, no_ids, no_rows
 
 PATCH = Patch(__name__)
@@ -59,14 +59,12 @@ def _safe(
         def on_dummy_rows() -> Any:
             frames = [no_rows(frame) for frame in frames_of(batch)]
             result = func(rebuild(batch, [dummy_frame(columns) for columns in frames]))
-            return _zero_rows.emptied(
+            return zero_rows.emptied(
                 result, [rows for columns in frames for rows in columns.values()]
             )
 
         harmful = PATCH.holds("empty_launch", graph.device.type)
-        return _zero_rows.run(
-            _SITE, func, graph.device, lambda: func(batch), on_dummy_rows, harmful
-        )
+        return zero_rows.run(_SITE, func, graph.device, lambda: func(batch), on_dummy_rows, harmful)
 
     return safe
 

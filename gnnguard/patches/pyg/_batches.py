@@ -12,7 +12,7 @@ from ...guards.failures import checked_call
 from ...guards.groups import announce_unsorted, is_sorted
 from ...guards.indices import check_ids, checked_edge_index
 from ...guards.mode import readable
-from ...kernels.layout import stable_order
+from ...tensors import inverse, stable_order
 
 
 def check_batch(
@@ -39,10 +39,6 @@ def sorting_order(
     check_batch(site, batch.long(), rows, count, dim)
     announce_unsorted(site, "batch", batch)
     return stable_order(batch)
-
-
-def inverse(order: Tensor) -> Tensor:
-    return torch.empty_like(order).scatter_(0, order, torch.arange(len(order), device=order.device))
 
 
 def by_graph(

@@ -13,6 +13,7 @@ from torch_geometric.data import Data
 from ...core.errors import GuardKeyError
 from ...core.site import Site
 from ...guards.indices import checked_edge_index, is_sloppy_empty
+from ._internals import attributes_of
 
 _NO_BLANK = object()
 _SAME_ATTRIBUTES = "Give every sample the same attributes, empty where need be"
@@ -34,7 +35,7 @@ def stores_of(sample: Any) -> dict[Any, dict[str, Any]]:
 def are_alike(samples: list[Any], kinds: set[type]) -> bool:
     """Whether all have the same attributes, and edges of the same dtype."""
     if kinds == {Data}:
-        columns = [[sample._store._mapping for sample in samples]]
+        columns = [attributes_of(samples)]
     else:
         stores = list(map(stores_of, samples))
         if any(each.keys() != stores[0].keys() for each in stores):

@@ -13,8 +13,8 @@ from ...guards import indices, values
 from ...guards.failures import BAD_INPUT, explain
 from ...guards.groups import check_group_index, check_group_pointers
 from ...guards.mode import checked_by_torch, readable
-from .._expect import expect
-from .._zero_rows import DUMMY_ROWS, dummy_rows, lacks_rows, traceless
+from ..expect import expect
+from ..zero_rows import DUMMY_ROWS, dummy_rows, lacks_rows, traceless
 
 PATCH = Patch(__name__)
 _INDEX = "index (in a layer, a row of edge_index; or else an invalid 'dim_size'): index"

@@ -15,15 +15,15 @@ from ...core.patch import Patch
 from ...guards import indices, values
 from ...guards.failures import BAD_INPUT, explain
 from ...guards.mode import compiling, eager
-from ...kernels.arrays import as_array
-from .._expect import expect
+from ...tensors import as_array
+from ..expect import expect
 from ._samples import are_alike, at, made_alike, name_of, repair_empty_edge_lists, stores_of
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("collate")
 _EDGE_LISTS = ("edge_index", "edge_label_index")
 _GENERATED = {"ptr"}  # collation skips these
-_UNKNOWN = 2**62
+_UNKNOWN = 2**62  # a limit that no id reaches
 # By id, the batch vectors whose last graph has no nodes. A mark on the tensor would be saved too.
 _ending_early: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
 

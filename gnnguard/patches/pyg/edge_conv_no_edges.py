@@ -9,32 +9,32 @@ from torch import Tensor
 
 from ...core.patch import Patch
 from ...guards.mode import readable
-from .. import _zero_rows
-from .._expect import expect
+from .. import zero_rows
+from ..expect import expect
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("EdgeConv")
 
 
 @PATCH.wraps("torch_geometric.nn:EdgeConv.message")
-@PATCH.wraps("torch_geometric.nn:DynamicEdgeConv.message", optional=True)
+@PATCH.wraps("torch_geometric.nn:DynamicEdgeConv.message", since="1.6")
 def _message(call: Callable[..., Tensor], self: Any, x_i: Tensor, x_j: Tensor) -> Tensor:
     dim = getattr(self, "node_dim", 0)
     if not readable(x_i) or x_i.size(dim) > 0:
         return call(self, x_i, x_j)
 
     def on_dummy_rows() -> Tensor:
-        messages = call(self, _zero_rows.dummy_rows(x_i, dim), _zero_rows.dummy_rows(x_j, dim))
-        return _zero_rows.emptied(messages, [x_i, x_j], dim)
+        messages = call(self, zero_rows.dummy_rows(x_i, dim), zero_rows.dummy_rows(x_j, dim))
+        return zero_rows.emptied(messages, [x_i, x_j], dim)
 
     def on_zero_rows() -> Tensor:
         if not PATCH.holds("spoils_state"):
             return call(self, x_i, x_j)
-        with _zero_rows.traceless(self, x_i.device):
+        with zero_rows.traceless(self, x_i.device):
             return call(self, x_i, x_j)
 
     harmful = PATCH.holds("empty_launch", x_i.device.type)
-    return _zero_rows.run(_SITE, self, x_i.device, on_zero_rows, on_dummy_rows, harmful)
+    return zero_rows.run(_SITE, self, x_i.device, on_zero_rows, on_dummy_rows, harmful)
 
 
 @PATCH.wraps("torch_geometric.nn:EdgeConv.forward")
@@ -53,14 +53,12 @@ def _forward(call: Callable[..., Tensor], self: Any, x: Any, edge_index: Any) ->
 
     def on_dummy_rows() -> Tensor:
         empty = [side.narrow(dim, 0, 0) for side in sides]
-        rows = tuple(_zero_rows.dummy_rows(side, dim) for side in empty)
-        edges = torch.arange(_zero_rows.DUMMY_ROWS, device=edge_index.device).repeat(2, 1)
-        return _zero_rows.emptied(
-            call(self, rows if len(rows) == 2 else rows[0], edges), empty, dim
-        )
+        rows = tuple(zero_rows.dummy_rows(side, dim) for side in empty)
+        edges = torch.arange(zero_rows.DUMMY_ROWS, device=edge_index.device).repeat(2, 1)
+        return zero_rows.emptied(call(self, rows if len(rows) == 2 else rows[0], edges), empty, dim)
 
     if own_message:
-        out = _zero_rows.run(
+        out = zero_rows.run(
             _SITE, self, edge_index.device, lambda: call(self, x, edge_index), on_dummy_rows
         )
     else:
@@ -71,9 +69,9 @@ def _forward(call: Callable[..., Tensor], self: Any, x: Any, edge_index: Any) ->
     if (out.size(dim) == 0) != (targets == 0):
         shape = list(out.shape)
         shape[dim] = targets
-        out = out.new_zeros(shape) + _zero_rows.zero_link([out])
+        out = out.new_zeros(shape) + zero_rows.zero_link([out])
     if PATCH.holds("spoils_state") and torch.is_grad_enabled() and not out.requires_grad:
-        out = out + _zero_rows.zero_link([*sides, *self.parameters()])
+        out = out + zero_rows.zero_link([*sides, *self.parameters()])
         if out.requires_grad:
             _SITE.stepped_in()
     return out

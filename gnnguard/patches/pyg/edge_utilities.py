@@ -15,7 +15,7 @@ from ...guards.failures import BAD_INPUT, checked_call, explain
 from ...guards.groups import is_sorted
 from ...guards.indices import Sizes, check_ids, check_pointers, checked_edge_index
 from ...guards.mode import on_cpu, readable, worth_a_look
-from .._expect import expect, expect_refusal
+from ..expect import expect, expect_refusal
 from ._edge_order import in_order
 
 PATCH = Patch(__name__)
@@ -172,7 +172,7 @@ def _guarded(name: str, rule: Rule) -> Call:
 
 for _rule, _names in _RULES.items():
     for _name in _names:
-        PATCH.wraps(f"torch_geometric.utils:{_name}", optional=_name == "get_ppr")(
+        PATCH.wraps(f"torch_geometric.utils:{_name}", since="2.4" if _name == "get_ppr" else None)(
             _guarded(_name, _rule)
         )
 PATCH.wraps("torch_geometric.nn.conv.gcn_conv:gcn_norm")(_guarded("gcn_norm", _scatters))

@@ -13,8 +13,8 @@ from torch_geometric.transforms import TargetIndegree
 from ...core.patch import Patch
 from ...guards.failures import BAD_INPUT
 from ...guards.mode import readable
-from .._expect import expect
-from .._zero_rows import zero_link
+from ..expect import expect
+from ..zero_rows import zero_link
 
 PATCH = Patch(__name__)
 _NORMS = (

@@ -21,7 +21,7 @@ from ...guards import indices, values
 from ...guards.failures import BAD_INPUT, explain
 from ...guards.indices import Sizes
 from ...guards.mode import eager, on_cpu, readable
-from .._expect import expect_refusal
+from ..expect import expect_refusal
 
 PATCH = Patch(__name__)
 _EDGE_LISTS = ("edge_index", "pos_edge_index", "neg_edge_index", "hyperedge_index")

@@ -13,20 +13,21 @@ from ...core.patch import Patch
 from ...guards import values
 from ...guards.indices import Sizes, check_edge_range, checked_edge_index, warn_of_edge_range
 from ...guards.mode import readable
-from .._expect import expect_refusal
+from ..expect import expect_refusal
+from ._internals import type_of
 from ._link_split import TARGET, sides_of, split_stores
 
 PATCH = Patch(__name__)
 _SPLIT, _NEGATIVES = PATCH.site("RandomLinkSplit"), PATCH.site("negative_sampling")
 
 
-@PATCH.wraps(TARGET, optional=True)
+@PATCH.wraps(TARGET)
 def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
     for position, (store, _) in enumerate(split_stores(self, data)):
         edge_index = getattr(store, "edge_index", None)
         if not isinstance(edge_index, Tensor) or not readable(edge_index):
             continue
-        name = "edge_index" if store._key is None else f"data[{store._key}].edge_index"
+        name = "edge_index" if type_of(store) is None else f"data[{type_of(store)}].edge_index"
         if edge_index.shape[:-1] != (2,) or not values.is_whole(edge_index):
             checked = checked_edge_index(_SPLIT, edge_index, (None, None), name=name)
             data = copy.copy(data)
@@ -38,7 +39,7 @@ def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
 
 def _sizes(store: Any, data: Any) -> Sizes:
     """Node counts, or None where PyG would only infer them from the edges themselves."""
-    if store._key is None:
+    if type_of(store) is None:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # that it has to infer; upstream will say so itself
             try:
@@ -47,7 +48,7 @@ def _sizes(store: Any, data: Any) -> Sizes:
                 return None, None
     source, target = (
         data[name].num_nodes if name in data.node_types else None
-        for name in (store._key[0], store._key[-1])
+        for name in (type_of(store)[0], type_of(store)[-1])
     )
     return source, target
 

@@ -16,7 +16,8 @@ from torch import Tensor
 
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from .._expect import expect
+from ..expect import expect
+from ._internals import type_of
 from ._link_split import TARGET, split_stores, wrap_randperm
 
 PATCH = Patch(__name__)
@@ -38,11 +39,11 @@ def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
         # A relation that is its own reverse would be split as if it were directed.
         self = copy.copy(self)
         stores = [(s, None if r is not None and data[r] is s else r) for s, r in stores]
-        self.edge_types = [store._key for store, _ in stores]
+        self.edge_types = [type_of(store) for store, _ in stores]
         self.rev_edge_types = [reverse for _, reverse in stores]
     _thread.masks = [
         store.edge_index[0] <= store.edge_index[1]
-        if reverse is None and (store._key is None or not store.is_bipartite())
+        if reverse is None and (type_of(store) is None or not store.is_bipartite())
         else None
         for store, reverse in stores
     ]

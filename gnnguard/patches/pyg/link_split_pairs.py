@@ -11,18 +11,18 @@ from torch import Tensor
 
 from ...core.ledger import View, globals_of, with_globals
 from ...core.patch import Patch, upstream_function
+from ...core.router import no_fault, prefers_own, route
+from ...graph.negatives import Pairs, first_seen, new_keys, sample_pairs
 from ...guards.mode import readable
-from ...kernels.layout import stable_order
-from ...ops._negatives import Pairs, first_seen, new_keys, sample_pairs
-from .._expect import expect
-from .._point_ops import keeps_upstream
+from ...tensors import stable_order
+from ..expect import expect
 from ._link_split import TARGET, split_stores
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("RandomLinkSplit")
 
 
-@PATCH.wraps(TARGET)
+@PATCH.wraps(TARGET, rebinds=["torch", "negative_sampling"])
 def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
     stores = split_stores(self, data)
     if not stores or not all(_has_ids(getattr(store, "edge_index", None)) for store, _ in stores):
@@ -47,19 +47,23 @@ def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
     def randperm(n: int, **options: Any) -> Tensor:
         return _with_copies_together(self, seen.randperm(n, **options), pools.pop(0))
 
-    own, remaining = stock and not keeps_upstream(), [space.undirected for space in spaces]
+    remaining = [space.undirected and stock for space in spaces]
 
     def negatives(edges: Tensor, size: Any, num_neg_samples: int, **options: Any) -> Tensor:
-        if not (remaining.pop(0) and own):
+        def upstream() -> Tensor:
             return negative_sampling(edges, size, num_neg_samples=num_neg_samples, **options)
-        pairs = Pairs(size, size, False, True)  # unordered from the start: nothing to separate
-        taken = pairs.keys(edges)[edges[0] <= edges[1]]
-        return pairs.edges(sample_pairs(_SITE, pairs, taken, num_neg_samples))
+
+        def own() -> Tensor:
+            pairs = Pairs(size, size, False, True)  # unordered from the start: nothing to separate
+            taken = pairs.keys(edges)[edges[0] <= edges[1]]
+            return pairs.edges(sample_pairs(_SITE, pairs, taken, num_neg_samples))
+
+        return route(_SITE, no_fault, upstream, own) if remaining.pop(0) else upstream()
 
     replaced = {"torch": View(seen, randperm=randperm), "negative_sampling": negatives}
     splits = with_globals(call, **replaced)(self, data)
     for position, ((store, _), space) in enumerate(zip(split_stores(self, data), spaces)):
-        if space.undirected and stock and not own:
+        if space.undirected and stock and not prefers_own():
             parts = [split_stores(self, split)[position][0] for split in splits]
             _separate_negatives(self, store, parts)
     return splits

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from .._expect import expect
+from ..expect import expect
 from ._link_split import wrap_randperm
 
 PATCH = Patch(__name__)

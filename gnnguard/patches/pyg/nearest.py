@@ -1,7 +1,7 @@
 """torch_geometric.nn.nearest, with or without a compiled extension behind it."""
 
 from ...core.patch import Patch
-from .._nearest import expect_exact, replacement
+from ..nearest_point import expect_exact, replacement
 
 PATCH = Patch(__name__)
 PATCH.wraps("torch_geometric.nn:nearest")(replacement(PATCH.site("nearest")))

@@ -9,10 +9,8 @@ from torch import Tensor
 
 from ...core.ledger import globals_of
 from ...core.patch import Patch
-from ...guards import indices
-from ...guards.mode import readable
-from ...kernels.layout import offsets_of, stable_order
-from ...ops._negatives import (
+from ...core.router import route
+from ...graph.negatives import (
     Pairs,
     check_count,
     free_per_edge,
@@ -20,8 +18,10 @@ from ...ops._negatives import (
     sample_pairs,
     sample_per_edge,
 )
-from .._expect import expect
-from .._point_ops import keeps_upstream
+from ...guards import indices
+from ...guards.mode import readable
+from ...tensors import offsets_of, stable_order
+from ..expect import expect
 from ._batches import by_graph
 from ._link_split import sides_of
 
@@ -64,30 +64,35 @@ def _negatives(
         inside = ~indices.edges_outside(edges, (rows, columns)).any(0)
         return pairs.keys(edges[:, inside if bipartite else inside & (edges[0] != edges[1])])
 
-    theirs = None
-    if keeps_upstream() and (
-        _draws_at_random(pairs, edges, count) or count >= pairs.size() - len(real_keys().unique())
-    ):
-        theirs = call(
-            edges, (rows, columns) if bipartite else rows, wanted, method, force_undirected
-        ).long()
+    def as_edges(keys: Tensor) -> Tensor:
+        found = pairs.edges(keys)
+        return torch.cat([found, found.flip(0)], 1) if pairs.undirected else found
+
+    def fault() -> str | None:
+        if _draws_at_random(pairs, edges, count) or count >= pairs.size() - len(
+            real_keys().unique()
+        ):
+            return None
+        return "upstream takes the first pairs in order from so dense a graph"
+
+    def upstream() -> Tensor:
+        """With its real edges and repeats replaced, and what it is short of added."""
+        size = (rows, columns) if bipartite else rows
+        theirs = call(edges, size, wanted, method, force_undirected).long()
         if not pairs.undirected and theirs.size(1) == count:
             return theirs
-    real = real_keys()
-    drawn = (
-        real[:0]
-        if theirs is None
-        else pairs.keys(theirs[:, : theirs.size(1) // (1 + pairs.undirected)])
+        real = real_keys()
+        drawn = pairs.keys(theirs[:, : theirs.size(1) // (1 + pairs.undirected)])
+        kept = drawn[new_keys(real, drawn)]
+        more = sample_pairs(_SITE, pairs, torch.cat([real, kept]), count - len(kept), aside=True)
+        if len(kept) == len(drawn) and len(more) == 0:
+            return theirs
+        _SITE.stepped_in()
+        return as_edges(torch.cat([kept, more]))
+
+    return route(
+        _SITE, fault, upstream, lambda: as_edges(sample_pairs(_SITE, pairs, real_keys(), count))
     )
-    kept = drawn[new_keys(real, drawn)]
-    more = sample_pairs(
-        _SITE, pairs, torch.cat([real, kept]), count - len(kept), aside=theirs is not None
-    )
-    if theirs is not None and len(kept) == len(drawn) and len(more) == 0:
-        return theirs
-    _SITE.stepped_in()
-    found = pairs.edges(torch.cat([kept, more]))
-    return torch.cat([found, found.flip(0)], 1) if pairs.undirected else found
 
 
 def _is_plain(edge_index: Any) -> bool:
@@ -143,13 +148,18 @@ def _structured(
     count = _node_count(edges, num_nodes)
     # Sources are only compared, so they may be of another kind than the `count` candidates.
     indices.warn_of_edge_range(site, edges, (None, count), "bars another node's candidate")
+    loops = contains_neg_self_loops
     if edges.numel() == 0:
         negatives = edges[1].clone()
-    elif count < 1 or (keeps_upstream() and _ends_soon(edges, count, contains_neg_self_loops)):
-        negatives = call(edges, count, contains_neg_self_loops)[2]
+    elif count < 1:
+        negatives = call(edges, count, loops)[2]
     else:
-        negatives = sample_per_edge(site, edges, count, contains_neg_self_loops)
-        site.stepped_in()
+        negatives = route(
+            site,
+            lambda: None if _ends_soon(edges, count, loops) else "upstream's redraws may never end",
+            lambda: call(edges, count, loops)[2],
+            lambda: sample_per_edge(site, edges, count, loops),
+        )
     return edge_index[0], edge_index[1], negatives
 
 

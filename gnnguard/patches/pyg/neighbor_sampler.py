@@ -9,12 +9,13 @@ import torch_geometric
 
 from ...core.ledger import View, with_globals
 from ...core.patch import Patch
+from ...core.router import MISSING, route
 from ...guards import values
 from ...guards.indices import check_csr, check_ids
 from ...guards.sampling import all_usable
-from .._expect import expect
-from .._point_ops import keeps_upstream
-from ._sampler_ops import PygLib, TorchSparse
+from ...standins.pyg_lib.sampler import samplers
+from ...standins.torch_sparse import Samplers
+from ..expect import expect
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("NeighborLoader")
@@ -26,38 +27,51 @@ _FULLY_EQUIPPED = View(
 )
 
 
-@PATCH.wraps("torch_geometric.sampler:NeighborSampler.__init__")
+@PATCH.wraps("torch_geometric.sampler:NeighborSampler.__init__", rebinds=["torch_geometric"])
 def _init(call: Callable[..., None], self: Any, **arguments: Any) -> None:
     with_globals(call, torch_geometric=_FULLY_EQUIPPED)(self, **arguments)
 
 
-@PATCH.wraps("torch_geometric.sampler:NeighborSampler._sample")
+@PATCH.wraps(
+    "torch_geometric.sampler:NeighborSampler._sample", rebinds=["torch_geometric", "torch"]
+)
 def _sample(call: Callable[..., Any], self: Any, seed: Any, seed_time: Any, **rest: Any) -> Any:
     _check(self, seed)
-    if keeps_upstream(_upstream_can(self, seed)):
+
+    def upstream() -> Any:
         _warn_of_weights(self)  # gnnguard's sampler refuses them, but only on the edges it reaches
         return call(self, seed, seed_time, **rest)
-    _SITE.stepped_in()
-    ops = View(torch.ops, pyg=PygLib(_SITE), torch_sparse=TorchSparse(_SITE, self.edge_weight))
-    own = with_globals(call, torch_geometric=_FULLY_EQUIPPED, torch=View(torch, ops=ops))
-    return own(self, seed, seed_time, **rest)
+
+    def own() -> Any:
+        ops = View(torch.ops, pyg=samplers(_SITE), torch_sparse=Samplers(_SITE, self.edge_weight))
+        sample = with_globals(call, torch_geometric=_FULLY_EQUIPPED, torch=View(torch, ops=ops))
+        return sample(self, seed, seed_time, **rest)
+
+    return route(_SITE, lambda: _fault(self, seed), upstream, own)
 
 
-def _upstream_can(sampler: Any, seed: Any) -> bool:
-    flags, weighted = torch_geometric.typing, sampler.edge_weight is not None
+def _fault(sampler: Any, seed: Any) -> str | None:
+    flags = torch_geometric.typing
+    weighted = sampler.edge_weight is not None
     if not flags.WITH_PYG_LIB or sampler.subgraph_type.value == "induced":
         colptrs = sampler.colptr_dict.values() if isinstance(seed, dict) else [sampler.colptr]
-        wide = all(colptr.dtype == torch.long for colptr in colptrs)
-        return flags.WITH_TORCH_SPARSE and wide and not (sampler.disjoint or weighted)
+        if not flags.WITH_TORCH_SPARSE:
+            return MISSING
+        if sampler.disjoint or weighted or any(colptr.dtype != torch.long for colptr in colptrs):
+            return "torch_sparse has no weights, no disjoint sampling and no int32"
+        return None
     times = [sampler.node_time, getattr(sampler, "edge_time", None)]
     if weighted and (not flags.WITH_WEIGHTED_NEIGHBOR_SAMPLE or any(t is not None for t in times)):
-        return False
+        return "pyg-lib cannot use weights here"
     if times[1] is not None and not flags.WITH_EDGE_TIME_NEIGHBOR_SAMPLE:
-        return False
+        return "this pyg-lib has no edge times"
     if any(time.dtype != torch.long for given in times for time in _by_type(given).values()):
-        return False
-    # After a repeated seed, pyg-lib's local ids are off by one.
-    return sampler.disjoint or all(len(ids.unique()) == len(ids) for ids in _by_type(seed).values())
+        return "pyg-lib needs times in int64"
+    if not sampler.disjoint and any(
+        len(ids.unique()) < len(ids) for ids in _by_type(seed).values()
+    ):
+        return "after a repeated seed, pyg-lib's local ids are off by one"
+    return None
 
 
 def _by_type(given: Any) -> dict[Any, Any]:

@@ -9,11 +9,12 @@ from torch import Tensor
 
 from ...core.ledger import View
 from ...core.patch import Patch
+from ...core.router import route
+from ...graph import pointer_ops, walks
 from ...guards.indices import check_csr
 from ...guards.mode import readable
-from ...ops import _pointer_ops, _walk
-from .._expect import expect
-from .._point_ops import is_biased_wrongly, keeps_upstream
+from ..expect import expect
+from ..walk_bias import bias_fault
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("Node2Vec")
@@ -22,19 +23,23 @@ _SITE = PATCH.site("Node2Vec")
 @PATCH.wraps("torch_geometric.nn:Node2Vec.pos_sample")
 def _walks(call: Callable[..., Tensor], self: Any, batch: Tensor) -> Tensor:
     walk = self.random_walk_fn
-    provided = walk is _pointer_ops.random_walk or walk is _pointer_ops.random_walk_with_edges
+    provided = walk is pointer_ops.random_walk or walk is pointer_ops.random_walk_with_edges
     if not readable(batch) or not (provided or type(walk).__module__.startswith("torch.")):
         return call(self, batch)
     check_csr(_SITE, self.rowptr, self.col, self.num_nodes)
-    _walk.check_walks(_SITE, batch.reshape(-1), self.num_nodes, self.walk_length, self.p, self.q)
-    # pyg-lib's walks are uniform only.
-    from_cluster = "torch_cluster" in str(getattr(walk, "_qualified_op_name", ""))
-    biases = self.p, self.q
-    right = not is_biased_wrongly(*biases, batch.is_cuda) if from_cluster else biases == (1, 1)
-    if keeps_upstream() and right and self.walk_length > 0:
-        return call(self, batch)
-    _SITE.stepped_in()
-    return call(View(self, random_walk_fn=_pointer_ops.random_walk), batch)
+    walks.check_walks(_SITE, batch.reshape(-1), self.num_nodes, self.walk_length, self.p, self.q)
+
+    def fault() -> str | None:
+        if self.walk_length == 0:
+            return "upstream divides by zero on an empty walk"
+        if "torch_cluster" in str(getattr(walk, "_qualified_op_name", "")):
+            return bias_fault(self.p, self.q, batch.is_cuda)
+        return None if (self.p, self.q) == (1, 1) else "pyg-lib's walks are uniform only"
+
+    def own() -> Tensor:
+        return call(View(self, random_walk_fn=pointer_ops.random_walk), batch)
+
+    return route(_SITE, fault, lambda: call(self, batch), own)
 
 
 def reproduce() -> None:

@@ -12,18 +12,18 @@ from torch import Tensor
 from ...core.ledger import Ledger, View, with_globals
 from ...core.patch import Patch
 from ...guards.mode import eager
-from ...ops import _grid, _pointer_ops
-from .._expect import expect
-from .._point_ops import NEIGHBOUR_SEARCHES, farthest_points, neighbour_search
+from ...standins import pyg_lib
+from ..expect import expect
+from ..point_searches import NEIGHBOUR_SEARCHES, farthest_points, neighbour_search
 
 PATCH = Patch(__name__)
-_OPS = {
-    "WITH_KNN": ("knn", _pointer_ops.knn),
-    "WITH_RADIUS": ("radius", _pointer_ops.radius),
-    "WITH_NEAREST": ("nearest", _pointer_ops.nearest),
-    "WITH_FPS": ("fps", _pointer_ops.fps),
-    "WITH_GRID_CLUSTER": ("grid_cluster", _grid.op),
-    "WITH_GRACLUS": ("graclus_cluster", _pointer_ops.graclus_cluster),
+_FLAGS = {
+    "knn": "WITH_KNN",
+    "radius": "WITH_RADIUS",
+    "nearest": "WITH_NEAREST",
+    "fps": "WITH_FPS",
+    "grid_cluster": "WITH_GRID_CLUSTER",
+    "graclus_cluster": "WITH_GRACLUS",
 }
 _provided: set[str] = set()
 
@@ -31,15 +31,15 @@ _provided: set[str] = set()
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
     """Layers and scripted code call `torch.ops.pyg` directly, so missing ops get an alias there."""
-    for flag, (name, op) in _OPS.items():
+    for name, flag in _FLAGS.items():
         if not getattr(torch_geometric.typing, flag):
-            ledger.set(torch.ops.pyg, name, op)
+            ledger.set(torch.ops.pyg, name, getattr(pyg_lib, name))
             ledger.set(torch_geometric.typing, flag, True)
             _provided.add(name)
     ledger.on_undo(_provided.clear)
     # Set globally, this flag would send other code to ops that do not exist.
     if not torch_geometric.typing.WITH_PYG_LIB:
-        ledger.set(torch.ops.pyg, "random_walk", _pointer_ops.random_walk)
+        ledger.set(torch.ops.pyg, "random_walk", pyg_lib.random_walk)
         ledger.set(
             importlib.import_module("torch_geometric.nn.models.node2vec"), "WITH_PYG_LIB", True
         )
@@ -57,7 +57,7 @@ for _name in NEIGHBOUR_SEARCHES:
 PATCH.wraps("torch_geometric.nn:fps")(farthest_points(PATCH.site("fps"), _native("fps")))
 
 
-@PATCH.wraps("torch_geometric.utils:dropout_path")
+@PATCH.wraps("torch_geometric.utils:dropout_path", rebinds=["torch_geometric"])
 def _dropout_path(call: Callable[..., tuple[Tensor, Tensor]], **arguments: Any) -> Any:
     if torch_geometric.typing.WITH_PYG_LIB or not eager():
         return call(**arguments)

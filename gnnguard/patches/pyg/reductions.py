@@ -9,12 +9,13 @@ import torch_geometric
 from torch import Tensor
 
 from ...core.patch import Patch
+from ...graph.reduce import by_index
 from ...guards.failures import checked_call
 from ...guards.groups import check_group_index, check_group_pointers
 from ...guards.indices import check_ids
 from ...guards.mode import checked_by_torch, eager, readable, worth_a_look
-from ...ops import _scatter, _segment
-from .._expect import expect
+from ...ops import segment_csr
+from ..expect import expect
 
 PATCH = Patch(__name__)
 _EXTREMES = ("min", "max", "amin", "amax")
@@ -36,7 +37,7 @@ def _scatter_rows(
     def run() -> Tensor:
         if reduce in _EXTREMES and _shares_gradient_with_zero(src, index, dim):
             count = int(index.max()) + 1 if dim_size is None else dim_size
-            return _scatter.shared_extreme(src, index, dim, count, reduce.endswith("max"))
+            return by_index.shared_extremes(src, index, dim, count, reduce.endswith("max"))
         return call(src, index, dim, dim_size, reduce)
 
     return checked_call(index, check, run)
@@ -69,13 +70,13 @@ def _segment_rows(call: Callable[..., Tensor], src: Any, ptr: Any, reduce: str) 
     name = reduce[-3:] if reduce in _EXTREMES else reduce
     if not src.is_floating_point():  # torch's kernel takes no other type
         site.stepped_in()
-        return _segment.segment_csr(src, ptr, None, name)
+        return segment_csr(src, ptr, None, name)
     out = call(src, ptr, reduce)
     # PyG turns each infinity into 0. That is meant for groups that are empty or wholly masked.
     winner = float("inf" if name == "max" else "-inf")
     if reduce in _EXTREMES and worth_a_look(src) and (src == winner).any():
         site.stepped_in()
-        exact = _segment.segment_csr(src, ptr, None, name)
+        exact = segment_csr(src, ptr, None, name)
         return torch.where(exact == winner, exact, out)
     return out
 
@@ -100,7 +101,7 @@ def _degree(call: Callable[..., Tensor], index: Any, num_nodes: Any, **rest: Any
     )
 
 
-@PATCH.wraps("torch_geometric.nn:MessagePassing._index_select_safe", optional=True)
+@PATCH.wraps("torch_geometric.nn:MessagePassing._index_select_safe", since="2.5")
 def _lift(call: Callable[..., Tensor], self: Any, src: Any, index: Any) -> Tensor:
     """For users' own layers. The CPU has upstream's message, but a GPU would lose its context."""
     if index.is_cuda and readable(index):

@@ -10,8 +10,8 @@ from torch_geometric.data import Batch, Data, HeteroData, TemporalData, batch, d
 
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from .._expect import expect
-from .._safe_loading import allow, reloaded
+from ..expect import expect
+from ..safe_loading import allow, reloaded
 
 PATCH = Patch(__name__)
 

@@ -11,7 +11,7 @@ import torch_geometric
 from ...core.hooks import is_stand_in
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from .._expect import expect
+from ..expect import expect
 
 PATCH = Patch(__name__)
 # The modules of PyG up to 2.7 that copy a name at import, which is None without torch_cluster.

@@ -11,8 +11,9 @@ from ...core.patch import Patch
 from ...guards import indices
 from ...guards.failures import checked_call
 from ...guards.mode import readable
-from .._expect import expect
-from ._batches import by_graph, check_batch, inverse, is_unsorted, sorting_order
+from ...tensors import inverse
+from ..expect import expect
+from ._batches import by_graph, check_batch, is_unsorted, sorting_order
 
 PATCH = Patch(__name__)
 _UTILS = "torch_geometric.utils"

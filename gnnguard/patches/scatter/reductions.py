@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from typing import Any, Callable
 
 import torch
@@ -12,23 +11,21 @@ from torch import Tensor
 from ... import ops
 from ...core.ledger import Ledger
 from ...core.patch import Patch
+from ...core.router import route
+from ...graph.reduce.by_pointers import check_gather_pointers
 from ...guards.groups import check_group_index, check_group_pointers, is_sorted
 from ...guards.indices import check_ids
 from ...guards.mode import readable, worth_a_look
 from ...guards.points import is_finite
-from ...ops._segment import check_gather_pointers
-from ...standins import extensions
-from .._expect import expect, expect_refusal
-from .._point_ops import keeps_upstream, unless_declined
-from .._script_functions import unscript
+from ...standins import torch_scatter as stand_in
+from .. import declines
+from ..expect import expect, expect_refusal
+from ..script_functions import unscript
 
 PATCH = Patch(__name__)
-# The three that take `reduce` only pass the call on to one of these.
+# The others take `reduce`, and only pass the call on to one of these.
 _FUNCTIONS = [
-    name
-    for name in ops.__all__
-    if name.startswith(("scatter_", "segment_", "gather_"))
-    and "reduce" not in inspect.signature(getattr(ops, name)).parameters
+    name for name in stand_in.__all__ if name not in ("scatter", "segment_coo", "segment_csr")
 ]
 
 
@@ -39,7 +36,7 @@ def _install(ledger: Ledger) -> None:
 
 
 def _guarded(name: str) -> Callable[..., Any]:
-    site, own = PATCH.site(name), extensions.function(name)
+    site, own = PATCH.site(name), getattr(stand_in, name)
 
     def reduce(call: Callable[..., Any], src: Tensor, **rest: Any) -> Any:
         index, out = rest["index" if "index" in rest else "indptr"], rest.get("out")
@@ -56,21 +53,32 @@ def _guarded(name: str) -> Callable[..., Any]:
             count = rest.get("dim_size") if out is None else out.size(dim)
             check_group_index(site, src, index, dim, count)
 
-        upstreams = keeps_upstream() or not PATCH.holds("has_scatter_reduce")
-        in_order = not name.endswith("_coo") or is_sorted(index)
-        # With no items its product is 0, and its gathers read or leave foreign memory.
-        usable = index.numel() > 0 or not name.endswith(("_mul", "_coo"))
-        usable = usable and (name != "gather_csr" or not worth_a_look(index) or bool(index.any()))
-        if upstreams and in_order and usable and index.dtype == torch.long:
-            theirs = call(src, **rest) if index.numel() > 0 else unless_declined(call, src, **rest)
-            if name == "scatter_logsumexp" and theirs is not None and out is None:
-                return _with_infinities(theirs, src, rest)
-            if theirs is not None:
-                return theirs
-        site.stepped_in()
-        return own(src, **rest)
+        def upstream() -> Any:
+            theirs = call(src, **rest)
+            is_lossy = name == "scatter_logsumexp" and out is None
+            return _with_infinities(theirs, src, rest) if is_lossy else theirs
+
+        return route(
+            site,
+            lambda: _fault(name, index),
+            upstream,
+            lambda: own(src, **rest),
+            declines.by_extension if index.numel() == 0 else None,
+            follows_setting=PATCH.holds("has_scatter_reduce"),
+        )
 
     return reduce
+
+
+def _fault(name: str, index: Tensor) -> str | None:
+    if index.dtype != torch.long:
+        return "upstream needs another dtype"
+    if name.endswith("_coo") and not is_sorted(index):
+        return "upstream needs index sorted"
+    no_items = index.numel() == 0 and name.endswith(("_mul", "_coo"))
+    if no_items or (name == "gather_csr" and worth_a_look(index) and not index.any()):
+        return "without items, upstream's product is 0 and its gathers read foreign memory"
+    return None
 
 
 def _with_infinities(theirs: Tensor, src: Tensor, arguments: dict[str, Any]) -> Tensor:

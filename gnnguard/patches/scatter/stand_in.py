@@ -6,15 +6,15 @@ import torch
 
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from ...standins import extensions
-from .._expect import expect
+from ...standins import mirror
+from ..expect import expect
 
 PATCH = Patch(__name__)
 
 
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
-    extensions.install(ledger, extensions.torch_scatter())
+    mirror.install(ledger, "torch_scatter")
     PATCH.site("import torch_scatter").stepped_in()
 
 

@@ -7,39 +7,18 @@ from typing import Any, Sequence
 import torch
 from torch import Tensor
 
+from ...core import stored
 from ...core.site import Site
+from ...graph.sampling.edges import Picking, pick_edges
+from ...graph.sparse import Pattern
 from ...guards.indices import check_ids, check_pointers
 from ...guards.sampling import check_fanout, check_weights
-from ...kernels.layout import Picking, expand, offsets_of, repeat, stable_order
-from ...ops._pick import draw_seed, pick_edges
+from ...tensors import draw_seed, expand, ptr_to_index
 
 SITE = Site("dgl.sparse")
 
 
-class Pattern:
-    """Where the values are. Matrices that differ only in their values share one."""
-
-    def __init__(self, indices: Tensor, shape: Sequence[int], diagonal: bool = False) -> None:
-        self.indices = indices
-        self.shape = [int(size) for size in shape]
-        self.diagonal = diagonal
-        self.compressed: dict[int, tuple[Tensor, Tensor, Tensor | None]] = {}
-
-    def compress(self, dim: int) -> tuple[Tensor, Tensor, Tensor | None]:
-        """CSR for dim 0 and CSC for 1, and the values' order in it unless it was built that way."""
-        if dim not in self.compressed:
-            major, minor, order = self.indices[dim], self.indices[1 - dim], None
-            if not self.diagonal:
-                order = stable_order(major).to(major.dtype)
-                minor = minor[order]
-            ptr = offsets_of(major.bincount(minlength=self.shape[dim])).to(major.dtype)
-            self.compressed[dim] = ptr, minor, order
-        return self.compressed[dim]
-
-    def keys(self) -> Tensor:
-        return self.indices[0].long() * self.shape[1] + self.indices[1]
-
-
+@stored.public
 class Matrix:
     def __init__(self, pattern: Pattern, values: Tensor) -> None:
         if values.shape[:1] != pattern.indices.shape[1:] or values.device != pattern.indices.device:
@@ -112,7 +91,7 @@ class Matrix:
             check_weights(SITE, "val", weights, lambda: expand(first, last - first)[1])
         job = Picking(first, last, torch.full_like(first, fanout), replace, weights, draw_seed())
         offsets, places = pick_edges(SITE, job)
-        owners = repeat(torch.arange(len(ids), device=self.device()), offsets.diff())
+        owners = ptr_to_index(offsets)
         return self._selection(dim, len(ids), owners, places)
 
     def _ranges(self, dim: int, ids: Tensor) -> tuple[Tensor, Tensor]:
@@ -153,7 +132,7 @@ def from_csr(ptr: Tensor, minor: Tensor, values: Tensor, shape: Sequence[Any]) -
             value=list(ptr.shape),
         )
     check_pointers(SITE, "indptr", ptr, len(minor), whole=True)
-    major = repeat(torch.arange(len(ptr) - 1, device=ptr.device), ptr.diff().long())
+    major = ptr_to_index(ptr)
     matrix = from_coo(torch.stack([major.to(minor.dtype), minor]), values, shape)
     matrix.pattern.compressed[0] = ptr, minor, None
     return matrix

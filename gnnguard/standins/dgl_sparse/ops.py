@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ...graph.reduce.by_index import shared_extremes
 from ...guards.indices import check_ids
-from ...ops._scatter import broadcast, shared_extreme
+from ...tensors import broadcast
 from ..opaque import opaque
 from . import products
 from .matrix import SITE, Matrix, Pattern, from_coo, from_csr, from_diag
@@ -30,7 +31,7 @@ def reduce(matrix: Matrix, reduction: str, dim: int | None) -> Tensor:
         return getattr(values, _REDUCTIONS[reduction])(0)
     groups, count = matrix.indices()[1 - dim], matrix.shape()[1 - dim]
     if reduction in ("smin", "smax"):
-        return shared_extreme(values, groups, 0, count, reduction == "smax")
+        return shared_extremes(values, groups, 0, count, reduction == "smax")
     out, ids = values.new_zeros(count, *values.shape[1:]), broadcast(groups.long(), values, 0)
     return out.scatter_reduce(0, ids, values, _REDUCTIONS[reduction], include_self=False)
 

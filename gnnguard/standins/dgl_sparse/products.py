@@ -1,20 +1,12 @@
-"""Sparse-dense and sampled dense-dense products. Each is the other's gradient."""
+"""The products of dgl.sparse, with its shapes and its checks."""
 
 from __future__ import annotations
-
-import warnings
-from typing import Any
 
 import torch
 from torch import Tensor
 
+from ...graph.sparse import SDDMM, SpMM
 from .matrix import SITE, Matrix, Pattern, from_diag
-
-_BLOCK_ELEMENTS = 2**20
-
-with warnings.catch_warnings():  # torch says once that CSR tensors are in beta
-    warnings.simplefilter("ignore")
-    torch.zeros(1, 1, device="cpu").to_sparse_csr()
 
 
 def spmm(matrix: Matrix, dense: Tensor) -> Tensor:
@@ -28,8 +20,8 @@ def spmm(matrix: Matrix, dense: Tensor) -> Tensor:
     _check_alike("SpMM", values, dense)
     if batched:
         layers = zip(values.unbind(1), dense.unbind(2))
-        return torch.stack([_SpMM.apply(matrix.pattern, 0, *layer) for layer in layers], 2)
-    product = _SpMM.apply(matrix.pattern, 0, values, dense[:, None] if dense.dim() == 1 else dense)
+        return torch.stack([SpMM.apply(matrix.pattern, 0, *layer) for layer in layers], 2)
+    product = SpMM.apply(matrix.pattern, 0, values, dense[:, None] if dense.dim() == 1 else dense)
     return product[:, 0] if dense.dim() == 1 else product
 
 
@@ -45,9 +37,9 @@ def sddmm(matrix: Matrix, left: Tensor, right: Tensor) -> Matrix:
     values = matrix.values
     if left.dim() == 3:
         layers = zip(left.unbind(2), right.unbind(2))
-        dots = torch.stack([_SDDMM.apply(matrix.pattern, a, b.t()) for a, b in layers], 1)
+        dots = torch.stack([SDDMM.apply(matrix.pattern, a, b.t()) for a, b in layers], 1)
         return Matrix(matrix.pattern, dots * (values[:, None] if values.dim() == 1 else values))
-    dots = _SDDMM.apply(matrix.pattern, left, right.t())
+    dots = SDDMM.apply(matrix.pattern, left, right.t())
     return Matrix(matrix.pattern, values * (dots if values.dim() == 1 else dots[:, None]))
 
 
@@ -102,59 +94,4 @@ def _check_alike(product: str, first: Tensor, second: Tensor) -> None:
             "Use the same dtype and the same device",
             kind="wrong dtype",
             value=str(second.dtype),
-        )
-
-
-class _SpMM(torch.autograd.Function):
-    """matrix @ dense for dim 0, and matrix.T @ dense for dim 1."""
-
-    @staticmethod
-    def forward(ctx: Any, pattern: Pattern, dim: int, values: Tensor, dense: Tensor) -> Tensor:
-        ctx.pattern, ctx.dim = pattern, dim
-        ctx.save_for_backward(values, dense)
-        ptr, minor, order = pattern.compress(dim)
-        values = values if order is None else values[order]
-        # torch's kernels cover these two types on every device.
-        dtype = (
-            torch.float32
-            if dense.is_floating_point() and dense.element_size() <= 4
-            else torch.float64
-        )
-        parts = ptr.to(minor.dtype).contiguous(), minor.contiguous(), values.to(dtype).contiguous()
-        matrix = torch.sparse_csr_tensor(*parts, (len(ptr) - 1, len(dense)), check_invariants=False)
-        with torch.autocast(dense.device.type, enabled=False):
-            return (matrix @ dense.to(dtype)).to(dense.dtype)
-
-    @staticmethod
-    def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor | None, ...]:
-        (values, dense), wanted = ctx.saved_tensors, ctx.needs_input_grad
-        sides = (dense, grad_output) if ctx.dim else (grad_output, dense)
-        return (
-            None,
-            None,
-            _SDDMM.apply(ctx.pattern, *sides) if wanted[2] else None,
-            _SpMM.apply(ctx.pattern, 1 - ctx.dim, values, grad_output) if wanted[3] else None,
-        )
-
-
-class _SDDMM(torch.autograd.Function):
-    """For each position (i, j), the dot product of rows[i] and columns[j]."""
-
-    @staticmethod
-    def forward(ctx: Any, pattern: Pattern, rows: Tensor, columns: Tensor) -> Tensor:
-        ctx.pattern = pattern
-        ctx.save_for_backward(rows, columns)
-        rows, columns = rows.contiguous(), columns.contiguous()
-        blocks = pattern.indices.split(max(_BLOCK_ELEMENTS // max(rows.size(1), 1), 1), 1)
-        return torch.cat(
-            [(rows.index_select(0, i) * columns.index_select(0, j)).sum(1) for i, j in blocks]
-        )
-
-    @staticmethod
-    def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor | None, ...]:
-        (rows, columns), wanted = ctx.saved_tensors, ctx.needs_input_grad
-        return (
-            None,
-            _SpMM.apply(ctx.pattern, 0, grad_output, columns) if wanted[1] else None,
-            _SpMM.apply(ctx.pattern, 1, grad_output, rows) if wanted[2] else None,
         )

@@ -2,9 +2,11 @@
 
 from typing import NoReturn
 
+from ...core import stored
 from ...core.errors import GuardValueError
 
 
+@stored.public
 class LeftOutError(GuardValueError, NotImplementedError):
     """A feature needs GraphBolt's native library."""
 

@@ -9,13 +9,12 @@ import numpy
 import torch
 from torch import Tensor
 
-from ... import kernels
+from ...core import stored
 from ...core.site import Site
+from ...graph.sampling.edges import gather, in_edges, relabel
 from ...guards import values
 from ...guards.indices import check_ids
-from ...kernels.arrays import as_array
-from ...kernels.layout import expand, offsets_of, repeat
-from ...ops._pick import gather
+from ...tensors import as_array, expand, offsets_of, repeat
 from . import sampling, shared_memory
 from .graph import Graph
 from .left_out import left_out
@@ -26,7 +25,7 @@ def unique_and_compact(
 ) -> tuple[Tensor, ...]:
     """Number the ids by first appearance, `unique_targets` first."""
     ids = torch.cat([unique_targets, sources, targets])
-    numbers, firsts = kernels.run("graphs.relabel", ids.device, ids[:0].long(), ids.long())
+    numbers, firsts = relabel(ids[:0], ids)
     if len(targets) > 0 and firsts[-1] >= len(ids) - len(targets):
         problem = f"the target {int(ids[firsts[-1]])} is not among the unique targets"
         Site("unique_and_compact").refuse(
@@ -52,7 +51,7 @@ def index_select_csc(
     indptr: Tensor, column: Tensor, nodes: Tensor, size: Any
 ) -> tuple[Tensor, Tensor]:
     check_ids(Site("index_select_csc"), "nodes", nodes, len(indptr) - 1)
-    first, last = sampling.in_edges(indptr, nodes)
+    first, last = in_edges(indptr, nodes)
     selected = column[expand(first, last - first)[1]]
     return offsets_of(last - first).to(nodes.device, indptr.dtype), selected.to(nodes.device)
 
@@ -67,6 +66,7 @@ def indptr_edge_ids(indptr: Tensor, dtype: torch.dtype, first: Tensor | None, si
     return expand(counts * 0 if first is None else first[: len(counts)].long(), counts)[1].to(dtype)
 
 
+@stored.public
 class OnDiskArray:
     def __init__(self, path: str, *layout: Any) -> None:
         self._path = path

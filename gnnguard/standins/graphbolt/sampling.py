@@ -2,22 +2,39 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Sequence
+from typing import Any, NamedTuple, Sequence
 
 import torch
 from torch import Tensor
 
 from ...core.site import Site
+from ...graph.sampling.edges import (
+    Deadlines,
+    Layer,
+    Picking,
+    gather,
+    in_edges,
+    pick_edges,
+    timely_edges,
+    upper_bounds,
+)
 from ...guards.indices import check_ids
-from ...kernels.layout import Layer, Picking, expand, offsets_of, repeat
-from ...ops._pick import draw_seed, gather, pick_edges, upper_bounds
-
-if TYPE_CHECKING:
-    from .graph import Fields
+from ...tensors import draw_seed, offsets_of, repeat
 
 _SITE = Site("sample_neighbors")
 # Set by dgl.graphbolt.seed(). Until then, sampling follows torch.manual_seed().
 generator: torch.Generator | None = None
+
+
+class Fields(NamedTuple):
+    csc_indptr: Tensor
+    indices: Tensor
+    node_type_offset: Tensor | None = None
+    type_per_edge: Tensor | None = None
+    node_type_to_id: dict[str, int] | None = None
+    edge_type_to_id: dict[str, int] | None = None
+    node_attributes: dict[str, Tensor] | None = None
+    edge_attributes: dict[str, Tensor] | None = None
 
 
 class Sample(NamedTuple):
@@ -29,15 +46,6 @@ class Sample(NamedTuple):
     original_edge_ids: Tensor | None
     type_per_edge: Tensor | None
     etype_offsets: None = None
-
-
-class Deadlines(NamedTuple):
-    """An edge counts if its times lie before its seed's, by less than the seed's window."""
-
-    seed_time: Tensor
-    window: Tensor | None
-    node_time: Tensor | None
-    edge_time: Tensor | None
 
 
 def set_seed(seed: int) -> None:
@@ -71,7 +79,7 @@ def sample(
 
     neighbours, timely = graph.indices.contiguous(), None
     if deadlines is not None:  # pick from a list of just the edges that are early enough
-        timely, counts = _timely_edges(graph, deadlines, owners, first, last)
+        timely, counts = timely_edges(graph.indices, deadlines, owners, first, last)
         bounds = offsets_of(counts)
         first, last, neighbours = bounds[:-1], bounds[1:], neighbours[timely]
         weights = None if weights is None else weights[timely]
@@ -93,12 +101,6 @@ def sample(
     )
 
 
-def in_edges(indptr: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor]:
-    """Where each node's incoming edges begin and end."""
-    nodes = nodes.to(indptr.device, torch.long)
-    return gather(indptr, nodes).long(), gather(indptr[1:], nodes).long()
-
-
 def _next_seed() -> int:
     worker = torch.utils.data.get_worker_info()
     # Forked workers all inherit one copy of the generator; their own seeds tell them apart.
@@ -117,22 +119,3 @@ def _seed_relation_pairs(graph: Any, nodes: Tensor) -> tuple[Tensor, Tensor]:
         node_types = torch.searchsorted(graph.node_type_offset.to(nodes), nodes, right=True) - 1
     positions, relations = leads_to.to(nodes.device)[node_types].nonzero().t()
     return positions.contiguous(), relations.contiguous()
-
-
-def _timely_edges(
-    graph: Fields, deadlines: Deadlines, owners: Tensor | None, first: Tensor, last: Tensor
-) -> tuple[Tensor, Tensor]:
-    """The segments' edges that meet the deadlines, and how many each segment has."""
-    segments, edges = expand(first, last - first)
-    seeds = segments if owners is None else owners[segments]
-    latest = deadlines.seed_time.to(edges.device)[seeds]
-    counts = torch.ones_like(edges, dtype=torch.bool)
-    for times, index in (
-        (deadlines.node_time, graph.indices[edges].long()),
-        (deadlines.edge_time, edges),
-    ):
-        if times is not None:
-            counts &= times[index] < latest
-            if deadlines.window is not None:
-                counts &= times[index] > latest - deadlines.window.to(edges.device)[seeds]
-    return edges[counts], segments[counts].bincount(minlength=len(first))

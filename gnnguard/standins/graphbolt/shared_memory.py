@@ -16,9 +16,9 @@ import torch
 from torch import Tensor
 
 from ...core.errors import GuardValueError
-from ...kernels.arrays import as_array
+from ...tensors import as_array
 
-_ALIGNMENT = 64
+_ALIGNMENT = 64  # bytes, as torch aligns its own tensors
 
 
 def store(name: str, fields: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Graph algorithms: they check their input, and are the only callers of kernels."""

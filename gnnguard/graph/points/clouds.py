@@ -1,0 +1,83 @@
+"""Check two batched point sets and pair up their graphs for the neighbour kernels."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ...core.site import Site
+from ...guards.points import (
+    Graphs,
+    as_matrix,
+    check_comparable,
+    checked_batch,
+    checked_points,
+    is_finite,
+    warn_of_nan,
+)
+from ...guards.values import extremes
+from ...kernels.layout import Clouds
+from ...tensors import offsets_of
+
+
+class Side(NamedTuple):
+    """One point set, with the caller's names for it."""
+
+    name: str
+    points: Tensor
+    batch_name: str
+    batch: Tensor | Graphs | None
+
+
+class Search(NamedTuple):
+    clouds: Clouds
+    query_graphs: Graphs
+    point_graphs: Graphs
+
+
+def query_offsets(clouds: Clouds, counts: Tensor) -> Tensor:
+    """Where each query's results begin, if one of graph g has `counts[g]`. Not all are 0."""
+    min_count, max_count = extremes(counts)
+    if min_count < max_count:
+        return offsets_of(clouds.per_query(counts))
+    return torch.arange(
+        0, max_count * len(clouds.queries) + 1, max_count, device=clouds.queries.device
+    )
+
+
+def prepare(
+    site: Site, queries: Side, points: Side, finite: bool = False, lenient: bool = False
+) -> Search:
+    """`lenient` takes negative graph ids, and leaves out the points that are not finite."""
+    same = queries.points is points.points and queries.batch is points.batch
+    sides = (min(queries, points, key=lambda side: side.name),) if same else (queries, points)
+    leaves_out = lenient and not finite
+    matrices = [
+        as_matrix(site, s.name, s.points)
+        if leaves_out
+        else checked_points(site, s.name, s.points, finite)
+        for s in sides
+    ]
+    if len(sides) == 2:
+        check_comparable(site, *(matrices if queries.name == "x" else matrices[::-1]))
+    graphs = []
+    for side, matrix in zip(sides, matrices):
+        if isinstance(side.batch, Graphs):
+            graphs.append(side.batch)
+        else:
+            graphs.append(checked_batch(site, side.batch_name, side.batch, matrix, lenient))
+        if leaves_out and not is_finite(matrix):
+            warn_of_nan(site, side.name, side.points)
+            graphs[-1] = graphs[-1].only(matrix.isfinite().all(1))
+    dtype = torch.promote_types(matrices[0].dtype, matrices[-1].dtype)
+    matrices = [graph.sort(matrix).to(dtype) for graph, matrix in zip(graphs, matrices)]
+
+    asked, offered = graphs[0], graphs[-1]
+    if same:
+        first, last = offered.ptr[:-1], offered.ptr[1:]
+    else:
+        first = offered.ptr[torch.searchsorted(offered.ids, asked.ids)]
+        last = offered.ptr[torch.searchsorted(offered.ids, asked.ids, right=True)]
+    return Search(Clouds(matrices[0], matrices[-1], asked.ptr, first, last), asked, offered)

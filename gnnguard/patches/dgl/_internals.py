@@ -1,0 +1,35 @@
+"""The private attributes of DGL's objects. Its public methods copy, or cost ten times more."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import dgl
+
+
+def edge_count(graph: Any, relation: int) -> int:
+    index = graph._graph
+    return (getattr(index, "num_edges", None) or index.number_of_edges)(relation)
+
+
+def end_types(graph: Any) -> list[tuple[int, int]]:
+    """The ids of each relation's source and target type."""
+    sources, targets = graph._srctypes_invmap, graph._dsttypes_invmap
+    return [(sources[source], targets[target]) for source, _, target in graph.canonical_etypes]
+
+
+def node_frames(graph: Any) -> list[Any]:
+    return graph._node_frames
+
+
+def edge_frames(graph: Any) -> list[Any]:
+    return graph._edge_frames
+
+
+def columns_of(frame: Any) -> dict[str, Any]:
+    """Without loading those that are lazy."""
+    return frame._columns
+
+
+def set_node_fields(graph: Any, type_id: int, fields: Any) -> None:
+    graph._set_n_repr(type_id, dgl.ALL, fields)

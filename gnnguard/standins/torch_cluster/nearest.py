@@ -1,0 +1,5 @@
+"""As in `gnnguard.ops`."""
+
+from ...ops import nearest
+
+__all__ = ["nearest"]

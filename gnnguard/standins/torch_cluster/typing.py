@@ -1,0 +1,5 @@
+"""Feature flags."""
+
+__all__ = ["WITH_PTR_LIST"]
+
+WITH_PTR_LIST = False

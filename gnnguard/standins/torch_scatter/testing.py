@@ -1,0 +1,11 @@
+"""For the real package's own tests."""
+
+import torch
+
+from ..testing import devices, dtypes, tensor
+
+__all__ = ["devices", "dtypes", "grad_dtypes", "reductions", "tensor"]
+
+
+grad_dtypes = [torch.float, torch.double]
+reductions = ["sum", "add", "mean", "min", "max"]

@@ -1,0 +1,1 @@
+"""The parts of torchdata 0.7 that GraphBolt uses."""

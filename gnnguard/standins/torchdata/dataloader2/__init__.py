@@ -1,0 +1,1 @@
+"""Only its graph of pipes."""

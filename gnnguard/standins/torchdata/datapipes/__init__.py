@@ -1,0 +1,5 @@
+"""Pipes."""
+
+from torch.utils.data import functional_datapipe
+
+__all__ = ["functional_datapipe"]

@@ -1,0 +1,119 @@
+"""The Triton kernels give what the CPU kernels give. A real GPU gets larger inputs."""
+
+import pytest
+from support import require
+
+require("triton")
+torch = require("torch", "2.7")
+from gnnguard import ops  # noqa: E402
+from gnnguard.core.site import Site  # noqa: E402
+from gnnguard.graph.sampling.edges import pick_edges  # noqa: E402
+from gnnguard.kernels.layout import Picking  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the interpreter's NumPy
+CLOUDS = {
+    "uniform": lambda n: torch.rand(n, 3),
+    "wide": lambda n: torch.randn(n, 19),
+    "lattice": lambda n: torch.stack([torch.arange(n) // 64, torch.arange(n) % 64], 1).float(),
+    "padded with zeros": lambda n: torch.rand(n, 3) * (torch.arange(n) % 3 == 0)[:, None],
+    "a few places": lambda n: torch.randint(2, (n, 2)) + 0.5 * torch.rand(n, 1).round(),
+    "ties in float32 only": lambda n: (
+        torch.rand(n, 2) * torch.tensor([1e-4, 0]) + torch.randint(2, (n, 1)) * torch.tensor([0, 1])
+    ),
+    "squares underflow": lambda n: torch.rand(n, 3) * 1e-22,
+    "squares overflow": lambda n: torch.rand(n, 3) * 4e19,
+    "float64": lambda n: 1e9 + torch.rand(n, 3, dtype=torch.float64),
+}
+
+
+def assert_as_on_cpu(call, *arguments, tolerance=0):
+    results = []
+    for device in ("cuda", "cpu"):
+        torch.manual_seed(1)
+        found = call(*(a.to(device) if torch.is_tensor(a) else a for a in arguments))
+        results.append([part.cpu() for part in (found if isinstance(found, tuple) else [found])])
+    torch.testing.assert_close(*results, rtol=tolerance, atol=tolerance, equal_nan=True)
+
+
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_searches(card, cloud):
+    x = CLOUDS[cloud](5000 if card.is_real else 150)
+    batch, every = (torch.arange(len(x)) > 6).long(), 1 if card.is_real else 25
+    for k in (1, 16, 20, 64, 128) if card.is_real else (16,):
+        assert_as_on_cpu(ops.knn, x, x[::every], k, batch, batch[::every])
+    if card.is_real:
+        assert_as_on_cpu(ops.knn_graph, x, 20, batch)
+    for r in (x[1:9].double() - x[0]).norm(dim=1).tolist()[: 8 if card.is_real else 2]:
+        assert_as_on_cpu(ops.radius_graph, x, r, batch, False, 40)
+    assert_as_on_cpu(ops.fps, x, batch, 0.1)
+
+
+def test_a_point_is_not_its_own_neighbour_among_many_ties(card):
+    assert_as_on_cpu(ops.knn_graph, torch.zeros(40, 1), 3)
+
+
+def values(shape, dtype):
+    """With ties, infinities and NaN."""
+    choices = torch.tensor([0.0, -0.0, 1, 2, -1, -2.5, float("inf"), -float("inf"), float("nan")])
+    return torch.where(
+        torch.rand(shape) < 0.5, choices[torch.randint(9, shape)], torch.randn(shape)
+    ).to(dtype)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.float64])
+@pytest.mark.parametrize("inner", [(), (3,), (2, 32), (1100,)])
+def test_extremes(card, dtype, inner):
+    items = 3000 if card.is_real else 24
+    src, groups = values((items, *inner), dtype), items // 3
+    ptr = torch.randint(1, items, (groups,)).sort()[0]
+    for name in ("max", "min"):
+        scatter = getattr(ops, f"scatter_{name}")
+        assert_as_on_cpu(scatter, src, torch.randint(groups, (items,)), 0, None, groups + 1)
+        assert_as_on_cpu(scatter, src[:, None], torch.randint(groups, src[:, None].shape), 0)
+        assert_as_on_cpu(scatter, torch.stack([src, -src]), torch.randint(groups, (2, items)), 1)
+        for pointers in (ptr, ptr[[0, -1]].int()):
+            assert_as_on_cpu(getattr(ops, f"segment_{name}_csr"), src, pointers)
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max"])
+@pytest.mark.parametrize("inner", [(), (5,), (2, 40)])
+@pytest.mark.parametrize("groups", [2, 30])
+def test_segments_and_their_derivatives(card, reduce, inner, groups):
+    def with_derivatives(src, ptr):
+        src = src.clone().requires_grad_()
+        out = ops.segment_csr(src, ptr, reduce=reduce).mul_(2)
+        (first,) = torch.autograd.grad(out.square().sum(), src, create_graph=True)
+        return out, first, torch.autograd.grad(first.square().sum(), src)[0]
+
+    src, ptr = torch.randn(300, *inner, dtype=torch.float64), torch.randint(300, (groups,))
+    assert_as_on_cpu(with_derivatives, src, ptr.sort()[0], tolerance=1e-9)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+def test_segment_sums_are_repeatable_and_do_not_stall_in_half_precision(dtype):
+    src, ptr = torch.rand(100_000, 8).to("cuda", dtype), torch.arange(11).cuda() * 10_000
+    first = ops.segment_csr(src, ptr)
+    assert all(torch.equal(first, ops.segment_csr(src, ptr)) for _ in range(9))
+    torch.testing.assert_close(first, src.double().view(10, -1, 8).sum(1).to(dtype))
+
+
+@pytest.mark.parametrize("p,q", [(1, 1), (0.25, 4), (4, 0.5), (1e-9, 1)])
+@pytest.mark.parametrize("coalesced", [True, False])
+def test_walks(card, p, q, coalesced):
+    nodes = 2000 if card.is_real else 12
+    edges = torch.randint(nodes, (2, 2 * nodes))
+    row, col = torch.cat([edges, edges.flip(0)[:, :nodes]], 1)
+    start = torch.arange(nodes + 1).repeat(3)
+    assert_as_on_cpu(ops.random_walk, row, col, start, 5, p, q, coalesced, None, True)
+
+
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize("most", [3, 40, 1100])
+def test_picks(card, replace, most):
+    def picks(first, last, fanout):
+        return pick_edges(Site("test"), Picking(first, last, fanout, replace, None, 2**61))
+
+    first = torch.randint(99, (3000 if card.is_real else 20 if most < 99 else 1,))
+    fanout = (torch.randint_like(first, most + 1) - 1).clamp(max=1024)
+    assert_as_on_cpu(picks, first, first + torch.randint_like(first, 2 * most), fanout)
