@@ -26,7 +26,8 @@ def as_array(tensor: Tensor) -> numpy.ndarray:
     """
     if not tensor.data_ptr() and tensor.numel():
         raise TypeError(f"this {type(tensor).__name__} has no memory of its own")
-    shape, code = tuple(tensor.shape), _TYPE_CODES[tensor.dtype]
+    shape = tuple(tensor.shape)
+    code = _TYPE_CODES[tensor.dtype]
     if 0 in shape:
         return numpy.empty(shape, code)
     item = tensor.element_size()

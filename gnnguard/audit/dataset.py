@@ -18,9 +18,11 @@ _MAX_FAILURES_IN_A_ROW = 1000  # an iterator that only fails may never end
 def examine(source: Any) -> Report:
     single = _library(source) is not None
     if single and hasattr(type(source), "get_example") and _was_collated(source):
-        count, samples = source.num_graphs, _by_index(source.get_example, source.num_graphs)
+        count = source.num_graphs
+        samples = _by_index(source.get_example, source.num_graphs)
     elif single:
-        count, samples = 1, iter([source])
+        count = 1
+        samples = iter([source])
     else:
         count, samples = _samples(source)
 

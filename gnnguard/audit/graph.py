@@ -60,7 +60,8 @@ class Examination:
         }
         edge_counts = []
         for store in stores:
-            key, attributes = store._key, store._mapping
+            key = store._key
+            attributes = store._mapping
             place = prefix + ("" if key is None else f"{key!r}.")
             nodes = counts.get(key)
             sizes = (
@@ -163,9 +164,11 @@ class Examination:
         except _Objection as objection:
             severity, kind, value, problem, remedy = objection.args
             if kind is None and values.is_integer(ids):  # an empty edge list that can be repaired
-                kind, value = "wrong shape", list(ids.shape)
+                kind = "wrong shape"
+                value = list(ids.shape)
             elif kind is None:
-                kind, value = "wrong dtype", str(ids.dtype)
+                kind = "wrong dtype"
+                value = str(ids.dtype)
             self.add(name, severity, kind, value, problem, remedy)
 
     def _of_length(self, name: str, value: Tensor, allowed: Any, of: str) -> None:

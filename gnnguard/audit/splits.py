@@ -102,7 +102,8 @@ def _leaks(stores: list[dict[Any, Any]], relation: Any, key: str) -> Iterator[Fi
                 where,
             )
         for earlier in range(split):
-            ours, theirs = torch.cat(labels[split], 1), torch.cat(labels[earlier], 1)
+            ours = torch.cat(labels[split], 1)
+            theirs = torch.cat(labels[earlier], 1)
             yield from overlap(
                 split,
                 f"also labelled in {_NAMES[earlier]}",

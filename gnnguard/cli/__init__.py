@@ -17,7 +17,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"gnnguard {__version__}")
     commands = parser.add_subparsers(required=True, dest="command")
     for command in (run, verify, doctor, check):
-        name, summary = command.__name__.rpartition(".")[2], command.__doc__
+        name = command.__name__.rpartition(".")[2]
+        summary = command.__doc__
         subparser = commands.add_parser(name, help=summary, description=summary)
         command.add_arguments(subparser)
         subparser.set_defaults(execute=command.execute, parser=subparser)

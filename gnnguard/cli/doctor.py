@@ -47,7 +47,8 @@ def execute(arguments: argparse.Namespace) -> int:
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         results = dict(zip(jobs, pool.map(lambda job: _probe(*job), jobs)))
 
-    libraries, faults = {}, {}
+    libraries = {}
+    faults = {}
     for name in names:
         bare = results.get((name, False), {"state": "missing"})
         patched = results.get((name, True), bare)
@@ -95,7 +96,8 @@ def _probe(library: str, guarded: bool) -> dict[str, Any]:
         return {"state": "crashes", "problem": f"import {library} does not finish."}
     if MARKER in done.stdout:
         return json.loads(done.stdout.rpartition(MARKER)[2].splitlines()[0])
-    code, last_words = done.returncode, "".join(done.stderr.strip().splitlines()[-1:])
+    code = done.returncode
+    last_words = "".join(done.stderr.strip().splitlines()[-1:])
     ending = signal.Signals(-code).name if code < 0 else f"exit status {code}"
     cause = "An extension built for another torch often does that."
     return {
@@ -114,7 +116,8 @@ def _back_ends(libraries: dict[str, Any]) -> dict[str, str]:
 
 
 def _missing(libraries: dict[str, Any]) -> list[dict[str, str]]:
-    wanted, torch = dict(_WANTED), libraries["torch"]
+    wanted = dict(_WANTED)
+    torch = libraries["torch"]
     if torch.get("gpu"):
         wanted["triton"] = ("gnnguard's fastest CUDA kernels", "triton")
     if torch["state"] == "ok":

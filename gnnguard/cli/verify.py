@@ -40,7 +40,8 @@ def execute(arguments: argparse.Namespace) -> int:
     os.environ["GNNGUARD_DISABLE"] = "1"  # every run starts bare
     context = _process_context()
 
-    results, left_out = [], {}
+    results = []
+    left_out = {}
     for done, entry in enumerate(entries):
         print(f"[{done + 1}/{len(entries)}] {entry.id}", file=sys.stderr, flush=True)
         patched = _in_subprocess(context, entry.id, skip)

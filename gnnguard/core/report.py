@@ -11,7 +11,8 @@ import time
 
 from .table import printable, table
 
-FOLDER_VARIABLE, PROCESS_VARIABLE = "GNNGUARD_REPORT_FOLDER", "GNNGUARD_REPORT_PROCESS"
+FOLDER_VARIABLE = "GNNGUARD_REPORT_FOLDER"
+PROCESS_VARIABLE = "GNNGUARD_REPORT_PROCESS"
 FOLDER = os.environ.get(FOLDER_VARIABLE)
 _files: dict[tuple[object, ...], tuple[str, int]] = {}  # what is counted -> its file and count
 

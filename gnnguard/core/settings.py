@@ -8,7 +8,8 @@ from typing import Iterable, NamedTuple
 from .errors import SetupError, unknown
 
 KERNEL_CHOICES = ("auto", "always")
-_YES, _NO = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
+_YES = ("1", "true", "yes", "on")
+_NO = ("", "0", "false", "no", "off")
 
 
 class Settings(NamedTuple):

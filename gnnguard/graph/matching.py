@@ -39,7 +39,8 @@ def run(
     seed: Any,
 ) -> Tensor:
     count = checked_count(site, row, col, weight, num_nodes)
-    row, col = row.long(), col.long()
+    row = row.long()
+    col = col.long()
     generator = torch.Generator().manual_seed(int(seed))
     turn, edges = (
         torch.randperm(n, generator=generator, device="cpu").to(row.device)

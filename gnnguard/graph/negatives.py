@@ -27,7 +27,8 @@ class Pairs(NamedTuple):
     undirected: bool
 
     def keys(self, edges: Tensor) -> Tensor:
-        row, col = edges[0].long(), edges[1].long()
+        row = edges[0].long()
+        col = edges[1].long()
         if self.undirected:
             row, col = torch.min(row, col), torch.max(row, col)
         return row * self.columns + col
@@ -72,7 +73,8 @@ def sample_pairs(
     check_count(site, pairs, count, taken.device)
     stream = random.Random(hash(random.getstate()[1])) if aside else random
     generator = torch.Generator().manual_seed(stream.getrandbits(62))
-    found, cells = taken[:0], pairs.rows * pairs.columns
+    found = taken[:0]
+    cells = pairs.rows * pairs.columns
     exhaustive = pairs.size() <= _DENSE * (len(taken) + count)
     while len(found) < count:
         if exhaustive:
@@ -93,7 +95,8 @@ def sample_pairs(
 
 def free_per_edge(edge_index: Tensor, count: int, loops: bool) -> tuple[Tensor, Tensor, Tensor]:
     """The sorted keys that are taken; where those of each edge's source begin; what it has left."""
-    row, taken = edge_index[0].long(), Pairs(count, count, True, False).keys(edge_index)
+    row = edge_index[0].long()
+    taken = Pairs(count, count, True, False).keys(edge_index)
     if not loops:
         taken = torch.cat([taken, row[(row >= 0) & (row < count)] * (count + 1)])
     taken = taken.unique()
@@ -103,7 +106,8 @@ def free_per_edge(edge_index: Tensor, count: int, loops: bool) -> tuple[Tensor, 
 
 def sample_per_edge(site: Site, edge_index: Tensor, count: int, loops: bool) -> Tensor:
     """For each edge (i, j), a node k for which (i, k) is no edge."""
-    row, (taken, start, free) = edge_index[0].long(), free_per_edge(edge_index, count, loops)
+    row = edge_index[0].long()
+    (taken, start, free) = free_per_edge(edge_index, count, loops)
     if (free == 0).any():
         problem = f"edge_index links node {int(row[free == 0][0])} to all {count} nodes"
         site.refuse(

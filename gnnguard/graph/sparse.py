@@ -31,7 +31,9 @@ class Pattern:
     def compress(self, dim: int) -> tuple[Tensor, Tensor, Tensor | None]:
         """CSR for dim 0 and CSC for 1, and the values' order in it unless it was built that way."""
         if dim not in self.compressed:
-            major, minor, order = self.indices[dim], self.indices[1 - dim], None
+            major = self.indices[dim]
+            minor = self.indices[1 - dim]
+            order = None
             if not self.diagonal:
                 order = stable_order(major).to(major.dtype)
                 minor = minor[order]
@@ -48,7 +50,8 @@ class SpMM(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, pattern: Pattern, dim: int, values: Tensor, dense: Tensor) -> Tensor:
-        ctx.pattern, ctx.dim = pattern, dim
+        ctx.pattern = pattern
+        ctx.dim = dim
         ctx.save_for_backward(values, dense)
         ptr, minor, order = pattern.compress(dim)
         values = values if order is None else values[order]
@@ -65,7 +68,8 @@ class SpMM(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor | None, ...]:
-        (values, dense), wanted = ctx.saved_tensors, ctx.needs_input_grad
+        (values, dense) = ctx.saved_tensors
+        wanted = ctx.needs_input_grad
         sides = (dense, grad_output) if ctx.dim else (grad_output, dense)
         return (
             None,
@@ -82,7 +86,8 @@ class SDDMM(torch.autograd.Function):
     def forward(ctx: Any, pattern: Pattern, rows: Tensor, columns: Tensor) -> Tensor:
         ctx.pattern = pattern
         ctx.save_for_backward(rows, columns)
-        rows, columns = rows.contiguous(), columns.contiguous()
+        rows = rows.contiguous()
+        columns = columns.contiguous()
         blocks = pattern.indices.split(max(_BLOCK_ELEMENTS // max(rows.size(1), 1), 1), 1)
         return torch.cat(
             [(rows.index_select(0, i) * columns.index_select(0, j)).sum(1) for i, j in blocks]
@@ -90,7 +95,8 @@ class SDDMM(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor | None, ...]:
-        (rows, columns), wanted = ctx.saved_tensors, ctx.needs_input_grad
+        (rows, columns) = ctx.saved_tensors
+        wanted = ctx.needs_input_grad
         return (
             None,
             SpMM.apply(ctx.pattern, 0, grad_output, columns) if wanted[1] else None,

@@ -55,10 +55,12 @@ def run(
 ) -> Tuple[Tensor, Tensor]:
     count = checked_node_count(site, row, col, num_nodes, start)
     check_walks(site, start, count, length, p, q)
-    row, col = row.long(), col.long()
+    row = row.long()
+    col = col.long()
     order = (row * count + col).argsort() if coalesced else stable_order(row)
     degrees = row.new_zeros(count).scatter_add_(0, row, row.new_ones(1).expand_as(row))
-    rowptr, col = offsets_of(degrees), col[order]
+    rowptr = offsets_of(degrees)
+    col = col[order]
     ordered = coalesced or ((p, q) != (1, 1) and _is_sorted_within_rows(rowptr, col))
     nodes, edges = _walk(
         site, Walking(rowptr, col, ordered, _biases(p, q), int(seed)), start, length

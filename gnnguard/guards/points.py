@@ -103,7 +103,8 @@ def checked_batch(
     site: Site, name: str, batch: Tensor | None, points: Tensor, signed: bool = False
 ) -> Graphs:
     """Group the points by `batch`. No batch means that all belong to graph 0."""
-    count, device = len(points), points.device
+    count = len(points)
+    device = points.device
     if batch is not None and list(batch.shape) != [count]:
         site.refuse(
             f"{name} has shape {list(batch.shape)}, but there are {count} points",

@@ -26,7 +26,8 @@ def tolerating_empty_tensors(site: Site, caller: CodeType | None = None) -> Cont
 
 class _EmptyTensors(_Mode):
     def __init__(self, site: Site, caller: CodeType | None) -> None:
-        self._site, self._caller = site, caller
+        self._site = site
+        self._caller = caller
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None

@@ -30,7 +30,8 @@ _FLOATS = {torch.float16, torch.bfloat16, torch.float32, torch.float64}
 _FLOATS_AND_INTEGERS = _FLOATS | {torch.int32, torch.int64}  # a radius would be squared in these
 _MAX_GRAPHS = 2**24  # upstream allocates by the highest graph id
 # The squared distances from which upstream's CUDA kernels start, less a margin for rounding.
-_FPS_CAP, _KNN_CAP = 4.9e4, 0.98e10
+_FPS_CAP = 4.9e4
+_KNN_CAP = 0.98e10
 _MAX_EXCESS = 2.0**32  # scaled down by more, small distances would underflow
 
 
@@ -146,16 +147,20 @@ def _max_neighbors(arguments: dict[str, Any]) -> int:
 def _is_plain_batch(
     site: Site, name: str, rows: int, x: Tensor, arguments: dict[str, Any], indexes_by_id: bool
 ) -> bool:
-    batch, count = arguments[name], arguments.get("batch_size")
+    batch = arguments[name]
+    count = arguments.get("batch_size")
     if not isinstance(batch, Tensor) or batch.numel() != rows or batch.is_cuda != x.is_cuda:
         return False
     batch = batch if batch.dim() == 1 else batch.reshape(-1)
     if rows <= LISTED_SIZE and on_cpu(batch):
         ids = batch.tolist()
         in_order = sorted(ids)
-        ordered, low, high = ids == in_order, in_order[0], in_order[-1]
+        ordered = ids == in_order
+        low = in_order[0]
+        high = in_order[-1]
     else:
-        ordered, (low, high) = is_sorted(batch), extremes(batch) if worth_a_look(batch) else (0, 0)
+        ordered = is_sorted(batch)
+        (low, high) = extremes(batch) if worth_a_look(batch) else (0, 0)
     if count == 1 and not indexes_by_id:  # upstream does not read it
         if low < high or not ordered:
             problem = "names several graphs, which a batch_size of 1 joins"
@@ -176,11 +181,9 @@ def _is_plain_batch(
 
 def _capped(site: Site, edges: Tensor, arguments: dict[str, Any]) -> Tensor:
     """Upstream asks for one neighbour more and drops the self-loop, which may not be there."""
-    max_neighbors, count, row = (
-        _max_neighbors(arguments),
-        edges.size(1),
-        int(arguments["flow"] == "source_to_target"),
-    )
+    max_neighbors = _max_neighbors(arguments)
+    count = edges.size(1)
+    row = int(arguments["flow"] == "source_to_target")
     if not 0 < max_neighbors < count or not ("k" in arguments or worth_a_look(edges)):
         return edges
     # Each point's edges are adjacent, so one too many shows `max_neighbors` places later.
@@ -240,7 +243,8 @@ def farthest_points(site: Site, has_native: Callable[[], bool]) -> Callable[...,
 
 def _has_every_graph(plan: farthest.Plan, batch: Any, arguments: dict[str, Any]) -> bool:
     """A graph without points makes upstream divide by zero or write out of bounds."""
-    ids, ptr = plan.graphs.ids, arguments.get("ptr")
+    ids = plan.graphs.ids
+    ptr = arguments.get("ptr")
     if plan.graphs.order is not None or len(ids) == 0:
         return False
     if ptr is not None:

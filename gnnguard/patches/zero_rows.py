@@ -62,7 +62,8 @@ def emptied(result: Any, inputs: Iterable[Tensor], dim: int = 0) -> Any:
 
 def _sources(result: Tensor, inputs: list[Tensor]) -> list[Tensor]:
     stops = {tensor.grad_fn: tensor for tensor in inputs if tensor.grad_fn is not None}
-    found, seen = [], set()
+    found = []
+    seen = set()
     waiting: list[Any] = [result.view_as(result).grad_fn]
     while waiting:
         node = waiting.pop()
@@ -135,7 +136,8 @@ def run(
 
 def run_unasked(site: Site, owner: object, device: torch.device, call: Callable[[], Any]) -> Any:
     """Make a call that upstream leaves out: on zero rows only, silently, and None if it fails."""
-    earlier, _thread.unasked = getattr(_thread, "unasked", False), True
+    earlier = getattr(_thread, "unasked", False)
+    _thread.unasked = True
     try:
         with traceless(owner, device), warnings.catch_warnings(), tolerating_empty_tensors(site):
             warnings.simplefilter("ignore")

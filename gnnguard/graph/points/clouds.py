@@ -74,9 +74,11 @@ def prepare(
     dtype = torch.promote_types(matrices[0].dtype, matrices[-1].dtype)
     matrices = [graph.sort(matrix).to(dtype) for graph, matrix in zip(graphs, matrices)]
 
-    asked, offered = graphs[0], graphs[-1]
+    asked = graphs[0]
+    offered = graphs[-1]
     if same:
-        first, last = offered.ptr[:-1], offered.ptr[1:]
+        first = offered.ptr[:-1]
+        last = offered.ptr[1:]
     else:
         first = offered.ptr[torch.searchsorted(offered.ids, asked.ids)]
         last = offered.ptr[torch.searchsorted(offered.ids, asked.ids, right=True)]

@@ -52,7 +52,8 @@ class Plan(NamedTuple):
     span: float  # from the least coordinate to the greatest
 
     def run(self, seed: Optional[int]) -> Tensor:
-        ptr, device = self.graphs.ptr, self.points.device
+        ptr = self.graphs.ptr
+        device = self.points.device
         distinct = torch.min(self.counts, ptr[1:] - ptr[:-1])
         offsets = offsets_of(distinct)
         out = torch.empty(int(offsets[-1]), dtype=torch.long, device=device)
@@ -115,7 +116,8 @@ def plan(
             kind="wrong shape",
             value=list(shares.shape),
         )
-    max_ratio, shares = float(shares.max()), shares.float()
+    max_ratio = float(shares.max())
+    shares = shares.float()
     sizes = graphs.ptr[1:] - graphs.ptr[:-1]
     # In float32, as upstream counts: in float64, 0.07 of 100 points would be 8.
     counts = (sizes.float() * (shares[graphs.ids] if shares.dim() else shares)).ceil()

@@ -37,7 +37,8 @@ class Plan(NamedTuple):
 
     def run(self) -> Tensor:
         clouds, queries, points = self.search
-        device, total = clouds.queries.device, self.max_edges()
+        device = clouds.queries.device
+        total = self.max_edges()
         if total == 0:
             return torch.empty(2, 0, dtype=torch.long, device=device)
         if self.radius_squared is None:
@@ -53,7 +54,8 @@ class Plan(NamedTuple):
             total = int(offsets[-1])
         _check_size(self, total)
         edges = offsets.new_empty(2, total)
-        owners, found = edges[self.query_row], edges[1 - self.query_row]
+        owners = edges[self.query_row]
+        found = edges[1 - self.query_row]
         if self.radius_squared is None:
             k = int(self.counts().max())
             neighbours.k_nearest(clouds, k, offsets, found)

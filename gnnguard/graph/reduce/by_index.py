@@ -148,12 +148,14 @@ def shared_extremes(src: Tensor, index: Tensor, dim: int, count: int, largest: b
 
     A group's starting value takes part of the gradient if it equals the result. NaN equals nothing.
     """
-    shape, ids = list(src.shape), index.long()
+    shape = list(src.shape)
+    ids = index.long()
     shape[dim] = count
     along = [-1 if other == dim % src.dim() else 1 for other in range(src.dim())]
     blank = math.nan if src.is_floating_point() else 0
     blanks = src.new_zeros(count).scatter_(0, ids, blank).view(along).expand(shape).contiguous()
-    ids, reduction = ids.view(along).expand_as(src), "amax" if largest else "amin"
+    ids = ids.view(along).expand_as(src)
+    reduction = "amax" if largest else "amin"
     return blanks.scatter_reduce_(dim, ids, src, reduction, include_self=False)
 
 

@@ -57,13 +57,15 @@ def _sums(src: Tensor, indptr: Tensor, mean: bool) -> Tensor:
 class _Sums(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, src: Tensor, indptr: Tensor, mean: bool) -> Tensor:
-        ctx.items, ctx.mean = len(src), mean
+        ctx.items = len(src)
+        ctx.mean = mean
         ctx.save_for_backward(indptr)
         return _sums(src, indptr, mean)
 
     @staticmethod
     def backward(ctx: Any, grad_output: Tensor) -> Tuple[Optional[Tensor], ...]:
-        (indptr,), inner = ctx.saved_tensors, grad_output.dim() - 1
+        (indptr,) = ctx.saved_tensors
+        inner = grad_output.dim() - 1
         if ctx.mean:
             grad_output = grad_output / indptr.diff().clamp(min=1).view(-1, *[1] * inner)
         padded = torch.nn.functional.pad(grad_output, [0, 0] * inner + [1, 1])

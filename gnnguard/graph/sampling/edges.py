@@ -30,7 +30,8 @@ def upper_bounds(
     keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor, via: Tensor | None = None
 ) -> Tensor:
     """Where each sorted segment first[i]:last[i] of `keys`, or of `keys[via]`, passes wanted[i]."""
-    keys, via = keys.detach().contiguous(), first[:0] if via is None else via.contiguous()
+    keys = keys.detach().contiguous()
+    via = first[:0] if via is None else via.contiguous()
     return pick.upper_bounds(keys, first, last, wanted.detach(), via)
 
 

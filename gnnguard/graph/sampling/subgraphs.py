@@ -40,9 +40,11 @@ class Nodes:
 
     def add(self, ids: Tensor, trees: Tensor | None, tree_count: int) -> Tensor:
         """Add one hop's nodes, and return their local ids."""
-        known, keys = self.ids, ids
+        known = self.ids
+        keys = ids
         if trees is not None and self.trees is not None:
-            known, keys = known * tree_count + self.trees, keys * tree_count + trees
+            known = known * tree_count + self.trees
+            keys = keys * tree_count + trees
         local, new = graphs.relabel(known, keys)
         self.ids = _joined([self.ids, gather(ids, new)])
         if trees is not None and self.trees is not None:
@@ -74,7 +76,8 @@ def sample(
     tree_count = 0
     for name, ids in seeds.items():
         trees = torch.arange(tree_count, tree_count + len(ids), device="cpu") if disjoint else None
-        nodes[name], tree_count = Nodes(ids.cpu().long(), trees), tree_count + len(ids)
+        nodes[name] = Nodes(ids.cpu().long(), trees)
+        tree_count = tree_count + len(ids)
 
     hops: list[list[tuple[Tensor, Tensor, Tensor]]] = [[] for _ in relations]
     for hop in range(max((len(relation.fanouts) for relation in relations), default=0)):
@@ -105,7 +108,8 @@ def sample(
 
 def induced(site: Site, relation: Relation, nodes: dict[Any, Nodes]) -> Edges:
     """Every edge of the relation between sampled nodes."""
-    sources, everything = nodes[relation.source].ids, Relation(*relation[:4], fanouts=[-1])
+    sources = nodes[relation.source].ids
+    everything = Relation(*relation[:4], fanouts=[-1])
     col, ids = _pick(
         site, everything, Nodes(nodes[relation.target].ids, None), 0, False, None, False
     )
@@ -124,7 +128,8 @@ def _pick(
     latest: bool,
 ) -> tuple[Tensor, Tensor]:
     """Pick edges into the newest targets. Returns each edge's local target, and its position."""
-    begin, end = len(targets.ids) - targets.per_hop[-1], len(targets.ids)
+    begin = len(targets.ids) - targets.per_hop[-1]
+    end = len(targets.ids)
     fanout = relation.fanouts[hop] if hop < len(relation.fanouts) else 0
     if begin == end or fanout == 0 or len(relation.row) == 0:
         return targets.ids[:0], targets.ids[:0]

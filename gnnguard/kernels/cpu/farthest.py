@@ -24,19 +24,19 @@ _SCANNED_POINTS = 500  # times 2**dims: about where a tree overtakes a scan
 
 
 def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
-    exact, dims = as_array(points).astype(np.float64, copy=False), points.size(1)
+    exact = as_array(points).astype(np.float64, copy=False)
+    dims = points.size(1)
     bounds = as_array(ptr)
     largest = int(np.diff(bounds).max())
     if _scans(largest, dims):
-        room, work = largest + WIDTH, len(out) * largest * dims * _SCAN_NS_PER_COORDINATE
+        room = largest + WIDTH
+        work = len(out) * largest * dims * _SCAN_NS_PER_COORDINATE
         job = partial(in_parallel, _scan, len(ptr) - 1, work, exact, ptr, offsets, out)
         job = partial(job, scratch=lambda: (lanes.aligned(room * dims), lanes.aligned(room)))
     else:
         forest = tree.plant(exact, bounds[:-1], bounds[1:])
-        nodes, work = (
-            len(forest.nodes),
-            _TREE_NS_PER_SAMPLE * len(out) + _TREE_NS_PER_POINT * len(points),
-        )
+        nodes = len(forest.nodes)
+        work = _TREE_NS_PER_SAMPLE * len(out) + _TREE_NS_PER_POINT * len(points)
         gaps = np.full(WIDTH * int((forest.nodes[:, TILE]).max() + 1), np.inf)
         state = gaps, np.full(nodes, np.inf), np.zeros(nodes, np.int64), np.empty(nodes, np.int64)
         job = partial(in_parallel, _in_trees, len(ptr) - 1, work, *forest, offsets, out, *state)
@@ -62,7 +62,8 @@ def _scan(
 ) -> None:
     """`gaps` has each point's distance to the samples, or -1 for a sample and for padding."""
     for graph in range(start, stop):
-        base, size = ptr[graph], ptr[graph + 1] - ptr[graph]
+        base = ptr[graph]
+        size = ptr[graph + 1] - ptr[graph]
         lay_out(points, base, size, tiles, 0)
         for point in range(size + -size % WIDTH):
             gaps[point] = np.inf if point < size else -1.0
@@ -70,7 +71,8 @@ def _scan(
             if interrupted[0]:
                 return
             gaps[out[slot - 1] - base] = -1
-            widest, widest_tile = -1.0, 0
+            widest = -1.0
+            widest_tile = 0
             for tile in range(0, size, WIDTH):
                 distances = rough_distances(tiles, tile, points, out[slot - 1])  # exact in float64
                 distances = lanes.minimum(distances, lanes.load(gaps, tile))
@@ -107,7 +109,8 @@ def _in_trees(
     """`gaps` is as in `_scan`, and `widest` has each node's greatest."""
     for graph in range(start, stop):
         root = roots[graph]
-        first, last = nodes[root, BEGIN], nodes[root, END]
+        first = nodes[root, BEGIN]
+        last = nodes[root, END]
         shift = nodes[root, TILE] * WIDTH - first  # from a row to its place in the tiles
         for padding in range(last, last + (first - last) % WIDTH):
             gaps[padding + shift] = -1
@@ -119,16 +122,20 @@ def _in_trees(
             if interrupted[0]:
                 return
             gaps[newest + shift] = -1
-            queue[root], head, tail = root, root, root + 1
+            queue[root] = root
+            head = root
+            tail = root + 1
             while head < tail:
-                node, head = queue[head], head + 1
+                node = queue[head]
+                head = head + 1
                 if nodes[node, END] - nodes[node, BEGIN] > WIDTH:
                     for child in range(2 * node - root + 1, 2 * node - root + 3):
                         inside = (nodes[child, BEGIN] <= newest) & (newest < nodes[child, END])
                         fresh = slot == offsets[graph] + 1
                         nearer = box_distance(points, newest, boxes, child) < widest[child]
                         if inside | fresh | nearer:
-                            queue[tail], tail = child, tail + 1
+                            queue[tail] = child
+                            tail = tail + 1
 
             for visited in range(tail - 1, root - 1, -1):  # children before their parents
                 node = queue[visited]
@@ -137,7 +144,8 @@ def _in_trees(
                     left = 2 * node - root + 1
                     rows = index[widest_row[left + 1]], index[widest_row[left]]
                     best = left + _farther(widest[left + 1], rows[0], widest[left], rows[1])
-                    widest[node], widest_row[node] = widest[best], widest_row[best]
+                    widest[node] = widest[best]
+                    widest_row[node] = widest_row[best]
                     continue
                 distances = rough_distances(
                     tiles, begin + shift, points, newest

@@ -35,7 +35,8 @@ def relabel(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
     every = np.concatenate([as_array(known), as_array(keys)])
     bits = max(int(len(every) * _SLOTS_PER_KEY), 1).bit_length()
     table = np.zeros(1 << bits, np.int32 if len(every) < 2**31 else np.int64)
-    numbers, firsts = torch.empty_like(keys), torch.empty_like(keys)
+    numbers = torch.empty_like(keys)
+    firsts = torch.empty_like(keys)
     added = _relabel(every, len(known), 64 - bits, table, as_array(numbers), as_array(firsts))
     return numbers, firsts[:added]
 
@@ -73,7 +74,8 @@ def _relabel(
             table[slot] = table[slot] or position + 1
             continue
         if not table[slot]:
-            every[count], firsts[count - known] = key, position - known
+            every[count] = key
+            firsts[count - known] = position - known
             table[slot] = count = count + 1
         numbers[position - known] = table[slot] - 1
     return count - known
@@ -106,7 +108,8 @@ def _bias(
         return biases[0]
     if not _is_sound(rowptr, col, node):
         return 1.0  # the walk goes there, and stops
-    low, high = np.int64(rowptr[node]), np.int64(rowptr[node + 1])
+    low = np.int64(rowptr[node])
+    high = np.int64(rowptr[node + 1])
     while ordered and high - low > _SCANNED_EDGES:
         middle = (low + high) >> 1
         low, high = (middle, high) if col[middle] <= previous else (low, middle)
@@ -131,16 +134,20 @@ def _walk(
 ) -> None:
     biased = biases[0] != biases[1] or biases[1] != biases[2]
     for walker in range(start, stop):
-        stream, used = draws.mix(seed, walker), 0
+        stream = draws.mix(seed, walker)
+        used = 0
         for step in range(edges.shape[1]):
             node = nodes[walker, step]
             if not _is_sound(rowptr, col, node):
                 sound[0] = False
                 return
-            first, degree = rowptr[node], rowptr[node + 1] - rowptr[node]
-            edge, previous = -1, nodes[walker, max(step - 1, 0)]
+            first = rowptr[node]
+            degree = rowptr[node + 1] - rowptr[node]
+            edge = -1
+            previous = nodes[walker, max(step - 1, 0)]
             for _ in range(degree):
-                edge, used = first + draws.below(stream, used, degree), used + 2
+                edge = first + draws.below(stream, used, degree)
+                used = used + 2
                 if step == 0 or not biased:
                     break
                 chance = draws.uniform(stream, used - 1)
@@ -150,7 +157,8 @@ def _walk(
                 total = 0.0
                 for other in range(first, first + degree):
                     weight = _bias(rowptr, col, ordered, biases, previous, col[other])
-                    total, used = total + weight, used + 1
+                    total = total + weight
+                    used = used + 1
                     edge = other if draws.uniform(stream, used - 1) * total < weight else edge
             edges[walker, step] = edge
             nodes[walker, step + 1] = node if edge < 0 else col[edge]

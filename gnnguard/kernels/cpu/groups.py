@@ -22,7 +22,8 @@ def add_rows(values: Tensor, index: Tensor, out: Tensor) -> None:
 
 def extremes(values: Tensor, index: Tensor, count: int, largest: bool) -> tuple[Tensor, Tensor]:
     outer, _, inner = values.shape
-    best, arg = values.new_empty(outer, count, inner), index.new_empty(outer, count, inner)
+    best = values.new_empty(outer, count, inner)
+    arg = index.new_empty(outer, count, inner)
     _over_groups(_extremes, values, index, largest, best, arg)
     return best, arg
 
@@ -37,7 +38,8 @@ def _over_groups(function: Any, values: Tensor, *arguments: object) -> None:
 def _add_rows(
     start: int, stop: int, parts: int, values: ndarray, index: ndarray, out: ndarray
 ) -> None:
-    low, high = out.shape[1] * start // parts, out.shape[1] * stop // parts
+    low = out.shape[1] * start // parts
+    high = out.shape[1] * stop // parts
     for layer in range(values.shape[0]):
         for item in range(values.shape[1]):
             group = index[item]
@@ -58,13 +60,16 @@ def _extremes(
     arg: ndarray,
 ) -> None:
     outer, items, inner = values.shape
-    count, width = arg.shape[1], inner // index.shape[2]  # `width` columns share one id
-    low, high = count * start // parts, count * stop // parts
+    count = arg.shape[1]
+    width = inner // index.shape[2]  # so many columns share one id
+    low = count * start // parts
+    high = count * stop // parts
     for layer in range(outer):
         ids = index[layer if len(index) > 1 else 0]
         for group in range(low, high):
             for column in range(inner):
-                best[layer, group, column], arg[layer, group, column] = 0, items
+                best[layer, group, column] = 0
+                arg[layer, group, column] = items
         for item in range(items):
             soon = ids[min(item + _PREFETCH_AHEAD, items - 1), 0]
             if low <= soon < high and soon != ids[item, 0]:
@@ -72,7 +77,8 @@ def _extremes(
                     lanes.prefetch(best, (layer * count + soon) * inner + column)
                     lanes.prefetch(arg, (layer * count + soon) * inner + column)
             for part in range(index.shape[2]):
-                group, at = ids[item, part], part * width
+                group = ids[item, part]
+                at = part * width
                 if low <= group < high:
                     _compete(
                         values[layer, item, at:],
@@ -96,7 +102,10 @@ def _compete(
     largest: bool,
 ) -> None:
     for column in range(width):
-        new, old, holder = news[column], olds[column], holders[column]
+        new = news[column]
+        old = olds[column]
+        holder = holders[column]
         beats = (largest & (new > old)) | ((not largest) & (new < old))
         wins = beats | ((holder == nobody) & (new == new))
-        olds[column], holders[column] = new if wins else old, item if wins else holder
+        olds[column] = new if wins else old
+        holders[column] = item if wins else holder

@@ -14,15 +14,19 @@ def before(key: float, item: int, other_key: float, other_item: int) -> bool:
 
 @subroutine
 def replace_worst(keys: ndarray, items: ndarray, size: int, key: float, item: int) -> None:
-    hole, child = 0, 1
+    hole = 0
+    child = 1
     while child < size:
         if child + 1 < size:
             child += before(keys[child], items[child], keys[child + 1], items[child + 1])
         if before(keys[child], items[child], key, item):
             break
-        keys[hole], items[hole] = keys[child], items[child]
-        hole, child = child, 2 * child + 1
-    keys[hole], items[hole] = key, item
+        keys[hole] = keys[child]
+        items[hole] = items[child]
+        hole = child
+        child = 2 * child + 1
+    keys[hole] = key
+    items[hole] = item
 
 
 @subroutine
@@ -32,9 +36,11 @@ def insert(keys: ndarray, items: ndarray, size: int, key: float, item: int) -> N
         parent = (hole - 1) >> 1
         if before(key, item, keys[parent], items[parent]):
             break
-        keys[hole], items[hole] = keys[parent], items[parent]
+        keys[hole] = keys[parent]
+        items[hole] = items[parent]
         hole = parent
-    keys[hole], items[hole] = key, item
+    keys[hole] = key
+    items[hole] = item
 
 
 @helper

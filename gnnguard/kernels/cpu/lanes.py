@@ -128,10 +128,13 @@ def _mask(comparison: str) -> Callable[..., Any]:
     return mask
 
 
-minimum, maximum = _choice("<"), _choice(">")
-smallest, largest = _extreme("<"), _extreme(">")
+minimum = _choice("<")
+maximum = _choice(">")
+smallest = _extreme("<")
+largest = _extreme(">")
 # Bit i of the result is the comparison of lane i with a value.
-below, at_most = _mask("<"), _mask("<=")
+below = _mask("<")
+at_most = _mask("<=")
 
 
 @intrinsic

@@ -40,7 +40,8 @@ def within(clouds: Clouds, radius_squared: float, offsets: Tensor, out: Tensor) 
 def _search(
     clouds: Clouds, radius_squared: float, max_neighbors: int, offsets: Tensor, out: Tensor
 ) -> None:
-    count, points = len(clouds.queries), as_array(clouds.points)
+    count = len(clouds.queries)
+    points = as_array(clouds.points)
     scan_work, tree_work = _estimates(clouds, len(out))
     largest = int((clouds.last - clouds.first).max())
     prefix = _SCANNED_PER_NEIGHBOUR * max_neighbors
@@ -95,7 +96,8 @@ def _share_finished_within(
 
 def _estimates(clouds: Clouds, results: int) -> tuple[float, float]:
     """Rough nanoseconds for a scan and for trees."""
-    sizes, dims = as_array(clouds.last - clouds.first), clouds.points.size(1)
+    sizes = as_array(clouds.last - clouds.first)
+    dims = clouds.points.size(1)
     count = len(clouds.queries)
     pairs = float(np.diff(as_array(clouds.ptr)) @ sizes.astype(np.float64))
     scanning = pairs * (_SCAN_NS["pair"] + dims * _SCAN_NS["coordinate"])

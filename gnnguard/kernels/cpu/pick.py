@@ -21,10 +21,8 @@ _PREFETCH_AHEAD = 64  # items, which take about as long as one miss of the cache
 
 
 def count(job: Picking) -> tuple[Tensor, float]:
-    counts, weights = (
-        torch.empty_like(job.first),
-        _NO_WEIGHTS if job.weights is None else job.weights,
-    )
+    counts = torch.empty_like(job.first)
+    weights = _NO_WEIGHTS if job.weights is None else job.weights
     work = len(counts) * _NS["count" if job.weights is None else "weighted"]
     in_parallel(_count, len(counts), work, *job[:4], weights, counts)
     return counts, as_array(counts).sum(dtype=float)
@@ -87,7 +85,8 @@ def _upper_bounds(
     out: ndarray,
 ) -> None:
     for segment in range(start, stop):
-        low, high = first[segment], last[segment]
+        low = first[segment]
+        high = last[segment]
         while low < high:
             middle = (low + high) >> 1
             key = keys[via[middle] if len(via) > 0 else middle]
@@ -107,7 +106,8 @@ def _count(
     counts: ndarray,
 ) -> None:
     for segment in range(start, stop):
-        usable, k = last[segment] - first[segment], fanout[segment]
+        usable = last[segment] - first[segment]
+        k = fanout[segment]
         if len(weights) > 0:
             for edge in range(first[segment], last[segment]):
                 usable -= not weights[edge] > 0
@@ -136,8 +136,11 @@ def _uniform(
     taken: ndarray,
 ) -> None:
     for segment in range(start, stop):
-        base, size, at = first[segment], last[segment] - first[segment], offsets[segment]
-        k, stream = offsets[segment + 1] - at, draws.mix(seed, segment)
+        base = first[segment]
+        size = last[segment] - first[segment]
+        at = offsets[segment]
+        k = offsets[segment + 1] - at
+        stream = draws.mix(seed, segment)
         if replace and fanout[segment] >= 0:
             for slot in range(k):
                 out[at + slot] = base + draws.below(stream, slot, size)
@@ -149,7 +152,8 @@ def _uniform(
                 newest = size - k + slot
                 choice = draws.below(stream, slot, newest + 1)
                 choice = newest if taken[choice] else choice
-                taken[choice], out[at + slot] = True, base + choice
+                taken[choice] = True
+                out[at + slot] = base + choice
             for slot in range(k):
                 taken[out[at + slot] - base] = False
 
@@ -188,7 +192,9 @@ def _race(
     """
     by_layer = len(neighbours) > 0
     for segment in range(start, stop):
-        at, k, found = offsets[segment], offsets[segment + 1] - offsets[segment], 0
+        at = offsets[segment]
+        k = offsets[segment + 1] - offsets[segment]
+        found = 0
         takes_all = fanout[segment] < 0 or (not replace and k == last[segment] - first[segment])
         for edge in range(first[segment], last[segment] if k > 0 else first[segment]):
             weight = np.float64(weights[edge]) if len(weights) > 0 else 1.0

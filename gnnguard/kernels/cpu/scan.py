@@ -58,7 +58,8 @@ def bound_of(least: lanes.Lanes, rank: int, minima: ndarray) -> float:
     if rank == 1:
         return lanes.smallest(least)
     lanes.store(minima, 0, least)
-    bound, undecided = np.inf, -1
+    bound = np.inf
+    undecided = -1
     while undecided:  # quickselect
         pivot = minima[lanes.lowest_bit(undecided)]
         reached = lanes.at_most(least, pivot)
@@ -76,7 +77,8 @@ def _write_best(
 ) -> None:
     """Write the k nearest of the shortlist, which is in the order of the points."""
     if k > 1 and count <= WIDTH:  # rank by counting: no branch to mispredict
-        distances, real = lanes.load(exact, 0), -1 if count == WIDTH else (1 << count) - 1
+        distances = lanes.load(exact, 0)
+        real = -1 if count == WIDTH else (1 << count) - 1
         for slot in range(count):
             ties[slot] = 0
         for slot in range(count):
@@ -87,7 +89,8 @@ def _write_best(
             out[start + slot] = ties[WIDTH + slot]
         return
     for slot in range(count):  # the heap takes over the front of the shortlist as it is read
-        distance, point = exact[slot], listed[slot]
+        distance = exact[slot]
+        point = listed[slot]
         if slot < k:
             heap.insert(exact, listed, slot, distance, point)
         elif distance < exact[0]:
@@ -123,16 +126,16 @@ def k_nearest(
     listed: ndarray,
     ties: ndarray,
 ) -> None:
-    dims, room = points.shape[1], len(exact)
+    dims = points.shape[1]
+    room = len(exact)
     for graph in range(len(first)):
-        begin, end = max(start, ptr[graph]), min(stop, ptr[graph + 1])
+        begin = max(start, ptr[graph])
+        end = min(stop, ptr[graph + 1])
         if begin >= end or offsets[begin] == offsets[end]:
             continue
-        base, size, k = (
-            first[graph],
-            last[graph] - first[graph],
-            offsets[begin + 1] - offsets[begin],
-        )
+        base = first[graph]
+        size = last[graph] - first[graph]
+        k = offsets[begin + 1] - offsets[begin]
         lay_out(points, base, size, tiles, 0)
         for block in range(begin, end, _BLOCK):
             rows = min(_BLOCK, end - block)
@@ -141,7 +144,8 @@ def k_nearest(
                     distances = rough_distances(tiles, tile, queries, block + row)
                     lanes.store(rough, row * room + tile, distances)
             for row in range(rows):
-                query, count = block + row, 0
+                query = block + row
+                count = 0
                 # Of the lanes' minima, the k-th is rarely far beyond the k-th of all points.
                 least = lanes.load(rough, row * room)
                 for tile in range(WIDTH, size, WIDTH):
@@ -179,15 +183,19 @@ def within(
     tiles: ndarray,
 ) -> None:
     """Write the lowest indices within the radius, or without `offsets` their capped number."""
-    counting, limit = len(offsets) == 0, with_margin(radius_squared, points.shape[1])
+    counting = len(offsets) == 0
+    limit = with_margin(radius_squared, points.shape[1])
     certain = radius_squared - (limit - radius_squared)
     for graph in range(len(first)):
-        begin, end = max(start, ptr[graph]), min(stop, ptr[graph + 1])
-        base, size = first[graph], last[graph] - first[graph]
+        begin = max(start, ptr[graph])
+        end = min(stop, ptr[graph + 1])
+        base = first[graph]
+        size = last[graph] - first[graph]
         if begin < end:
             lay_out(points, base, size, tiles, 0)
         for query in range(begin, end):
-            found, k = 0, max_neighbors if counting else offsets[query + 1] - offsets[query]
+            found = 0
+            k = max_neighbors if counting else offsets[query + 1] - offsets[query]
             for tile in range(0, size, WIDTH):
                 if found >= k:
                     break
@@ -209,6 +217,7 @@ def within(
                     continue
                 while near and found < k:
                     out[offsets[query] + found] = base + tile + lanes.lowest_bit(near)
-                    near, found = near & (near - 1), found + 1
+                    near = near & (near - 1)
+                    found = found + 1
             if counting:
                 out[query] = min(found, k)

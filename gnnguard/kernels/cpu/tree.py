@@ -27,7 +27,8 @@ class Forest(NamedTuple):
 
 
 def plant(points: ndarray, first: ndarray, last: ndarray) -> Forest:
-    leaves, dims = -((first - last) // WIDTH), points.shape[1]
+    leaves = -((first - last) // WIDTH)
+    dims = points.shape[1]
     depths = np.ceil(np.log2(np.maximum(leaves, 1))).astype(np.int64)
     roots = np.concatenate([[0], np.cumsum(2 ** (depths + 1) - 1)])
     forest = Forest(
@@ -49,10 +50,14 @@ def plant(points: ndarray, first: ndarray, last: ndarray) -> Forest:
 @subroutine
 def _split(points: ndarray, index: ndarray, begin: int, end: int, middle: int, dim: int) -> None:
     """Reorder so that no point before `middle` is beyond one after it."""
-    low, high, luck = begin, end - 1, begin + 1
+    low = begin
+    high = end - 1
+    luck = begin + 1
     while low < high:
         luck = (luck * 48271 + 11) % 2147483647  # no input order makes random pivots slow
-        pivot, left, right = points[low + luck % (high - low + 1), dim], low, high
+        pivot = points[low + luck % (high - low + 1), dim]
+        left = low
+        right = high
         while left <= right:
             while points[left, dim] < pivot:
                 left += 1
@@ -62,7 +67,8 @@ def _split(points: ndarray, index: ndarray, begin: int, end: int, middle: int, d
                 index[left], index[right] = index[right], index[left]
                 for d in range(points.shape[1]):
                     points[left, d], points[right, d] = points[right, d], points[left, d]
-                left, right = left + 1, right - 1
+                left = left + 1
+                right = right - 1
         if right < middle:
             low = left
         if middle < left:
@@ -83,19 +89,28 @@ def _grow(
     boxes: ndarray,
 ) -> None:
     for job in range(start, stop):
-        root, local = roots[trees[job >> depth]], (1 << depth) - 1 + (job & ((1 << depth) - 1))
-        node, child = root + local, root + 2 * local + 1
-        begin, end, tile = nodes[node, BEGIN], nodes[node, END], nodes[node, TILE]
-        lowest, widest, width = 2**62, -1, 0.0
+        root = roots[trees[job >> depth]]
+        local = (1 << depth) - 1 + (job & ((1 << depth) - 1))
+        node = root + local
+        child = root + 2 * local + 1
+        begin = nodes[node, BEGIN]
+        end = nodes[node, END]
+        tile = nodes[node, TILE]
+        lowest = 2**62
+        widest = -1
+        width = 0.0
         for row in range(begin, end):
             lowest = min(lowest, index[row])
         for dim in range(points.shape[1]):
-            lower, upper = np.inf, -np.inf
+            lower = np.inf
+            upper = -np.inf
             for row in range(begin, end):
-                lower, upper = min(lower, points[row, dim]), max(upper, points[row, dim])
+                lower = min(lower, points[row, dim])
+                upper = max(upper, points[row, dim])
             boxes[node, 0, dim], boxes[node, 1, dim] = lower, upper
             if upper - lower > width:
-                widest, width = dim, upper - lower
+                widest = dim
+                width = upper - lower
         nodes[node, LOWEST], nodes[node, SPLIT] = lowest, widest
         if end - begin <= WIDTH:
             lay_out(points, begin, end - begin, tiles, tile * WIDTH)

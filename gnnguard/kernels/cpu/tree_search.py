@@ -63,13 +63,19 @@ def search(
 
     Without `offsets`, write each query's number of points within reach to `out`, up to the limit.
     """
-    by_index, counting, dims = radius_squared < np.inf, len(offsets) == 0, points.shape[1]
+    by_index = radius_squared < np.inf
+    counting = len(offsets) == 0
+    dims = points.shape[1]
     for job in range(start, stop):
         query = order[job]
         root = roots[graphs[query]]
         k = max_neighbors if counting else offsets[query + 1] - offsets[query]
-        worst, worst_item, found = radius_squared, 2**62, 0
-        stack[0], gaps[0], top = 0, 0.0, 1 if k > 0 else 0
+        worst = radius_squared
+        worst_item = 2**62
+        found = 0
+        stack[0] = 0
+        gaps[0] = 0.0
+        top = 1 if k > 0 else 0
         while top > 0:
             top -= 1
             local = stack[top]
@@ -82,16 +88,21 @@ def search(
                 continue
 
             while nodes[root + local, END] - nodes[root + local, BEGIN] > WIDTH:
-                dim, left = nodes[root + local, SPLIT], 2 * local + 1
+                dim = nodes[root + local, SPLIT]
+                left = 2 * local + 1
                 if by_index or dim < 0:
-                    go_right, gap = nodes[root + left + 1, LOWEST] < nodes[root + left, LOWEST], 0.0
+                    go_right = nodes[root + left + 1, LOWEST] < nodes[root + left, LOWEST]
+                    gap = 0.0
                 else:
                     gap = np.float64(queries[query, dim]) - np.float64(boxes[root + left, 1, dim])
                     go_right = gap > 0
-                stack[top], gaps[top], top = left + 1 - go_right, gap * gap, top + 1
+                stack[top] = left + 1 - go_right
+                gaps[top] = gap * gap
+                top = top + 1
                 local = left + go_right
 
-            begin, end = nodes[root + local, BEGIN], nodes[root + local, END]
+            begin = nodes[root + local, BEGIN]
+            end = nodes[root + local, END]
             rough = rough_distances(tiles, nodes[root + local, TILE] * WIDTH, queries, query)
             limit = worst if worst < np.inf else bound_of(rough, k + skip_self, spare)
             near = lanes.at_most(rough, with_margin(limit, dims))
@@ -100,7 +111,8 @@ def search(
                 near &= near - 1
                 if row >= end or (skip_self and index[row] == query):
                     continue
-                key, item = exact_distance(queries, query, points, row), index[row]
+                key = exact_distance(queries, query, points, row)
+                item = index[row]
                 if by_index:
                     if key >= radius_squared or item > worst_item:
                         continue
@@ -117,7 +129,8 @@ def search(
                 else:
                     heap.replace_worst(keys, items, k, key, item)
                 if found == k:
-                    worst, worst_item = keys[0], items[0]
+                    worst = keys[0]
+                    worst_item = items[0]
         if counting:
             out[query] = min(found, k)
         else:

@@ -42,8 +42,10 @@ def sample_kernel(
     POINTS: tl.constexpr,
 ) -> None:
     graph = tl.program_id(0)
-    first, last = tl.load(ptr + graph), tl.load(ptr + graph + 1)
-    slot, end = tl.load(offsets + graph) + 1, tl.load(offsets + graph + 1)
+    first = tl.load(ptr + graph)
+    last = tl.load(ptr + graph + 1)
+    slot = tl.load(offsets + graph) + 1
+    end = tl.load(offsets + graph + 1)
     newest = tl.load(out + slot - 1)
     while slot < end:
         widest = tl.full((POINTS,), -1.0, tl.float64)
@@ -53,12 +55,14 @@ def sample_kernel(
             points = tile + tl.arange(0, POINTS)
             real = points < last
             distances = tl.zeros((POINTS,), tl.float64)
-            column, dim = columns, 0
+            column = columns
+            dim = 0
             while dim < dims:
                 coordinates = tl.load(column + points, mask=real, other=0).to(tl.float64)
                 gap = coordinates - tl.load(column + newest).to(tl.float64)
                 distances += gap * gap
-                column, dim = column + size, dim + 1
+                column = column + size
+                dim = dim + 1
             distances = tl.minimum(distances, tl.load(gaps + points, mask=real, other=-1.0))
             distances = tl.where(points == newest, -1.0, distances)
             tl.store(gaps + points, distances, mask=real)

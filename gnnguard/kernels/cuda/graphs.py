@@ -53,13 +53,16 @@ def _row(
 def _links_to(
     col: tl.tensor, first: tl.tensor, degree: tl.tensor, wanted: tl.tensor, ORDERED: tl.constexpr
 ) -> tl.tensor:
-    low, high, linked = first, first + degree, degree < 0
+    low = first
+    high = first + degree
+    linked = degree < 0
     while _any(low < high):
         edge = (low + high) >> 1 if ORDERED else low
         node = tl.load(col + edge, mask=low < high, other=0)
         linked = linked | ((low < high) & (node == wanted))
         leftwards = node > wanted if ORDERED else degree < 0
-        low, high = tl.where(leftwards, low, edge + 1), tl.where(leftwards, edge, high)
+        low = tl.where(leftwards, low, edge + 1)
+        high = tl.where(leftwards, edge, high)
         high = tl.where(linked, low, high)
     return linked
 
@@ -85,19 +88,20 @@ def walk_kernel(
     WALKERS: tl.constexpr,
 ) -> None:
     walker = tl.program_id(0).to(tl.int64) * WALKERS + tl.arange(0, WALKERS)
-    real, stream, used = walker < walkers, mix(seed, walker), walker * 0
+    real = walker < walkers
+    stream = mix(seed, walker)
+    used = walker * 0
     node = tl.load(nodes + walker * (length + 1), mask=real, other=0)
-    previous, step = node, 0
+    previous = node
+    step = 0
     while step < length:
         first, degree, sound = _row(rowptr, count, size, node, real)
         edge = tl.where(degree > 0, first + below(stream, used, degree), -1)
         if BIASED:
             # Up to `degree` tries by rejection, and then as many to weigh every edge.
-            waiting, tries, total = (
-                (degree > 0) & (step > 0),
-                degree * 0,
-                (degree * 0).to(tl.float64),
-            )
+            waiting = (degree > 0) & (step > 0)
+            tries = degree * 0
+            total = (degree * 0).to(tl.float64)
             used += tl.where((degree > 0) & (step == 0), 2, 0)
             while _any(waiting):
                 drawing = tries < degree
@@ -115,7 +119,8 @@ def walk_kernel(
                 waiting = waiting & (tries < 2 * degree) & ((taken & drawing) == 0)
         else:
             used += tl.where(degree > 0, 2, 0)
-        previous, reached = node, tl.load(col + edge, mask=edge >= 0, other=0).to(tl.int64)
+        previous = node
+        reached = tl.load(col + edge, mask=edge >= 0, other=0).to(tl.int64)
         node = tl.where(edge >= 0, reached, tl.where(sound, node, -1))
         tl.store(edges + walker * length + step, edge, mask=real)
         step += 1

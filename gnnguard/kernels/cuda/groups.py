@@ -43,7 +43,8 @@ def tile_of(
     height: tl.tensor, width: tl.tensor, ROWS: tl.constexpr, COLUMNS: tl.constexpr
 ) -> tl.tensor:
     """This program's layer, rows and columns in [layers, height, width]."""
-    across, down = tl.cdiv(width, COLUMNS), tl.cdiv(height, ROWS)
+    across = tl.cdiv(width, COLUMNS)
+    down = tl.cdiv(height, ROWS)
     program = tl.program_id(0)
     rows = (program // across % down).to(tl.int64) * ROWS + tl.arange(0, ROWS)
     columns = (program % across).to(tl.int64) * COLUMNS + tl.arange(0, COLUMNS)
@@ -94,7 +95,8 @@ def winners_kernel(
 ) -> None:
     """Turn each key into its item's position, in place."""
     layer, group, column = tile_of(count, inner, ROWS, COLUMNS)
-    real, at = (group < count) & (column < inner), (layer * count + group) * inner + column
+    real = (group < count) & (column < inner)
+    at = (layer * count + group) * inner + column
     key = tl.load(keys + at, mask=real, other=_NOBODY)
     item = tl.where(key == _NOBODY, items, 2**32 - 1 - (key & (2**32 - 1)))
     value = tl.load(values + (layer * items + item) * inner + column, mask=item < items, other=0)

@@ -26,7 +26,8 @@ def k_nearest(clouds: Clouds, k: int, offsets: Tensor, out: Tensor) -> None:
     if k > MAX_NEIGHBORS:
         raise NotImplementedError
     # With twice k buckets, about 1.4 k points pass the bound.
-    width, count = max(32, 2 << (k - 1).bit_length()), len(clouds.queries)
+    width = max(32, 2 << (k - 1).bit_length())
+    count = len(clouds.queries)
     buckets = max(MIN_BUCKETS, width)
     listed = out.new_zeros(count, dtype=torch.int32)
     blocks, scan = _arguments(clouds)
@@ -80,7 +81,8 @@ def _arguments(clouds: Clouds) -> tuple:
     """The number of blocks, each with queries of one graph, and what every kernel here takes."""
     if len(clouds.points) > _MAX_POINTS:
         raise NotImplementedError
-    ptr, graphs = as_array(clouds.ptr), len(clouds.first)
+    ptr = as_array(clouds.ptr)
+    graphs = len(clouds.first)
     table = torch.zeros(graphs + 1, 4, dtype=torch.long, device="cpu")
     rows = as_array(table)
     rows[:, 0], rows[:-1, 2], rows[:-1, 3] = ptr, as_array(clouds.first), as_array(clouds.last)
@@ -89,18 +91,21 @@ def _arguments(clouds: Clouds) -> tuple:
     size, dims = clouds.points.shape
     columns = clouds.points.new_empty(dims, size + 2 * MAX_NEIGHBORS)
     columns[:, :size].copy_(clouds.points.t())
-    table, queries = upload(table, columns.device), clouds.queries.contiguous()
+    table = upload(table, columns.device)
+    queries = clouds.queries.contiguous()
     return int(rows[-1, 1]), (queries, columns, columns.size(1), dims, table, graphs)
 
 
 @triton.jit
 def _graph(table: tl.tensor, graphs: tl.tensor, column: tl.constexpr, at: tl.tensor) -> tl.tensor:
     """The row of `table` whose queries (column 0) or blocks (column 1) include number `at`."""
-    low, high = graphs * 0, graphs
+    low = graphs * 0
+    high = graphs
     while high - low > 1:
         middle = (low + high) // 2
         reached = tl.load(table + middle.to(tl.int64) * 4 + column) <= at
-        low, high = tl.where(reached, middle, low), tl.where(reached, high, middle)
+        low = tl.where(reached, middle, low)
+        high = tl.where(reached, high, middle)
     return table + low.to(tl.int64) * 4
 
 
@@ -109,8 +114,10 @@ def _block(table: tl.tensor, graphs: tl.tensor, QUERIES: tl.constexpr) -> tl.ten
     """This program's queries, which of them exist, and the range of their points."""
     graph = _graph(table, graphs, 1, tl.program_id(0))
     start = tl.load(graph) + (tl.program_id(0) - tl.load(graph + 1)) * QUERIES
-    rows, end = start + tl.arange(0, QUERIES)[None, :], tl.load(graph + 4)
-    first, last = tl.load(graph + 2).to(tl.int32), tl.load(graph + 3).to(tl.int32)
+    rows = start + tl.arange(0, QUERIES)[None, :]
+    end = tl.load(graph + 4)
+    first = tl.load(graph + 2).to(tl.int32)
+    last = tl.load(graph + 3).to(tl.int32)
     return tl.minimum(rows, end - 1), rows < end, first, last
 
 
@@ -134,11 +141,13 @@ def _distances(
     zeros: tl.tensor,
 ) -> tl.tensor:
     """To the points at `start + lanes`, in the shape and precision of `zeros`."""
-    total, dim = zeros, 0
+    total = zeros
+    dim = 0
     while dim < dims:
         gap = tl.load(query_at + dim).to(zeros.dtype) - tl.load(start + lanes).to(zeros.dtype)
         total += gap * gap
-        start, dim = start + step, dim + 1
+        start = start + step
+        dim = dim + 1
     return total
 
 
@@ -170,9 +179,11 @@ def shortlist_kernel(
     A second scan lists the points within that bound. `listed` passes WIDTH if they do not fit.
     """
     rows, real, first, last = _block(table, graphs, QUERIES)
-    query_at, lanes = queries + rows * dims, tl.arange(0, BUCKETS)[:, None]
+    query_at = queries + rows * dims
+    lanes = tl.arange(0, BUCKETS)[:, None]
     zeros = tl.zeros((BUCKETS, QUERIES), columns.dtype.element_ty)
-    minima, tile = tl.full((BUCKETS, QUERIES), float("inf"), tl.float32), first
+    minima = tl.full((BUCKETS, QUERIES), float("inf"), tl.float32)
+    tile = first
     while tile < last:
         found = _distances(query_at, columns + tile, lanes, step, dims, zeros)
         allowed = _allowed(tile, lanes, last, rows, SKIP_SELF)
@@ -182,7 +193,9 @@ def shortlist_kernel(
 
     # Floats of one sign order as their bits do. The last ten bits are rounded up.
     k = (tl.load(offsets + rows + 1) - tl.load(offsets + rows)).to(tl.int32)
-    keys, bits, bit = minima.to(tl.int32, bitcast=True), tl.zeros((1, QUERIES), tl.int32), 1 << 30
+    keys = minima.to(tl.int32, bitcast=True)
+    bits = tl.zeros((1, QUERIES), tl.int32)
+    bit = 1 << 30
     while bit >= 1024:
         less = tl.sum((keys < bits + bit).to(tl.int32), 0)[None, :]
         bits = tl.where(less < k, bits + bit, bits)
@@ -190,7 +203,8 @@ def shortlist_kernel(
     bound = tl.minimum(bits + 1023, 0x7F800000).to(tl.float32, bitcast=True)
     bound = tl.where(real & (k > 0), bound + _margin(bound, dims), -1.0)
 
-    bounds, tile = tl.broadcast_to(bound, (BUCKETS, QUERIES)), first
+    bounds = tl.broadcast_to(bound, (BUCKETS, QUERIES))
+    tile = first
     counters = tl.broadcast_to(listed + rows, (BUCKETS, QUERIES))
     while tile < last:
         found = _distances(query_at, columns + tile, lanes, step, dims, zeros)
@@ -217,17 +231,22 @@ def rank_kernel(
     WIDTH: tl.constexpr,
 ) -> None:
     """Rank one query's shortlist. If ties overfilled it, merge in its whole cloud, in pieces."""
-    row, slots = tl.program_id(0).to(tl.int64), tl.arange(0, WIDTH)
+    row = tl.program_id(0).to(tl.int64)
+    slots = tl.arange(0, WIDTH)
     begin = tl.load(offsets + row)
     k = tl.load(offsets + row + 1) - begin
-    at, end, held = k * 0, tl.load(listed + row).to(tl.int64), k * 0
+    at = k * 0
+    end = tl.load(listed + row).to(tl.int64)
+    held = k * 0
     overfull = end > WIDTH
     if overfull:
         graph = _graph(table, graphs, 0, row)
-        at, end = tl.load(graph + 2), tl.load(graph + 3)
+        at = tl.load(graph + 2)
+        end = tl.load(graph + 3)
     worst = tl.full((), 2**63 - 1, tl.int64)
     while (at < end) & (worst > 0):
-        old, places = slots < held, at + slots - held
+        old = slots < held
+        places = at + slots - held
         new = (slots >= held) & (places < end)
         ids = tl.load(shortlist + row * WIDTH + places, mask=new & (overfull == 0), other=0)
         ids = tl.where(new & overfull, places.to(tl.int32), ids)
@@ -246,7 +265,8 @@ def rank_kernel(
                 keys = tl.where(ids == nearest, 2**63 - 1, keys)
                 rank += 1
             tl.debug_barrier()  # the next piece reads what this one wrote
-        at, held = at + WIDTH - held, k
+        at = at + WIDTH - held
+        held = k
 
 
 @triton.jit(do_not_specialize=["step", "dims", "graphs", "radius_bits", "max_neighbors"])
@@ -272,11 +292,14 @@ def within_kernel(
     else:
         begin = tl.load(offsets + rows)
         wanted = tl.where(real, tl.load(offsets + rows + 1) - begin, 0).to(tl.int32)
-    radius_squared, query_at = as_float64(radius_bits), queries + rows * dims
+    radius_squared = as_float64(radius_bits)
+    query_at = queries + rows * dims
     rough_radius = tl.minimum(radius_squared.to(tl.float32), 3.4028234e38)
-    margin, found = _margin(rough_radius, dims), tl.zeros((1, QUERIES), tl.int32)
+    margin = _margin(rough_radius, dims)
+    found = tl.zeros((1, QUERIES), tl.int32)
     while (tile < last) & (tl.max(tl.max(wanted - found, 1), 0) > 0):
-        lanes, start = tl.arange(0, POINTS)[:, None], columns + tile
+        lanes = tl.arange(0, POINTS)[:, None]
+        start = columns + tile
         allowed = _allowed(tile, lanes, last, rows, SKIP_SELF)
         zeros = tl.zeros((POINTS, QUERIES), columns.dtype.element_ty)
         rough = _distances(query_at, start, lanes, step, dims, zeros).to(tl.float32)

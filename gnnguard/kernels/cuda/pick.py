@@ -53,17 +53,22 @@ def pick_kernel(
     SLOTS: tl.constexpr,
 ) -> None:
     segment = tl.program_id(0).to(tl.int64) * SEGMENTS + tl.arange(0, SEGMENTS)[:, None]
-    real, slots = segment < count, tl.arange(0, SLOTS)[None, :].to(tl.int64)
+    real = segment < count
+    slots = tl.arange(0, SLOTS)[None, :].to(tl.int64)
     first = tl.load(firsts + segment, mask=real, other=0).to(tl.int64)
     size = tl.load(lasts + segment, mask=real, other=0) - first
     at = tl.load(offsets + segment, mask=real, other=0)
-    k, stream = tl.load(offsets + segment + 1, mask=real, other=0) - at, mix(seed, segment)
+    k = tl.load(offsets + segment + 1, mask=real, other=0) - at
+    stream = mix(seed, segment)
     if REPLACE:
-        in_order, unwritten = tl.load(fanouts + segment, mask=real, other=0) < 0, k
+        in_order = tl.load(fanouts + segment, mask=real, other=0) < 0
+        unwritten = k
     else:
-        drawn, in_order = tl.where(k < size, k, 0), real
+        drawn = tl.where(k < size, k, 0)
+        in_order = real
         newest = size - k + slots
-        picks, slot = below(stream, slots, tl.maximum(newest + 1, 1)), 1
+        picks = below(stream, slots, tl.maximum(newest + 1, 1))
+        slot = 1
         while slot < tl.max(tl.max(drawn, 1), 0):
             choice = tl.sum(tl.where(slots == slot, picks, 0), 1)[:, None]
             taken = tl.max(tl.where((slots < slot) & (picks == choice), 1, 0), 1)[:, None] > 0
@@ -71,7 +76,8 @@ def pick_kernel(
             slot += 1
         tl.store(out + at + slots, first + picks, mask=slots < drawn)
         unwritten = k - drawn
-    done, max_count = tl.full((), 0, tl.int64), tl.max(tl.max(unwritten, 1), 0)
+    done = tl.full((), 0, tl.int64)
+    max_count = tl.max(tl.max(unwritten, 1), 0)
     while done < max_count:
         places = done + slots
         chosen = tl.where(in_order, places, below(stream, places, size)) if REPLACE else places

@@ -29,7 +29,8 @@ def extremes(values: Tensor, ptr: Tensor, largest: bool) -> tuple[Tensor, Tensor
 
 
 def _reduce(values: Tensor, ptr: Tensor, out: Tensor, arg: Tensor, reduction: str) -> None:
-    (items, inner), count = values.shape, len(out)
+    (items, inner) = values.shape
+    count = len(out)
     columns = min(1 << (inner - 1).bit_length(), MAX_COLUMNS)
     # Short segments share a program; a long one has all its lanes.
     short = columns < 32 and items < count * (TILE // columns)
@@ -76,7 +77,8 @@ def reduce_kernel(
     last = tl.minimum(tl.load(ptr + segment + 1, mask=segment < count, other=0).to(tl.int64), items)
     kept = tl.zeros((SEGMENTS, DEPTH, COLUMNS), WIDE)
     holders = tl.zeros((SEGMENTS, DEPTH, COLUMNS), tl.int64) + items
-    done, longest = tl.full((), 0, tl.int64), tl.max(tl.max(last - first, 1), 0)
+    done = tl.full((), 0, tl.int64)
+    longest = tl.max(tl.max(last - first, 1), 0)
     while done < longest:
         item = first[:, :, None] + done + tl.arange(0, DEPTH)[None, :, None]
         real = (item < last[:, :, None]) & (column[:, None, :] < inner)
@@ -86,9 +88,11 @@ def reduce_kernel(
         else:
             beats = value > kept if LARGEST else value < kept
             wins = real & (beats | ((holders == items) & (value == value)))
-            kept, holders = tl.where(wins, value, kept), tl.where(wins, item, holders)
+            kept = tl.where(wins, value, kept)
+            holders = tl.where(wins, item, holders)
         done += DEPTH
-    at, wanted = segment * inner + column, (segment < count) & (column < inner)
+    at = segment * inner + column
+    wanted = (segment < count) & (column < inner)
     if SUM:
         result = tl.sum(kept + 0, 1)  # Triton 2.3 to 3.1 crash on reducing a loop's variable
         if MEAN:

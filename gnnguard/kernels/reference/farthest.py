@@ -11,12 +11,15 @@ from ...tensors import upload
 
 
 def sample(points: Tensor, ptr: Tensor, offsets: Tensor, out: Tensor) -> None:
-    sizes, counts = ptr[1:] - ptr[:-1], offsets[1:] - offsets[:-1]
+    sizes = ptr[1:] - ptr[:-1]
+    counts = offsets[1:] - offsets[:-1]
     for size, count in set(zip(sizes.tolist(), counts.tolist())):
         graphs = ((sizes == size) & (counts == count)).nonzero()
-        first, at = upload(ptr[graphs], out.device), upload(offsets[graphs], out.device)
+        first = upload(ptr[graphs], out.device)
+        at = upload(offsets[graphs], out.device)
         columns = points.double().t()[:, first + torch.arange(size, device=out.device)]
-        gaps, newest = columns.new_full((len(graphs), size), math.inf), out[at] - first
+        gaps = columns.new_full((len(graphs), size), math.inf)
+        newest = out[at] - first
         for slot in range(1, count):
             distances = torch.zeros_like(gaps)
             for column in columns:

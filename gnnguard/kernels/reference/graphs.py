@@ -12,8 +12,11 @@ _REJECTION_ROUNDS = 8  # each is a dozen ops on fewer walks; the rest weigh all 
 
 
 def walk(job: Walking, nodes: Tensor, edges: Tensor) -> bool:
-    rowptr, col, device = job.rowptr.long(), job.col.long(), nodes.device
-    generator, count = torch.Generator(device).manual_seed(job.seed), len(rowptr) - 1
+    rowptr = job.rowptr.long()
+    col = job.col.long()
+    device = nodes.device
+    generator = torch.Generator(device).manual_seed(job.seed)
+    count = len(rowptr) - 1
     biased = len(set(job.biases)) > 1
     if biased:
         links = (ptr_to_index(rowptr) * count + col).sort()[0]
@@ -29,8 +32,10 @@ def walk(job: Walking, nodes: Tensor, edges: Tensor) -> bool:
 
     edges.fill_(-1)
     for step in range(edges.size(1)):
-        node, previous = nodes[:, step], nodes[:, max(step - 1, 0)]
-        first, degree = rowptr[node], rowptr[node + 1] - rowptr[node]
+        node = nodes[:, step]
+        previous = nodes[:, max(step - 1, 0)]
+        first = rowptr[node]
+        degree = rowptr[node + 1] - rowptr[node]
         moving = waiting = degree.nonzero()[:, 0]
         for _ in range(_REJECTION_ROUNDS):
             edge = first[waiting] + (uniform(len(waiting)) * degree[waiting]).long()

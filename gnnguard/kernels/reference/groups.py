@@ -14,7 +14,8 @@ def add_rows(values: Tensor, index: Tensor, out: Tensor) -> None:
 
 def extremes(values: Tensor, index: Tensor, count: int, largest: bool) -> tuple[Tensor, Tensor]:
     outer, items, inner = values.shape
-    index, comparable = index.expand_as(values), values
+    index = index.expand_as(values)
+    comparable = values
     if values.is_floating_point():
         comparable = values.masked_fill(values.isnan(), -math.inf if largest else math.inf)
     best = values.new_zeros(outer, count, inner)

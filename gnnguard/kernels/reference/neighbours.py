@@ -47,10 +47,13 @@ def _hits(
 
     Points are taken a stretch at a time, until every query has reached its limit or its last point.
     """
-    first, last = clouds.per_query(clouds.first), clouds.per_query(clouds.last)
+    first = clouds.per_query(clouds.first)
+    last = clouds.per_query(clouds.last)
     for start in range(0, len(first), _MAX_ROWS):
         rows = slice(start, min(start + _MAX_ROWS, len(first)))
-        found, base, width = torch.zeros_like(limits[rows]), 0, _FIRST_STRETCH
+        found = torch.zeros_like(limits[rows])
+        base = 0
+        width = _FIRST_STRETCH
         while True:
             waiting = (found < limits[rows]) & (last[rows] > base)
             if not waiting.any():
@@ -61,7 +64,8 @@ def _hits(
             wanted = near & (ranks < limits[rows, None])
             yield rows, base, wanted, ranks
             found = found + wanted.sum(1)
-            base, width = base + width, min(2 * width, _BLOCK_ELEMENTS // _MAX_ROWS)
+            base = base + width
+            width = min(2 * width, _BLOCK_ELEMENTS // _MAX_ROWS)
 
 
 def _smallest(distances: Tensor, k: int) -> Tensor:
@@ -77,10 +81,14 @@ def _smallest(distances: Tensor, k: int) -> Tensor:
 
 def _blocks(clouds: Clouds) -> Iterator[tuple[slice, int, Tensor]]:
     """Yield queries, their first point, and their distances to all their points."""
-    first, last = clouds.per_query(clouds.first), clouds.per_query(clouds.last)
-    firsts, lasts, start = first.tolist(), last.tolist(), 0
+    first = clouds.per_query(clouds.first)
+    last = clouds.per_query(clouds.last)
+    firsts = first.tolist()
+    lasts = last.tolist()
+    start = 0
     while start < len(firsts):
-        stop, base = min(start + _MAX_ROWS, len(firsts)), firsts[start]
+        stop = min(start + _MAX_ROWS, len(firsts))
+        base = firsts[start]
         while stop > start + 1 and (stop - start) * (lasts[stop - 1] - base) > _BLOCK_ELEMENTS:
             stop = (start + stop) // 2
         rows = slice(start, stop)
@@ -90,7 +98,8 @@ def _blocks(clouds: Clouds) -> Iterator[tuple[slice, int, Tensor]]:
 
 def _distances(clouds: Clouds, first: Tensor, last: Tensor, rows: slice, columns: slice) -> Tensor:
     """Infinite where a pair is barred. `first` and `last` are per query."""
-    queries, points = clouds.queries[rows].double(), clouds.points[columns].double()
+    queries = clouds.queries[rows].double()
+    points = clouds.points[columns].double()
     distances = queries.new_zeros(len(queries), len(points))
     for dim in range(points.size(1)):
         distances += (queries[:, dim, None] - points[:, dim]).square_()

@@ -30,7 +30,8 @@ def upper_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor, via:
     for _ in range(int((last - first).max()).bit_length() if len(first) > 0 else 0):
         middle = (first + last) >> 1
         beyond = (keys[middle.clamp(max=len(keys) - 1)] <= wanted) & (first < last)
-        first, last = torch.where(beyond, middle + 1, first), torch.where(beyond, last, middle)
+        first = torch.where(beyond, middle + 1, first)
+        last = torch.where(beyond, last, middle)
     return first
 
 
@@ -65,7 +66,8 @@ def _win_with_replacement(
     counts: Tensor,
 ) -> Tensor:
     """One independent race per pick; memory stays linear in the edges and the picks."""
-    offsets, places = offsets_of(counts), torch.arange(len(ids), device=ids.device)
+    offsets = offsets_of(counts)
+    places = torch.arange(len(ids), device=ids.device)
     winners = counts.new_zeros(int(offsets[-1]))
     for lap in range(int((counts * (job.fanout >= 0)).max())):
         times = -torch.log1p(-_draws(job.seed, layer, ids, lap)) / weights
@@ -81,7 +83,8 @@ def _draws(seed: int, layer: Layer | None, ids: Tensor, lap: int) -> Tensor:
     draws = _uniform(seed, ids, lap)
     if layer is None or layer.second_seed == seed:
         return draws
-    angle, second = layer.second_share * math.pi / 2, _uniform(layer.second_seed, ids, lap)
+    angle = layer.second_share * math.pi / 2
+    second = _uniform(layer.second_seed, ids, lap)
     normal = (
         math.cos(angle) * (2 * draws - 1).erfinv() + math.sin(angle) * (2 * second - 1).erfinv()
     )

@@ -71,7 +71,8 @@ _thread = _Thread()
 
 def propagate(call: Callable[..., None], **arguments: Any) -> None:
     """In prop_nodes and prop_edges a frontier without messages is the rule, and writes no field."""
-    earlier, _thread.propagating = _thread.propagating, True
+    earlier = _thread.propagating
+    _thread.propagating = True
     try:
         call(**arguments)
     finally:

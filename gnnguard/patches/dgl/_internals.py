@@ -14,7 +14,8 @@ def edge_count(graph: Any, relation: int) -> int:
 
 def end_types(graph: Any) -> list[tuple[int, int]]:
     """The ids of each relation's source and target type."""
-    sources, targets = graph._srctypes_invmap, graph._dsttypes_invmap
+    sources = graph._srctypes_invmap
+    targets = graph._dsttypes_invmap
     return [(sources[source], targets[target]) for source, _, target in graph.canonical_etypes]
 
 

@@ -96,7 +96,8 @@ def _check_timestamps(graph: Any, arguments: dict[str, Any]) -> None:
 def _checked_seeds(graph: Any, name: str, seeds: Any) -> Any:
     if not isinstance(seeds, dict):
         return _checked_ids(graph, name, seeds, graph.total_num_nodes)
-    type_ids, offsets = graph.node_type_to_id, graph.node_type_offset
+    type_ids = graph.node_type_to_id
+    offsets = graph.node_type_offset
     if type_ids is None or offsets is None:
         _SITE.refuse(
             f"{name} is a dict, but the graph has no node types",
@@ -104,7 +105,8 @@ def _checked_seeds(graph: Any, name: str, seeds: Any) -> Any:
             kind="wrong type",
             value="dict",
         )
-    sizes, checked = offsets.diff().tolist(), {}
+    sizes = offsets.diff().tolist()
+    checked = {}
     for ntype, ids in seeds.items():
         if ntype in type_ids and (isinstance(ids, Tensor) or len(ids) > 0):
             checked[ntype] = _checked_ids(graph, f"{name}[{ntype!r}]", ids, sizes[type_ids[ntype]])

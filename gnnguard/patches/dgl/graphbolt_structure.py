@@ -42,7 +42,8 @@ def _in_csc_order(
     if len(counts[1]) > 1 and out_of_order(indptr, types).any():
         targets = ptr_to_index(indptr)
         by_type = stable_order(targets * len(counts[1]) + types)
-        indices, order = indices[by_type], order[by_type]
+        indices = indices[by_type]
+        order = order[by_type]
     own = (dgl.EID, dgl.ETYPE)
     features = {name: rows if name in own else rows[order] for name, rows in graph.edata.items()}
     if features.keys() - set(own):
@@ -89,7 +90,8 @@ def _check(
             kind="wrong shape",
             value=list(csc_indptr.shape),
         )
-    nodes, edges = len(csc_indptr) - 1, len(indices)
+    nodes = len(csc_indptr) - 1
+    edges = len(indices)
     check_pointers(_SITE, "csc_indptr", csc_indptr, edges)
     # Without node types, the sources may be of another kind than the targets.
     if node_type_offset is not None or not values.is_integer(indices):
@@ -134,5 +136,6 @@ def reproduce() -> None:
     converted = dgl.graphbolt.from_dglgraph(graph, is_homogeneous=True)
     found = (converted.edge_attributes or {}).get("source", converted.indices)  # DGL 2.0 has none
     expect(torch.equal(found, converted.indices), "edge features have moved to other edges")
-    build, indptr = dgl.graphbolt.fused_csc_sampling_graph, torch.tensor([0, 9])
+    build = dgl.graphbolt.fused_csc_sampling_graph
+    indptr = torch.tensor([0, 9])
     expect_refusal("csc_indptr", lambda: build(indptr, found), "9 edges of 3 are accepted")

@@ -47,7 +47,8 @@ def _fuses_rightly(graph: Any, message: Any, reducer: str | None) -> bool:
     """Whether values and gradients are right for this message, and this reducer or none."""
     if not _fits_fused_kernel(graph):
         return False
-    ends, operands = end_types(graph), _operands(message)
+    ends = end_types(graph)
+    operands = _operands(message)
     columns = [_columns(graph, ends, side, name) for side, name in operands]
     schemes: list[set[Any]] = [
         {None if column is None else column.scheme for column in found} for found in columns
@@ -99,7 +100,8 @@ def _update_all(
         return call(self, message_func, reduce_func, apply_node_func, etype)
 
     _SITE.stepped_in()
-    field, parts = reduce_func.out_field, collections.defaultdict(list)
+    field = reduce_func.out_field
+    parts = collections.defaultdict(list)
     for relation in _relations(self, message_func):
         result = dgl.core.message_passing(relation, message_func, reduce_func, None)[field]
         parts[relation.canonical_etypes[0][2]].append((result, relation))
@@ -112,7 +114,8 @@ def _update_all(
             }
         relation = results[0][1]
         if apply_node_func is not None:
-            data, ids = {**relation.dstdata, **fields}, relation.dstdata.get(dgl.NID)
+            data = {**relation.dstdata, **fields}
+            ids = relation.dstdata.get(dgl.NID)
             fields = dgl.core.invoke_node_udf(
                 relation, dgl.ALL, ntype, apply_node_func, ndata=data, orig_nid=ids
             )
@@ -162,7 +165,9 @@ def _edge_softmax(
     if norm_by == "dst" and _fits_fused_kernel(graph) and len(shapes) == 1 and () not in shapes:
         return call(graph, logits, eids, norm_by)
     _SITE.stepped_in()
-    side, starts, count = int(norm_by == "dst"), {}, 0
+    side = int(norm_by == "dst")
+    starts = {}
+    count = 0
     for ntype in graph.dsttypes if side else graph.srctypes:  # number all nodes in a row
         starts[ntype] = count
         count += (graph.number_of_dst_nodes if side else graph.number_of_src_nodes)(ntype)

@@ -127,7 +127,8 @@ def overall_extreme(parts: list[tuple[Tensor, Tensor]], name: str) -> Tensor:
 
 
 def reproduce() -> None:
-    graph, messages = dgl.graph(([0], [1]), num_nodes=3), dgl.function.copy_u("x", "m")
+    graph = dgl.graph(([0], [1]), num_nodes=3)
+    messages = dgl.function.copy_u("x", "m")
     graph.ndata["x"] = torch.tensor([float("inf"), 1.0, 1.0])
     graph.update_all(messages, dgl.function.max("m", "y"))
     found = graph.ndata["y"].tolist()

@@ -52,7 +52,8 @@ class _FrameOnDemand(Frame):
             and self.create_fields is not None
             and not may_be_caught(KeyError, _pass_messages.__code__)
         ):
-            create, self.create_fields = self.create_fields, None
+            create = self.create_fields
+            self.create_fields = None
             create()
         return super().__getitem__(name)
 

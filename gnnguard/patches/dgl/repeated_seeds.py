@@ -48,9 +48,11 @@ def _with_copies(block: Any, groups: dict[str, tuple[Tensor, Tensor]]) -> Any:
 
     sources = {ntype: rows(ntype, block.num_src_nodes(ntype)) for ntype in block.srctypes}
     targets = {ntype: rows(ntype, block.num_dst_nodes(ntype)) for ntype in block.dsttypes}
-    edges, edge_ids = {}, {}
+    edges = {}
+    edge_ids = {}
     for etype in block.canonical_etypes:
-        old, new = sources[etype[0]], targets[etype[2]].to(block.idtype)
+        old = sources[etype[0]]
+        new = targets[etype[2]].to(block.idtype)
         positions = torch.arange(len(old), device=block.device)
         renumbered = torch.empty_like(old).scatter_reduce_(
             0, old, positions, "amin", include_self=False
@@ -72,7 +74,8 @@ def _with_copies(block: Any, groups: dict[str, tuple[Tensor, Tensor]]) -> Any:
 
 
 def reproduce() -> None:
-    graph, sampler = dgl.graph(([1, 2, 3, 2], [0, 0, 0, 1])), dgl.dataloading.NeighborSampler([-1])
+    graph = dgl.graph(([1, 2, 3, 2], [0, 0, 0, 1]))
+    sampler = dgl.dataloading.NeighborSampler([-1])
     sampler.fused = False  # the fused path is a race, which sometimes comes out right
     degrees = sampler.sample_blocks(graph, torch.tensor([0, 0, 1]))[2][0].in_degrees().tolist()
     expect(degrees == [3, 3, 1], f"the seeds 0, 0 and 1 get {degrees} neighbours")

@@ -36,7 +36,8 @@ def _guarded(name: str) -> Callable[..., Any]:
     site = dgl_site(PATCH, name)
 
     def sample(call: Callable[..., Any], g: Any, **rest: Any) -> Any:
-        nodes, side = rest.get("nodes"), rest.get("edge_dir", "out")
+        nodes = rest.get("nodes")
+        side = rest.get("edge_dir", "out")
         if rest.get("metapath") is not None:
             rest["metapath"] = list(rest["metapath"])  # it may be an iterator
         if rest.get("metapath"):
@@ -140,7 +141,8 @@ def _canonical(
     canonical = dict(table)
     for name in table:
         if graph.etypes.count(name) == 1:
-            triple, ids = graph.to_canonical_etype(name), canonical.pop(name)
+            triple = graph.to_canonical_etype(name)
+            ids = canonical.pop(name)
             canonical[triple] = join(table[triple], ids) if triple in table else ids
     return canonical
 
@@ -185,10 +187,8 @@ def _check_on_edges(site: Site, etype: Any, prob: str, weights: Tensor, edges: T
 def _check_probabilities(
     site: Site, graph: Any, seeds: dict[str, Tensor], edge_dir: str, arguments: dict[str, Any]
 ) -> None:
-    fanout, edges_of = (
-        arguments.get("fanout"),
-        graph.in_edges if edge_dir == "in" else graph.out_edges,
-    )
+    fanout = arguments.get("fanout")
+    edges_of = graph.in_edges if edge_dir == "in" else graph.out_edges
     for etype, weights in _weights(graph, arguments["prob"]).items():
         ntype = etype[2 if edge_dir == "in" else 0]
         if ntype not in seeds or all_usable(weights):
@@ -205,7 +205,8 @@ def _check_walk_probabilities(
     weights = _weights(graph, arguments["prob"])
     if not seeds or all(map(all_usable, weights.values())):
         return
-    path, length = arguments.get("metapath"), arguments.get("length", arguments.get("walk_length"))
+    path = arguments.get("metapath")
+    length = arguments.get("length", arguments.get("walk_length"))
     (frontier,) = (ids.reshape(-1).to(graph.device, graph.idtype) for ids in seeds.values())
     seen = torch.zeros(graph.number_of_nodes(), dtype=torch.bool, device=graph.device)
     for name in itertools.repeat(None, length or 0) if path is None else path:

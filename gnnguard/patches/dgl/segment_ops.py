@@ -85,5 +85,6 @@ def _check_lengths(site: Site, name: str, lengths: Tensor, rows: int, reads_beyo
 
 
 def reproduce() -> None:
-    lengths, rows = torch.tensor([2, 2]), torch.ones(3, 2)
+    lengths = torch.tensor([2, 2])
+    rows = torch.ones(3, 2)
     expect_refusal("seglen", lambda: dgl.ops.segment_reduce(lengths, rows), "row 3 of 3 is read")

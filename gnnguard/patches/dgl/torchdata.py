@@ -62,7 +62,8 @@ class _ForGraphBoltUsers:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in _supplied:
             return None
-        frame, graphbolt = hooks.importer(), sys.modules.get("dgl.graphbolt")
+        frame = hooks.importer()
+        graphbolt = sys.modules.get("dgl.graphbolt")
         imports_it = "dgl.graphbolt" in frame.f_code.co_names
         if imports_it or any(
             graphbolt and value is graphbolt for value in frame.f_globals.values()

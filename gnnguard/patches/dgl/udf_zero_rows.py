@@ -70,7 +70,8 @@ def _safe(
 
 
 def reproduce() -> None:
-    graph, linear = dgl.graph(([], []), num_nodes=4), torch.nn.Linear(6, 2)
+    graph = dgl.graph(([], []), num_nodes=4)
+    linear = torch.nn.Linear(6, 2)
     graph.ndata["x"] = torch.ones(4, 3, 2)
     graph.update_all(
         lambda edges: {"m": linear(edges.src["x"].view(len(edges), -1))}, dgl.function.sum("m", "y")

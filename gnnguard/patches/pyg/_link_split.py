@@ -16,12 +16,11 @@ def split_stores(transform: Any, data: Any) -> list[tuple[Any, Any]]:
     """Each edge store that the transform will split, in order, with its reverse edge type."""
     if not hasattr(data, "edge_types"):
         return [(getattr(data, "_store", data), None)]
-    types, reverses = (
-        getattr(transform, "edge_types", None),
-        getattr(transform, "rev_edge_types", None),
-    )
+    types = getattr(transform, "edge_types", None)
+    reverses = getattr(transform, "rev_edge_types", None)
     if not isinstance(types, list):
-        types, reverses = [] if types is None else [types], [reverses]
+        types = [] if types is None else [types]
+        reverses = [reverses]
     return [(data[edge_type], reverse) for edge_type, reverse in zip(types, reverses or ())]
 
 

@@ -89,7 +89,8 @@ def _fill_gaps(
     # Upstream skips a sample that lacks a type, but fails on one that has only part of it.
     skipped = any(key not in stores for stores in present)
     for name, position in gaps.items():
-        here, problem = at(site, position), f"is missing, though sample {models[name]} has it"
+        here = at(site, position)
+        problem = f"is missing, though sample {models[name]} has it"
         remedy = "Give it to every sample, or list it in exclude_keys"
         if models[name] == 0 and key in present[position]:
             here._replace(value_error=GuardKeyError).refuse(
@@ -115,7 +116,8 @@ def _fill_gaps(
 
 def _blank(sample: Any, attributes: Any, key: Any, name: str, model: Any) -> Any:
     """The value of a missing attribute, if the sample has nothing that it could describe."""
-    store, value = _store(model, key), stores_of(model)[key][name]
+    store = _store(model, key)
+    value = stores_of(model)[key][name]
     nothing = not attributes and (
         key is not None or name == "num_nodes" or store.is_node_attr(name)
     )
@@ -155,10 +157,8 @@ def repair_empty_edge_lists(site: Site, copies: list[Any], by_shape: bool) -> bo
             empty = checked_edge_index(
                 at(site, position), edges, (None, None), name=name_of(key, "edge_index")
             )
-            _store(copies[position], key)["edge_index"], repaired = (
-                empty.to(models[key].dtype),
-                True,
-            )
+            _store(copies[position], key)["edge_index"] = empty.to(models[key].dtype)
+            repaired = True
     return repaired
 
 

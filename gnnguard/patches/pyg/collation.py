@@ -90,7 +90,8 @@ def _check_layout(samples: list[Any], batch: Any, slices: Any) -> None:
         ends = (slices if key is None else slices[key])["edge_index"]
         if edges.dim() not in (1, 2) or ends[-1] != edges.size(-1):
             continue
-        site, name = at(_SITE, 0), name_of(key, "edge_index")
+        site = at(_SITE, 0)
+        name = name_of(key, "edge_index")
         if edges.numel() == 0 and len(edges) <= 2:
             attributes["edge_index"] = indices.checked_edge_index(
                 site, edges, (None, None), name=name
@@ -122,7 +123,8 @@ def _check_batch(samples: list[Any], batch: Any, slices: Any, shifts: Any) -> No
                         ends.tolist(),
                         _in_memory(starts).reshape(len(samples), -1).T,
                     )
-        ptr, vector = attributes.get("ptr"), attributes.get("batch")
+        ptr = attributes.get("ptr")
+        vector = attributes.get("batch")
         if (
             _is_dense(vector)
             and _is_dense(ptr)
@@ -162,8 +164,10 @@ def _check_reach(
     limits[:, -1] = [ptr[-1] if same and stock else _UNKNOWN for ptr, same in zip(bounds, by_nodes)]
 
     filled = [position for position in range(len(samples)) if ends[position] < ends[position + 1]]
-    ids, firsts = _in_memory(stores[key][name]), [ends[position] for position in filled]
-    low, high = numpy.minimum.reduceat(ids, firsts, 1), numpy.maximum.reduceat(ids, firsts, 1)
+    ids = _in_memory(stores[key][name])
+    firsts = [ends[position] for position in filled]
+    low = numpy.minimum.reduceat(ids, firsts, 1)
+    high = numpy.maximum.reduceat(ids, firsts, 1)
     leaves = (low < starts[:, filled]) | (high >= limits[:, filled])
     joined = stores[key][name]
     rounds = joined.is_floating_point() and high.max() * torch.finfo(joined.dtype).eps >= 2
@@ -191,10 +195,8 @@ def _undo_overflow(
     samples: list[Any], stores: Any, key: Any, name: str, filled: list[int], starts: numpy.ndarray
 ) -> None:
     """Upstream shifts each sample's ids in their own type, where they may wrap or be rounded."""
-    given, edges = (
-        [stores_of(samples[position])[key][name] for position in filled],
-        stores[key][name],
-    )
+    given = [stores_of(samples[position])[key][name] for position in filled]
+    edges = stores[key][name]
     if all(map(values.is_whole, given)):
         shifts = torch.tensor(starts[:, filled].tolist(), device=edges.device).split(1, 1)
         wide = torch.cat([ids.long() + shift for ids, shift in zip(given, shifts)], 1)

@@ -84,7 +84,8 @@ def reproduce() -> None:
         def forward(self, rows: Tensor) -> Tensor:
             return rows.view(len(rows), -1)
 
-    linear, norm = torch.nn.Linear(8, 3), torch.nn.BatchNorm1d(3)
+    linear = torch.nn.Linear(8, 3)
+    norm = torch.nn.BatchNorm1d(3)
     conv = EdgeConv(torch.nn.Sequential(Flatten(), linear, norm))
     out = conv(torch.ones(5, 4), torch.empty(2, 0, dtype=torch.long))
     out.sum().backward()

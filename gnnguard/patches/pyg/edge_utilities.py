@@ -96,7 +96,8 @@ def _indexes_by_loops(site: Site, call: Call, edge_index: Tensor, arguments: Arg
 
 
 def _orders(site: Site, call: Call, edge_index: Tensor, arguments: Arguments) -> Any:
-    given, edges = arguments["edge_attr"], edge_index.size(1)
+    given = arguments["edge_attr"]
+    edges = edge_index.size(1)
     permuted = isinstance(given, Tensor) and given.dim() > 0 and not arguments.get("is_sorted")
     if permuted and len(given) < edges:
         _check_lengths(site, edge_index, arguments)
@@ -247,7 +248,8 @@ def _check_degrees(site: Site, weights: Tensor, result: Any) -> None:
 @PATCH.wraps("torch_geometric.utils.sparse:index2ptr")
 def _compress(call: Callable[..., Tensor], index: Tensor, size: Any) -> Tensor:
     if readable(index) and index.dim() == 1 and len(index) > 0 and values.is_integer(index):
-        site, count = PATCH.site("index2ptr"), None if size is None else int(size)
+        site = PATCH.site("index2ptr")
+        count = None if size is None else int(size)
         if not indices.in_range(index, (count,)):
             if count is None or not indices.in_range(index, (count + 1,)):
                 check_ids(site, "index", index, count, "groups")

@@ -66,7 +66,8 @@ def _pool(call: Callable[..., Tensor], x: Any, batch: Any, **rest: Any) -> Tenso
 @PATCH.wraps(*(f"torch_geometric.transforms:{name}.forward" for name in _EDGE_TRANSFORMS))
 def _edge_transform(call: Callable[..., Any], self: Any, data: Any) -> Any:
     """These divide by the longest edge, which may be missing or of length 0."""
-    edges, pos = data.edge_index, data.pos
+    edges = data.edge_index
+    pos = data.pos
     if not readable(edges) or not self.norm:
         return call(self, data)
     if edges.numel() == 0:

@@ -166,7 +166,8 @@ def _prepare(layer: Any, arguments: dict[str, Any]) -> None:
 def _check_ahead(
     layer: Any, arguments: dict[str, Any], name: str, edges: Tensor, sizes: Sizes
 ) -> None:
-    site, unknown = _site(layer), _unknown_relations(layer, arguments)
+    site = _site(layer)
+    unknown = _unknown_relations(layer, arguments)
     if len(edges) != 2:
         indices.checked_edge_index(site, edges, sizes, name=name)
     if unknown is not None and not _skips_relations(layer):
@@ -272,5 +273,6 @@ def _check_lengths(site: Site, arguments: dict[str, Any]) -> None:
 def reproduce() -> None:
     from torch_geometric.nn import GCNConv
 
-    conv, edges = GCNConv(2, 2), torch.tensor([[0, 1], [1, 3]])
+    conv = GCNConv(2, 2)
+    edges = torch.tensor([[0, 1], [1, 3]])
     expect_refusal("edge_index", lambda: conv(torch.ones(3, 2), edges), "node 3 of 3 is accepted")

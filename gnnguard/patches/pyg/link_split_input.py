@@ -18,7 +18,8 @@ from ._internals import type_of
 from ._link_split import TARGET, sides_of, split_stores
 
 PATCH = Patch(__name__)
-_SPLIT, _NEGATIVES = PATCH.site("RandomLinkSplit"), PATCH.site("negative_sampling")
+_SPLIT = PATCH.site("RandomLinkSplit")
+_NEGATIVES = PATCH.site("negative_sampling")
 
 
 @PATCH.wraps(TARGET)

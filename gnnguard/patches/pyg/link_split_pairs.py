@@ -28,7 +28,9 @@ def _split(call: Callable[..., Any], self: Any, data: Any) -> Any:
     if not stores or not all(_has_ids(getattr(store, "edge_index", None)) for store, _ in stores):
         return call(self, data)
     data = copy.copy(data)
-    spaces, pools = [], []  # per store: its pairs, and the keys of the edges that get shuffled
+    # Per store: its pairs, and the keys of the edges that get shuffled.
+    spaces = []
+    pools = []
     for store, reverse in split_stores(self, data):
         own_reverse = reverse is None or data[reverse] is store
         undirected = self.is_undirected and not store.is_bipartite() and own_reverse
@@ -82,7 +84,8 @@ def _identities(store: Any, positions: Tensor, keys: Tensor) -> Tensor | None:
     repeated = (firsts.bincount()[firsts] > 1).nonzero()[:, 0]
     if len(repeated) == 0:
         return None
-    rows, columns = positions[repeated], [firsts[repeated]]
+    rows = positions[repeated]
+    columns = [firsts[repeated]]
     for name, value in store.items():
         if name == "edge_index" or not store.is_edge_attr(name) or len(value) != store.num_edges:
             continue
@@ -100,7 +103,8 @@ def _identities(store: Any, positions: Tensor, keys: Tensor) -> Tensor | None:
 
 def _with_low_to_high(pairs: Pairs, edges: Tensor) -> Tensor:
     """Upstream keeps only edges with row <= col, so turn around those that have no such twin."""
-    keys, falling = pairs.keys(edges), edges[0] > edges[1]
+    keys = pairs.keys(edges)
+    falling = edges[0] > edges[1]
     lone = keys[falling][new_keys(keys[~falling], keys[falling])]
     if len(lone) == 0:
         return edges
@@ -146,13 +150,15 @@ def _with_copies_together(transform: Any, shuffled: Tensor, keys: Tensor | None)
 def _separate_negatives(transform: Any, whole: Any, parts: list[Any]) -> None:
     """Upstream draws directed negatives. Replace those whose reverse is an edge or used before."""
     count = whole.size(0)
-    pairs, directed = Pairs(count, count, False, True), Pairs(count, count, False, False)
+    pairs = Pairs(count, count, False, True)
+    directed = Pairs(count, count, False, False)
     label = f"neg_{transform.key}" if transform.split_labels else transform.key
     parts = [part for part in reversed(parts) if f"{label}_index" in part]
     lists = [part[f"{label}_index"] for part in parts]
     if not lists:
         return
-    every, real = torch.cat(lists, 1), whole.edge_index
+    every = torch.cat(lists, 1)
+    real = whole.edge_index
     keys = torch.cat([pairs.keys(real), pairs.keys(every)])
     owners = torch.cat(
         [torch.full((edges.size(1),), i) for i, edges in enumerate([real, *lists])]

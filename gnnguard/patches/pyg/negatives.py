@@ -42,7 +42,8 @@ def _negatives(
 ) -> Tensor:
     if not _is_plain(edge_index) or method not in ("sparse", "dense"):
         return call(edge_index, num_nodes, num_neg_samples, method, force_undirected)
-    edges, sides = edge_index.long(), sides_of(num_nodes)
+    edges = edge_index.long()
+    sides = sides_of(num_nodes)
     bipartite = len(sides) == 2
     rows, columns = (_node_count(edges, size) for size in (sides[0], sides[-1]))
     pairs = Pairs(rows, columns, bipartite, force_undirected and not bipartite)

@@ -31,7 +31,8 @@ def _to_dense(
     site = PATCH.site("to_dense_batch")
     order = sorting_order(site, batch, x, batch_size)
     if order is not None:
-        x, batch = x[order], batch[order]
+        x = x[order]
+        batch = batch[order]
     elif batch.numel() == 0 and not batch_size:
         shape = (0, max_num_nodes or 0)
         dense = x.new_full((*shape, *x.shape[1:]), rest["fill_value"]) + x.sum().to(x.dtype)
@@ -51,10 +52,12 @@ def _to_dense_adj(call: Callable[..., Tensor], edge_index: Any, batch: Any, **re
 def _unbatch(call: Callable[..., Any], src: Any, batch: Any, dim: int, **rest: Any) -> Any:
     if not readable(batch):
         return call(src, batch, dim, **rest)
-    site, count = PATCH.site("unbatch"), rest.get("batch_size")
+    site = PATCH.site("unbatch")
+    count = rest.get("batch_size")
     order = sorting_order(site, batch, src, count, dim)
     if order is not None:
-        src, batch = src.index_select(dim, order.to(src.device)), batch[order]
+        src = src.index_select(dim, order.to(src.device))
+        batch = batch[order]
     elif batch.numel() == 0 and not count:
         return ()
     return checked_call(
@@ -106,11 +109,13 @@ def _on_points(call: Callable[..., Tensor], self: Any, x: Any, batch: Any, **res
     sides, batches = (list(v) if isinstance(v, tuple) else [v] * (1 + paired) for v in (x, batch))
     if not all(map(readable, sides)):
         return call(self, x=x, batch=batch, **rest)
-    site, order = PATCH.site(type(self).__name__), None
+    site = PATCH.site(type(self).__name__)
+    order = None
     for side, ids in enumerate(batches):
         order = sorting_order(site, ids, sides[side])
         if order is not None:
-            sides[side], batches[side] = sides[side][order], ids[order]
+            sides[side] = sides[side][order]
+            batches[side] = ids[order]
             rest = {name: rows[order] for name, rows in rest.items()}  # XConv's pos
     if PATCH.holds("searches_with_pyg_lib"):  # which ignores strides
         sides = [side.contiguous() for side in sides]

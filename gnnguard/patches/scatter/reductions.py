@@ -36,10 +36,12 @@ def _install(ledger: Ledger) -> None:
 
 
 def _guarded(name: str) -> Callable[..., Any]:
-    site, own = PATCH.site(name), getattr(stand_in, name)
+    site = PATCH.site(name)
+    own = getattr(stand_in, name)
 
     def reduce(call: Callable[..., Any], src: Tensor, **rest: Any) -> Any:
-        index, out = rest["index" if "index" in rest else "indptr"], rest.get("out")
+        index = rest["index" if "index" in rest else "indptr"]
+        out = rest.get("out")
         if not readable(src) or not readable(index):
             return call(src, **rest)
         dim = int(rest.get("dim", index.dim() - 1))
@@ -95,7 +97,8 @@ for _name in _FUNCTIONS:
 
 
 def reproduce() -> None:
-    ones, index = torch.ones(3), torch.arange(3)
+    ones = torch.ones(3)
+    index = torch.arange(3)
     expect_refusal(
         "index",
         lambda: torch_scatter.scatter_max(ones, index, dim_size=2),

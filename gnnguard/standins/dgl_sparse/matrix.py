@@ -85,7 +85,8 @@ class Matrix:
     def sample(self, dim: int, fanout: int, ids: Tensor, replace: bool, bias: bool) -> Matrix:
         check_fanout(SITE, "fanout", fanout)
         first, last = self._ranges(dim, ids)
-        order, weights = self.pattern.compress(dim)[2], None
+        order = self.pattern.compress(dim)[2]
+        weights = None
         if bias:
             weights = (self.values if order is None else self.values[order]).reshape(self.nnz())
             check_weights(SITE, "val", weights, lambda: expand(first, last - first)[1])

@@ -29,10 +29,12 @@ def reduce(matrix: Matrix, reduction: str, dim: int | None) -> Tensor:
     values = matrix.values
     if dim is None:
         return getattr(values, _REDUCTIONS[reduction])(0)
-    groups, count = matrix.indices()[1 - dim], matrix.shape()[1 - dim]
+    groups = matrix.indices()[1 - dim]
+    count = matrix.shape()[1 - dim]
     if reduction in ("smin", "smax"):
         return shared_extremes(values, groups, 0, count, reduction == "smax")
-    out, ids = values.new_zeros(count, *values.shape[1:]), broadcast(groups.long(), values, 0)
+    out = values.new_zeros(count, *values.shape[1:])
+    ids = broadcast(groups.long(), values, 0)
     return out.scatter_reduce(0, ids, values, _REDUCTIONS[reduction], include_self=False)
 
 
@@ -103,8 +105,10 @@ def compact(matrix: Matrix, dim: int, leading: Tensor | None) -> tuple[Matrix, T
     check_ids(SITE, "leading_indices", leading, matrix.shape()[dim], ("rows", "columns")[dim])
     kept = torch.cat([leading, ids[~torch.isin(ids, leading)].unique()])
     ascending, order = kept.sort()
-    indices, shape = matrix.indices().clone(), list(matrix.shape())
-    indices[dim], shape[dim] = order[torch.searchsorted(ascending, ids.contiguous())], len(kept)
+    indices = matrix.indices().clone()
+    shape = list(matrix.shape())
+    indices[dim] = order[torch.searchsorted(ascending, ids.contiguous())]
+    shape[dim] = len(kept)
     return Matrix(Pattern(indices, shape), matrix.values), kept
 
 

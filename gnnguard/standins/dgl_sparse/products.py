@@ -26,10 +26,8 @@ def spmm(matrix: Matrix, dense: Tensor) -> Tensor:
 
 
 def sddmm(matrix: Matrix, left: Tensor, right: Tensor) -> Matrix:
-    left, right = (
-        left[:, None] if left.dim() == 1 else left,
-        right[None] if right.dim() == 1 else right,
-    )
+    left = left[:, None] if left.dim() == 1 else left
+    right = right[None] if right.dim() == 1 else right
     fits = left.dim() == right.dim() <= 3 and left.shape[1:] == (len(right), *right.shape[2:])
     if not fits or [len(left), right.size(1)] != matrix.shape():
         _refuse_shapes("SDDMM", matrix, left, right)

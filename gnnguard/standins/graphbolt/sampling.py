@@ -65,10 +65,12 @@ def sample(
     deadlines: Deadlines | None = None,
 ) -> Sample:
     check_ids(_SITE, "seeds", seeds, len(graph.csc_indptr) - 1)
-    device, types = graph.indices.device, graph.type_per_edge
+    device = graph.indices.device
+    types = graph.type_per_edge
     nodes = seeds.to(device, torch.long)
     first, last = in_edges(graph.csc_indptr, nodes)
-    fanout, owners = torch.tensor(fanouts, dtype=torch.long, device=device), None
+    fanout = torch.tensor(fanouts, dtype=torch.long, device=device)
+    owners = None
     if len(fanouts) > 1 and types is not None:
         owners, relations = _seed_relation_pairs(graph, nodes)
         ranges = first[owners], last[owners]
@@ -77,11 +79,14 @@ def sample(
     else:
         fanout = repeat(fanout, fanout.new_tensor([len(nodes)]))
 
-    neighbours, timely = graph.indices.contiguous(), None
+    neighbours = graph.indices.contiguous()
+    timely = None
     if deadlines is not None:  # pick from a list of just the edges that are early enough
         timely, counts = timely_edges(graph.indices, deadlines, owners, first, last)
         bounds = offsets_of(counts)
-        first, last, neighbours = bounds[:-1], bounds[1:], neighbours[timely]
+        first = bounds[:-1]
+        last = bounds[1:]
+        neighbours = neighbours[timely]
         weights = None if weights is None else weights[timely]
 
     given = [_next_seed()] if random_seed is None else random_seed.tolist()
@@ -111,7 +116,8 @@ def _seed_relation_pairs(graph: Any, nodes: Tensor) -> tuple[Tensor, Tensor]:
     """Pair each seed's position with each relation that ends at its type."""
     relation_ids = graph.edge_type_to_id
     if graph.node_type_offset is None:
-        leads_to, node_types = torch.ones(1, len(relation_ids), dtype=torch.bool), nodes * 0
+        leads_to = torch.ones(1, len(relation_ids), dtype=torch.bool)
+        node_types = nodes * 0
     else:
         targets = [graph.node_type_to_id[etype.split(":")[-1]] for etype in relation_ids]
         leads_to = torch.zeros(len(graph.node_type_to_id), len(relation_ids), dtype=torch.bool)

@@ -20,7 +20,8 @@ def neighbor_sampler(start: Tensor, rowptr: Tensor, size: float) -> Tensor:
         site.refuse(
             f"size is {size}", "Pass a positive count or fraction", kind="bad value", value=size
         )
-    first, last = rowptr[start].long(), rowptr[start + 1].long()
+    first = rowptr[start].long()
+    last = rowptr[start + 1].long()
     counts = (
         ((last - first) * size).ceil().long() if size <= 1 else torch.full_like(first, int(size))
     )

@@ -24,8 +24,10 @@ def _extreme(
     largest: bool,
 ) -> Tuple[Tensor, Tensor]:
     if torch.jit.is_scripting():
-        shape, items = result_shape(src, index, dim, out, dim_size), src.size(dim)
-        ids, plain = broadcast(index.long(), src, dim), src.detach()
+        shape = result_shape(src, index, dim, out, dim_size)
+        items = src.size(dim)
+        ids = broadcast(index.long(), src, dim)
+        plain = src.detach()
         comparable = torch.where(plain.isnan(), _start(src, largest), plain)
         best = plain.new_zeros(shape).scatter_reduce_(
             dim, ids, comparable, "amax" if largest else "amin", include_self=False
@@ -68,7 +70,8 @@ def by_pointers(
     if torch.jit.is_scripting():
         index, dim, count = groups_of(src, indptr)
         values, arg = _extreme(src, index, dim, None, count + 2, largest)
-        values, arg = values.narrow(dim, 1, count), arg.narrow(dim, 1, count).contiguous()
+        values = values.narrow(dim, 1, count)
+        arg = arg.narrow(dim, 1, count).contiguous()
     else:  # TorchScript skips only what is inside a branch
         values, arg = segment_extremes(src, indptr, None, largest)
     if src.is_floating_point():

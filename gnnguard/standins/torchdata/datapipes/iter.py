@@ -30,7 +30,8 @@ class Prefetcher(IterDataPipe[Any]):
 
     def __iter__(self) -> Iterator[Any]:
         ready: queue.SimpleQueue[tuple[bool, Any]] = queue.SimpleQueue()
-        room, abandoned = threading.Semaphore(self.buffer_size), threading.Event()
+        room = threading.Semaphore(self.buffer_size)
+        abandoned = threading.Event()
 
         def read() -> None:
             try:
