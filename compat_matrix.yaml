@@ -128,6 +128,9 @@ patches:
       unsorted: An unsorted `batch` (repaired)
       coinciding: >-
         More than k + 1 coinciding points in `knn_graph`; points that `fps` repeats (a warning)
+      far on CUDA: >-
+        On CUDA, points over 223 apart in `fps` or over 100,000 apart in `knn`, where upstream caps
+        the distance
       crowded: A `radius_graph` that gives a point one neighbour too many (a warning)
       ignored: NaN, a `y` wider than `x`, a negative graph id, or too small a `batch_size` (a warning)
       merged: Graph ids that end at 0 or below, which upstream takes for one graph
@@ -145,7 +148,8 @@ patches:
     after: torch_cluster
     when: {torch: ">=1.8"}
     differs:
-      bias: A q below 1 or below p, or rows that are not grouped with `coalesced=False`
+      bias: >-
+        A q below 1 or below p, any p or q but 1 on CUDA, or rows that are not grouped with `coalesced=False`
       bad input: An id out of range or a voxel size that is not positive (refused); NaN (a warning)
     fails_on: [torch1.10, torch2.1, torch2.3, torch2.7]
 
@@ -174,7 +178,7 @@ patches:
     needs: [cluster.stand_in, pyg.stand_ins, pyg.point_ops]
     when: {torch_geometric: ">=2.4"}
     differs:
-      bias: A q below 1 or below p
+      bias: A q below 1 or below p; on CUDA, any p or q but 1
     fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
 
   pyg.neighbor_sampler:

@@ -61,4 +61,4 @@ def test_same_result_as_eager(name, how):
 
 def test_docstring_examples():
     result = doctest.testmod(ops, extraglobs={"torch": torch})
-    assert result.attempted == 13 and result.failed == 0
+    assert result.attempted >= 14 and result.failed == 0
