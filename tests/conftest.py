@@ -70,12 +70,13 @@ def device(request):
 def backend(request, monkeypatch):
     """Send the ops to one back end, and return the device that their input belongs on."""
     from gnnguard import kernels
+    from gnnguard.kernels.trials import TRIALS
 
     def force(name):
         def run(kernel, device, *arguments):
             try:
-                return kernels.load(name, kernel)(*arguments)
-            except (ModuleNotFoundError, NotImplementedError):
+                return kernels.load(name if kernel in TRIALS else "reference", kernel)(*arguments)
+            except NotImplementedError:
                 return kernels.load("reference", kernel)(*arguments)
 
         monkeypatch.setattr(kernels, "run", run)

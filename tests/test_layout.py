@@ -1,6 +1,7 @@
 """The rules of docs/architecture.md that a tool can hold."""
 
 import ast
+import re
 
 import pytest
 from support import ROOT, require, run_code
@@ -24,7 +25,7 @@ def test_no_private_module_or_name_is_imported_across_packages():
                 folder = path.parents[node.level - 1]
                 for name in node.names:
                     parts = [*module, name.name]
-                    private = [i for i, part in enumerate(parts) if part.startswith("_")]
+                    private = [i for i, part in enumerate(parts) if re.match("_[^_]", part)]
                     if any(folder.joinpath(*parts[:i]) != path.parent for i in private):
                         crossings.append(f"{path.relative_to(ROOT)}: {'.'.join(parts)}")
     assert crossings == []
@@ -45,7 +46,12 @@ def test_each_back_end_has_the_declared_signatures(module):
     assert declared.items() <= signatures(folder / "reference" / f"{module}.py").items()
     for path in folder.glob(f"*/{module}.py"):
         found = signatures(path)
-        assert all(found[name] == declared[name] for name in found.keys() & declared.keys()), path
+        shared = found.keys() & declared.keys()
+        assert all(found[name] == declared[name] for name in shared), path
+        if path.parent.name == "cuda":  # one without a trial would never run
+            assert all(
+                f'"{module}.{name}"' in (folder / "trials.py").read_text() for name in shared
+            )
 
 
 def test_only_the_router_reads_the_kernels_setting():

@@ -22,6 +22,7 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 _without_numba: set[str] = set()
 _without_triton: set[str] = set()
 _warned_of: set[str] = set()
+_passed_trials: set[tuple[str, torch.device]] = set()
 _importing = threading.RLock()
 _held_over_fork: list[Any] = []
 
@@ -55,12 +56,32 @@ def run(kernel: str, device: torch.device, *arguments: Any) -> Any:
             if backend == "cpu":
                 return load(backend, kernel)(*arguments)
             with torch.cuda.device(device):
-                return load(backend, kernel)(*arguments)
+                if _is_trusted(kernel, device):
+                    return load(backend, kernel)(*arguments)
         except Exception as error:
             if is_interruption(error):
                 raise
             _give_up(backend, kernel, error)
     return load("reference", kernel)(*arguments)
+
+
+def _is_trusted(kernel: str, device: torch.device) -> bool:
+    """On each device, a Triton kernel first has to agree with the reference."""
+    if (kernel, device) in _passed_trials:
+        return True
+    from .trials import TRIALS
+
+    if kernel not in TRIALS:  # it has no Triton version
+        return False
+    candidate = load("cuda", kernel)
+    if torch.cuda.is_current_stream_capturing():  # a trial would end up in the graph
+        return False
+    expected = TRIALS[kernel](load("reference", kernel), torch.device("cpu"))
+    for found, right in zip(TRIALS[kernel](candidate, device), expected):
+        if not torch.equal(found.cpu(), right):
+            raise ArithmeticError(f"its result on {device} is wrong")
+    _passed_trials.add((kernel, device))
+    return True
 
 
 def _unusable(backend: str) -> set[str]:
@@ -71,7 +92,7 @@ def _give_up(backend: str, kernel: str, error: Exception) -> None:
     if backend == "cuda" and isinstance(error, NotImplementedError):  # for these arguments only
         return
     _unusable(backend).add(kernel)
-    # A torch may come without Triton.
+    # A torch may come without Triton, or with one that is too old.
     expected = backend == "cuda" and isinstance(error, ModuleNotFoundError)
     if not expected and backend not in _warned_of:
         _warned_of.add(backend)
@@ -83,10 +104,7 @@ def _give_up(backend: str, kernel: str, error: Exception) -> None:
 def load(backend: str, kernel: str) -> Any:
     module, _, function = kernel.partition(".")
     with _importing:
-        found = vars(importlib.import_module(f"{__name__}.{backend}.{module}")).get(function)
-    if found is None:
-        raise NotImplementedError(f"the {backend} back end has no {kernel}")
-    return found
+        return getattr(importlib.import_module(f"{__name__}.{backend}.{module}"), function)
 
 
 def _before_fork() -> None:

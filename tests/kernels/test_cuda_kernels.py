@@ -1,14 +1,17 @@
 """The Triton kernels give what the CPU kernels give. A real GPU gets larger inputs."""
 
+import contextlib
+
 import pytest
-from support import require
+from support import require, warned
 
 require("triton")
 torch = require("torch", "2.7")
-from gnnguard import ops  # noqa: E402
+from gnnguard import kernels, ops  # noqa: E402
 from gnnguard.core.site import Site  # noqa: E402
 from gnnguard.graph.sampling.edges import pick_edges  # noqa: E402
 from gnnguard.kernels.layout import Picking  # noqa: E402
+from gnnguard.kernels.trials import TRIALS  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the interpreter's NumPy
 CLOUDS = {
@@ -117,3 +120,31 @@ def test_picks(card, replace, most):
     first = torch.randint(99, (3000 if card.is_real else 20 if most < 99 else 1,))
     fanout = (torch.randint_like(first, most + 1) - 1).clamp(max=1024)
     assert_as_on_cpu(picks, first, first + torch.randint_like(first, 2 * most), fanout)
+
+
+@pytest.mark.parametrize("name", TRIALS)
+@pytest.mark.parametrize("faulty", [False, True])
+def test_a_kernel_is_trusted_only_after_its_trial(card, name, faulty, monkeypatch):
+    load, calls = kernels.load, []
+
+    def with_a_fault(*arguments):
+        calls.append(name)
+        result = load("cuda", name)(*arguments)
+        written = arguments[-1] if result is None or result is True else result
+        (written[-1] if isinstance(written, tuple) else written).view(-1)[3:4].add_(99 * faulty)
+        return result
+
+    def through_run(*arguments):
+        return kernels.run(name, device, *arguments)
+
+    monkeypatch.setattr(
+        kernels, "load", lambda kind, k: with_a_fault if kind == "cuda" else load(kind, k)
+    )
+    for state in ("_passed_trials", "_without_triton", "_warned_of"):
+        monkeypatch.setattr(kernels, state, set())
+    device, stream = torch.device("cuda", 0), torch.get_rng_state()
+    with warned(f"Triton cannot run {name}.*wrong") if faulty else contextlib.nullcontext():
+        found = TRIALS[name](through_run, device)
+    expected = TRIALS[name](load("reference", name), torch.device("cpu"))
+    assert all(torch.equal(ours.cpu(), right) for ours, right in zip(found, expected))
+    assert len(calls) == (1 if faulty else 2) and torch.equal(stream, torch.get_rng_state())

@@ -39,6 +39,8 @@ def _suits_kernel(src: Tensor, indptr: Tensor) -> bool:
     """On CUDA a scatter adds in any order, and torch_scatter's segments are repeatable."""
     if not (eager() and type(src) is Tensor and src.is_cuda and src.is_floating_point()):
         return False
+    if not hasattr(torch, "_segment_reduce"):  # before torch 2.0 the reference kernel cannot run
+        return False
     if indptr.dim() != 1 or len(indptr) < 2 or indptr.device != src.device or src.dim() == 0:
         return False
     check_group_pointers(_SITE, "indptr", indptr, src)
