@@ -101,6 +101,22 @@ def excluded(patch_id: str) -> str | None:
     return None
 
 
+def unmet_needs(entry: PatchEntry) -> list[str]:
+    reasons = {need: excluded(need) for need in entry.needs}
+    return [f"may need {need}, which is {why}" for need, why in reasons.items() if why]
+
+
+def _name_unmet_needs(library: str) -> None:
+    """After its import has failed."""
+    from . import matrix
+
+    for entry in matrix.load().patches.values():
+        if entry.library == library and not excluded(entry.id) and unmet_needs(entry):
+            message = f"gnnguard: {entry.id} {', and '.join(unmet_needs(entry))}."
+            warnings.warn(message, GuardWarning, stacklevel=2)
+            return
+
+
 def _watches(module: str) -> bool:
     if module.partition(".")[0] not in PATCHED:
         return False
@@ -210,5 +226,5 @@ def _failure(patch_id: str) -> str:
     )
 
 
-_watcher = ImportWatcher(_watches, _apply_ready, _has_stand_in, _replace)
+_watcher = ImportWatcher(_watches, _apply_ready, _name_unmet_needs, _has_stand_in, _replace)
 _metadata = StandInMetadata(_has_stand_in)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import signal
-from typing import TYPE_CHECKING, Iterable
+from typing import TYPE_CHECKING, Any, Iterable
 
 from . import stored
 
@@ -39,7 +39,8 @@ class GuardError(Exception):
 
     def about(self, kind: Kind | None, value: object) -> GuardError:
         self.kind = kind
-        self.value = value
+        scalar: Any = value
+        self.value = scalar.item() if getattr(value, "ndim", None) == 0 else value
         return self
 
 

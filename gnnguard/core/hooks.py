@@ -72,11 +72,13 @@ class ImportWatcher:
         self,
         watches: Callable[[str], bool],
         on_loaded: Callable[[], None],
+        on_failed: Callable[[str], None],
         replaceable: Callable[[str], bool],
         replace: Callable[[str, Exception | None], None],
     ) -> None:
         self.watches = watches
         self.on_loaded = on_loaded
+        self.on_failed = on_failed
         self.replaceable = replaceable
         self.replace = replace
         self.loading: set[str] = set()
@@ -148,6 +150,7 @@ class _ReportingLoader:
             execute()
         except Exception as error:
             if not (self._watcher.replaceable(name) and _wants_stand_ins(importer())):
+                self._watcher.on_failed(name)
                 raise
             self._watcher.replace(name, error)
         finally:

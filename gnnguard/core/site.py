@@ -46,6 +46,11 @@ class Site(NamedTuple):
     def _subject(self) -> str:
         return f"{self.name} ({self.place})" if self.place else self.name
 
+    @property
+    def indexing(self) -> Site:
+        """The same site, whose refusals of any kind are IndexErrors, as upstream's are."""
+        return self._replace(value_error=self.index_error)
+
     def stepped_in(self, reason: str = "") -> None:
         """`reason` says why upstream's kernel did not run."""
         if self.patch_id is not None:

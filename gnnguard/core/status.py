@@ -36,13 +36,8 @@ def _row(patch: matrix.PatchEntry) -> PatchStatus:
     if newer:
         reason += f" (untested with {', '.join(newer)})"
     if state in ("applied", "pending"):
-        reason += "".join(f" ({need})" for need in _unmet_needs(patch))
+        reason += "".join(f" ({need})" for need in engine.unmet_needs(patch))
     return PatchStatus(patch.id, state, reason, patch.link, site.counts[patch.id], bool(newer))
-
-
-def _unmet_needs(patch: matrix.PatchEntry) -> list[str]:
-    reasons = {need: engine.excluded(need) for need in patch.needs}
-    return [f"may need {need}, which is {why}" for need, why in reasons.items() if why]
 
 
 def _not_tried(patch: matrix.PatchEntry) -> engine.Outcome:

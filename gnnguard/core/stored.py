@@ -26,26 +26,25 @@ PUBLIC = {
     "LeftOutError": ("standins.graphbolt.left_out", "LeftOutError"),
     "GraphBoltGraph": ("standins.graphbolt.graph", "Graph"),
     "GraphBoltArray": ("standins.graphbolt.ops", "OnDiskArray"),
+    "GraphBoltSample": ("standins.graphbolt.sampling", "Sample"),
     "Prefetcher": ("standins.torchdata.datapipes.iter", "Prefetcher"),
     "SparseMatrix": ("standins.dgl_sparse.matrix", "Matrix"),
     "SparsePattern": ("graph.sparse", "Pattern"),
     "random_walk_with_edges_ptr": ("graph.pointer_ops", "random_walk_with_edges"),
 }
+_OP_MODULES = ("composite", "fps", "graclus", "grid", "nearest", "neighbours", "segment", "walk")
 # A module that pickles of format version 1 name -> the modules that have its contents now.
 VERSION_1 = {
     "audit.report": ["audit.report"],
     "core.entry": ["core.site"],
-    "ops._composite": ["ops"],
-    "ops._fps": ["ops"],
-    "ops._graclus": ["ops"],
-    "ops._grid": ["ops"],
-    "ops._nearest": ["ops"],
-    "ops._neighbours": ["ops"],
+    **{f"ops._{name}": ["ops"] for name in _OP_MODULES},
     "ops._pointer_ops": ["graph.pointer_ops"],
     "ops._scatter": ["ops", "tensors"],
-    "ops._segment": ["ops"],
-    "ops._walk": ["ops"],
-    "standins.datapipes": ["standins.torchdata.datapipes.iter"],
+    "standins.datapipes": [
+        "standins.torchdata.datapipes.iter",
+        "standins.torchdata.dataloader2.graph",
+    ],
+    "standins.extensions": ["standins.torch_cluster"],
     "standins.dgl_sparse.matrix": ["standins.dgl_sparse.matrix"],
     "standins.graphbolt.graph": ["standins.graphbolt.graph"],
 }
@@ -53,10 +52,10 @@ _RENAMED = {"Entry": "Site"}
 
 
 def public(value: Named) -> Named:
-    """Pickle this class or function under its key in `PUBLIC`."""
+    """Pickle this class under its key in `PUBLIC`."""
     named: Any = value
     home = named.__module__.partition(".")[2], named.__qualname__
-    named.__qualname__ = next((key for key in PUBLIC if PUBLIC[key] == home), home[1])
+    named.__qualname__ = next(key for key in PUBLIC if PUBLIC[key] == home)
     named.__module__ = "gnnguard"
     return value
 

@@ -93,10 +93,7 @@ def _op(name: str, schema: str, run: Any, fake: Any, random: bool = False) -> An
 _SIDES = "Tensor x, Tensor y, Tensor? ptr_x, Tensor? ptr_y"
 _WALK = "(Tensor rowptr, Tensor col, Tensor start, int walk_length, float p, float q)"
 knn = _op(
-    "knn",
-    f"({_SIDES}, int k, bool cosine, int num_workers) -> Tensor",
-    _knn,
-    neighbours.fake_edges,
+    "knn", f"({_SIDES}, int k, bool cosine, int num_workers) -> Tensor", _knn, neighbours.fake_edges
 )
 radius = _op(
     "radius",

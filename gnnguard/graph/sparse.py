@@ -68,7 +68,7 @@ class SpMM(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor | None, ...]:
-        (values, dense) = ctx.saved_tensors
+        values, dense = ctx.saved_tensors
         wanted = ctx.needs_input_grad
         sides = (dense, grad_output) if ctx.dim else (grad_output, dense)
         return (
@@ -95,7 +95,7 @@ class SDDMM(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor | None, ...]:
-        (rows, columns) = ctx.saved_tensors
+        rows, columns = ctx.saved_tensors
         wanted = ctx.needs_input_grad
         return (
             None,

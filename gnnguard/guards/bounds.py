@@ -18,8 +18,11 @@ def all_below(ids: Tensor, limit: int) -> bool:
     return _measured_end(ids) <= limit
 
 
-def pass_on(given: Tensor, derived: Tensor, added: int) -> None:
-    """Each row of the edge list `derived` has only ids from that of `given`, or below `added`."""
+def pass_on(given: Tensor, derived: Tensor, added: int | None) -> None:
+    """Each row of the edge list `derived` has only ids from that of `given`, or below `added`.
+
+    None stands for one more than the greatest id of both rows.
+    """
     if derived is given or not (memo.is_watched(given) and memo.is_watched(derived)):
         return
     end = _known_end(given)
@@ -27,10 +30,10 @@ def pass_on(given: Tensor, derived: Tensor, added: int) -> None:
         ends = [_known_end(row) for row in given]
         if max(ends) < math.inf:  # as in a bipartite graph, the rows were checked apart
             for row, row_end in zip(derived, ends):
-                memo.remember(row, "end", max(row_end, added))
+                memo.remember(row, "end", max(row_end, max(ends) if added is None else added))
             return
         end = _measured_end(given)
-    memo.remember(derived, "end", max(end, added))
+    memo.remember(derived, "end", max(end, added or 0))
 
 
 def _known_end(ids: Tensor) -> float:

@@ -31,13 +31,14 @@ def check_group_index(
         if index.dim() in (1, src.dim())
         else 1
     )
-    if index.device != src.device or items not in (1, src.size(dim)):
+    together = index.device == src.device
+    if not together or items not in (1, src.size(dim)):
         site.refuse(
             f"{name} has shape {list(index.shape)} on {index.device}, and src has {src.size(dim)} "
             f"items in dimension {dim} on {src.device}",
             "Give one id per item, on the same device",
-            kind="wrong shape",
-            value=list(index.shape),
+            kind="wrong shape" if together else "wrong device",
+            value=list(index.shape) if together else str(index.device),
         )
     if src.numel() > 0:
         check_ids(site, name, index, count, "groups")

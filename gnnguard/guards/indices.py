@@ -179,19 +179,19 @@ def check_pointers(site: Site, name: str, ptr: Tensor, limit: int, whole: bool =
         site.refuse(
             f"{name} is a {ptr.dtype} tensor of shape {list(ptr.shape)}",
             remedy,
-            kind="wrong shape",
-            value=list(ptr.shape),
+            kind="wrong dtype" if ptr.dim() else "wrong shape",
+            value=str(ptr.dtype) if ptr.dim() else [],
         )
     bad = outside(ptr, limit + 1)
+    kind: Kind = "out of range"
     if not bad.any():
+        kind = "not sorted"
         bad[..., 1:] = ptr[..., 1:] < ptr[..., :-1]
     if not bad.any():
+        kind = "lengths disagree"
         bad[..., 0], bad[..., -1] = ptr[..., 0] != 0, ptr[..., -1] != limit
-    site.refuse(
-        values.first(name, ptr, bad),
-        remedy,
-        kind="out of range",
-        value=values.first_value(ptr, bad),
+    site.indexing.refuse(
+        values.first(name, ptr, bad), remedy, kind=kind, value=values.first_value(ptr, bad)
     )
 
 

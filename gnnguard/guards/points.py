@@ -44,8 +44,8 @@ def as_matrix(site: Site, name: str, points: Tensor) -> Tensor:
         site.refuse(
             f"{name} is a {points.dtype} tensor of shape {list(points.shape)}",
             "Pass real coordinates of shape [points, dimensions]",
-            kind="wrong shape",
-            value=list(points.shape),
+            kind="wrong dtype" if points.is_complex() else "wrong shape",
+            value=str(points.dtype) if points.is_complex() else list(points.shape),
         )
     narrow = points.dtype in (torch.float32, torch.float16, torch.bfloat16)
     matrix = points.detach().to(torch.float32 if narrow else torch.float64).contiguous()

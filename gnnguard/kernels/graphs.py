@@ -12,7 +12,8 @@ from .layout import Walking
 def walk(job: Walking, nodes: Tensor, edges: Tensor) -> bool:
     """Continue the walks that start at nodes[:, 0]. A walk at a dead end stays, on edge -1.
 
-    False if it had to stop at a pointer or an id out of range.
+    At a pointer or an id out of range, the CPU kernel stops and returns False. On CUDA that would
+    cost a sync, so the walk goes to node -1.
     """
 
 

@@ -18,7 +18,7 @@ def k_nearest(clouds: Clouds, k: int, offsets: Tensor, out: Tensor) -> None:
 
 @dispatched
 def count_within(clouds: Clouds, radius_squared: float, max_neighbors: int) -> Tensor:
-    """How many points each query has at a distance below `radius_squared`, up to the limit."""
+    """How many points each query has strictly within the radius, up to the limit."""
 
 
 @dispatched

@@ -10,6 +10,7 @@ from torch import Tensor
 from .. import ops
 from ..core.hooks import namespace
 from ..core.ledger import globals_of
+from ..core.router import route
 from ..core.site import Site
 from ..graph.points.nearest import run as find_nearest
 from ..guards.mode import compiling, readable
@@ -17,8 +18,6 @@ from .expect import expect
 
 
 def replacement(site: Site) -> Callable[..., Tensor]:
-    """Whether upstream is right depends on the values, so its kernel is never used."""
-
     def replace(call: Any, x: Tensor, y: Tensor, batch_x: Any, batch_y: Any) -> Tensor:
         if compiling():
             return ops.nearest(x, y, batch_x, batch_y)
@@ -26,9 +25,12 @@ def replacement(site: Site) -> Callable[..., Tensor]:
             return call(x, y, batch_x, batch_y)
         if not readable(x):
             return ops.nearest(x, y, batch_x, batch_y)
-        found = find_nearest(site, x, y, batch_x, batch_y, False, lenient=True)
-        site.stepped_in("upstream's rounding picks wrong points on some values")
-        return found
+        return route(
+            site,
+            lambda: "whether upstream's rounding picks the right points depends on the values",
+            lambda: call(x, y, batch_x, batch_y),
+            lambda: find_nearest(site, x, y, batch_x, batch_y, False, lenient=True),
+        )
 
     return replace
 

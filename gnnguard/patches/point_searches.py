@@ -160,7 +160,7 @@ def _is_plain_batch(
         high = in_order[-1]
     else:
         ordered = is_sorted(batch)
-        (low, high) = extremes(batch) if worth_a_look(batch) else (0, 0)
+        low, high = extremes(batch) if worth_a_look(batch) else (0, 0)
     if count == 1 and not indexes_by_id:  # upstream does not read it
         if low < high or not ordered:
             problem = "names several graphs, which a batch_size of 1 joins"
@@ -221,6 +221,9 @@ def farthest_points(site: Site, has_native: Callable[[], bool]) -> Callable[...,
                 return "upstream has no kernel for this dtype"
             if points.numel() == 0 or not _has_every_graph(plan, batch, rest):
                 return "upstream needs batch sorted, and a point in every graph"
+            shape = tuple(getattr(rest.get("ratio"), "shape", ()))
+            if shape not in ((), (1,), (len(plan.counts),)):
+                return "upstream needs one ratio, or a vector with one per graph"
             return None
 
         def upstream() -> Tensor:

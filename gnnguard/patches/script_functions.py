@@ -41,12 +41,7 @@ def _forwarder(module: str, name: str, scripted: Any) -> Any:
     )
     filename = f"<gnnguard: {module}.{name}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(True), filename)
-    scope = {
-        **vars(typing),
-        "__name__": module,
-        "Tensor": torch.Tensor,
-        "scripted": scripted,
-    }
+    scope = {**vars(typing), "__name__": module, "Tensor": torch.Tensor, "scripted": scripted}
     exec(compile(source, filename, "exec", dont_inherit=True), scope)
     scope[name].__doc__ = scripted.__doc__
     return scope[name]

@@ -54,11 +54,11 @@ def mirrored(package: str, version: str) -> dict[str, ModuleType]:
 
 @functools.lru_cache(maxsize=None)
 def _sources(package: str) -> dict[str, ModuleType]:
-    """The package's public modules by their real names, the shallower first."""
+    """The package's public modules by their real names."""
     prefix = f"{__package__}."
     root = importlib.import_module(prefix + package)
     found = (info.name for info in pkgutil.walk_packages(root.__path__, f"{root.__name__}."))
-    names = sorted((name for name in found if "._" not in name), key=lambda name: name.count("."))
+    names = [name for name in found if "._" not in name]
     return {name[len(prefix) :]: importlib.import_module(name) for name in [root.__name__, *names]}
 
 
@@ -71,8 +71,10 @@ def _export(package: str, module: str, name: str) -> Any:
     value = getattr(sources[module], name)
     if not isinstance(value, FunctionType) or not value.__module__.startswith("gnnguard."):
         return value
-    leaves = (home for home, source in sources.items() if not hasattr(source, "__path__"))
-    return _copy(value, next(home for home in leaves if name in _all(sources[home])), name)
+    # Its home is the shallowest and smallest module that exports it. Others only pass it on.
+    homes = (home for home, s in sources.items() if name in _all(s) and not hasattr(s, "__path__"))
+    home = min(homes, key=lambda home: (home.count("."), len(_all(sources[home]))))
+    return _copy(value, home, name)
 
 
 @functools.lru_cache(maxsize=None)  # the same objects after disable() and enable(), for pickle

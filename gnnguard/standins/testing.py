@@ -11,5 +11,5 @@ dtypes = [torch.half, torch.bfloat16, torch.float, torch.double, torch.int, torc
 devices = [torch.device(name) for name in ["cpu", "cuda:0"][: 1 + torch.cuda.is_available()]]
 
 
-def tensor(values: Any, dtype: torch.dtype, device: torch.device) -> Tensor | None:
-    return None if values is None else torch.tensor(values, device=device).to(dtype)
+def tensor(x: Any, dtype: torch.dtype, device: torch.device) -> Tensor | None:
+    return None if x is None else torch.tensor(x, device=device).to(dtype)

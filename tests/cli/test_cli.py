@@ -85,7 +85,7 @@ def test_report_counts_the_users_lines_in_workers_too(tmp_path):
         "5",
         f"{tmp_path / 'train.py'}:4",
     ]
-    assert re.search(r"why\n.*pyg.nearest +5 +nearest: upstream's rounding", result.stderr)
+    assert re.search(r"why\n.*pyg.nearest +5 +nearest: whether upstream's rounding", result.stderr)
 
 
 @pytest.mark.parametrize(

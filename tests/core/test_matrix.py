@@ -87,6 +87,12 @@ def test_each_patch_works_with_nothing_but_what_it_needs():
     assert {id: text for id, text in outcomes.items() if not excused.match(text)} == {}
 
 
+@pytest.mark.skipif(os.environ.get("GNNGUARD_STACK") != "pip", reason="needs a DGL that fails bare")
+def test_an_import_that_fails_names_a_need_that_is_left_out():
+    errors = run_code("import gnnguard, dgl", check=False, GNNGUARD_ONLY="dgl.min_max").stderr
+    assert "dgl.min_max may need dgl.graphbolt_library, which is not listed in only" in errors
+
+
 def test_status_names_a_need_that_is_left_out():
     require("torch_geometric", "2.4")
     gnnguard.enable(skip="pyg.point_ops")

@@ -36,6 +36,8 @@ def test_upstream_runs_unless_there_is_a_reason():
         RuntimeError("CUDA out of memory. Input mismatch"),
         RuntimeError("a hook of the user's failed"),
         TypeError("unsupported operand type(s)"),
+        AssertionError("of the user's"),
+        AttributeError("'Model' object has no attribute 'k'"),
         KeyError("expected scalar type"),
         MemoryError(),
     ],

@@ -72,7 +72,7 @@ def test_the_walk_that_node2vec_holds_before_torch_2_2():
     from gnnguard.graph import pointer_ops
 
     walks = [sample("walk")]
-    if older("torch", "2.1"):
+    if older("torch", "2.2"):
         walks.append(assert_public(pointer_ops.random_walk_with_edges))
     for walk in walks:
         ptr, col = torch.tensor([0, 1, 2]), torch.tensor([1, 0])
@@ -94,3 +94,21 @@ def test_each_public_name_leads_to_its_class(name):
     require("dgl" if "dgl" in stored.PUBLIC[name][0] else "torch", "2.1")
     found = getattr(gnnguard, name)
     assert (found.__module__, found.__qualname__) == ("gnnguard", name)
+
+
+@pytest.mark.parametrize(
+    "module,name",
+    [("extensions", "neighbor_sampler"), ("datapipes", "find_dps"), ("datapipes", "Prefetcher")],
+)
+def test_the_stand_ins_own_functions(module, name):
+    require("torch", "2.1")
+    assert pickle.loads(f"cgnnguard.standins.{module}\n{name}\n.".encode()).__name__ == name
+
+
+def test_an_allow_list_takes_an_old_name(tmp_path, monkeypatch):
+    require("torch", "2.6")
+    with monkeypatch.context() as patch:
+        patch.setattr(ops.scatter, "__module__", "gnnguard.ops._scatter")
+        torch.save(ops.scatter, tmp_path / "old.pt")
+    with torch.serialization.safe_globals([(ops.scatter, "gnnguard.ops._scatter.scatter")]):
+        assert torch.load(tmp_path / "old.pt", weights_only=True) is ops.scatter

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import pkgutil
 import shutil
 import sys
 from pathlib import Path
@@ -97,3 +98,17 @@ def test_a_build_for_another_torch_gives_one_warning(tmp_path):
         "torch_scatter is installed but cannot be loaded: it was built for another torch"
         in result.stderr
     )
+
+
+@pytest.mark.skipif(not is_installed("torch_scatter"), reason="needs the real packages")
+@pytest.mark.parametrize("package", ["torch_scatter", "torch_cluster"])
+def test_they_have_the_real_submodules_and_exports(package):
+    from gnnguard.standins import mirror
+
+    real, ours = require(package), mirror.mirrored(package, "0")
+    found = pkgutil.walk_packages(real.__path__, f"{package}.")
+    names = {info.name for info in found if "._" not in info.name} - {"torch_scatter.placeholder"}
+    assert names == ours.keys() - {package} and set(real.__all__) <= set(ours[package].__all__)
+    for name in set(real.__all__) - {"__version__"}:
+        theirs = getattr(real, name).__module__
+        assert theirs == package or getattr(ours[package], name).__module__ == theirs

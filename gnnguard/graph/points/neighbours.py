@@ -18,7 +18,7 @@ from .clouds import Search, Side, prepare, query_offsets
 
 
 class Plan(NamedTuple):
-    """A checked request. `radius_squared` is the squared radius, or None for the nearest points."""
+    """A checked request. Without `radius_squared`, it is for the nearest points."""
 
     site: Site
     search: Search
@@ -45,11 +45,7 @@ class Plan(NamedTuple):
             offsets = query_offsets(clouds, self.counts())
         else:
             offsets = offsets_of(
-                neighbours.count_within(
-                    clouds,
-                    self.radius_squared,
-                    self.max_neighbors,
-                )
+                neighbours.count_within(clouds, self.radius_squared, self.max_neighbors)
             )
             total = int(offsets[-1])
         _check_size(self, total)

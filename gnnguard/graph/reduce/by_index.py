@@ -199,7 +199,7 @@ class _AddRows(torch.autograd.Function):
 def _find_extremes(
     site: Optional[Site], src: Tensor, index: Tensor, dim: int, count: int, largest: bool
 ) -> Tuple[Tensor, Tensor]:
-    """Without an `site`, the ids have been checked."""
+    """Without a `site`, the ids have been checked."""
     dim %= src.dim()
     if src.numel() == 0 or count == 0:
         best, arg = _fake_extremes(src.detach(), broadcast(index, src, dim), dim, count, largest)

@@ -11,7 +11,6 @@ WALKERS = 32  # one warp, since all of a program's walkers wait for its slowest
 
 
 def walk(job: Walking, nodes: Tensor, edges: Tensor) -> bool:
-    """Reporting a pointer or id out of range would cost a sync, so such a walk goes to node -1."""
     if edges.numel() > 0:
         walk_kernel[(triton.cdiv(len(nodes), WALKERS),)](
             job.rowptr,

@@ -29,7 +29,7 @@ def extremes(values: Tensor, ptr: Tensor, largest: bool) -> tuple[Tensor, Tensor
 
 
 def _reduce(values: Tensor, ptr: Tensor, out: Tensor, arg: Tensor, reduction: str) -> None:
-    (items, inner) = values.shape
+    items, inner = values.shape
     count = len(out)
     columns = min(1 << (inner - 1).bit_length(), MAX_COLUMNS)
     # Short segments share a program; a long one has all its lanes.

@@ -43,12 +43,12 @@ def _voxels(call: Callable[..., Tensor], pos: Tensor, size: Tensor, start: Any, 
         _GRID.warn("pos", problem, "Drop those points, or mend the step that produced them")
         return call(pos.contiguous(), size, start, end)
     own = grid.run(_GRID, pos, size, start, end)  # the checks are most of the work
-    if not pos.is_cuda and pos.dtype == size.dtype and pos.dtype in (torch.float32, torch.float64):
-        return own  # which rounds as upstream does
+    exact = pos.dtype == size.dtype and pos.dtype in (torch.float32, torch.float64)
+    rounds_alike = exact and not pos.is_cuda  # so upstream would only compute the same again
     return route(
         _GRID,
         lambda: None if pos.numel() > 0 else "upstream fails on an empty cloud",
-        lambda: call(pos.contiguous(), size, start, end),
+        lambda: own if rounds_alike else call(pos.contiguous(), size, start, end),
         lambda: own,
         declines.by_extension,
     )

@@ -42,8 +42,8 @@ def _segment_mm(call: Callable[..., Tensor], a: Any, b: Any, seglen_a: Any) -> T
         _check_lengths(site, "seglen_a", seglen_a, len(a), reads_beyond=a.is_cuda)
         problem = f"has {len(seglen_a)} lengths and b {len(b)} matrices"
         if len(seglen_a) > len(b) if a.is_cuda else len(seglen_a) < len(b):  # what it loops over
-            site.refuse(
-                f"seglen_a {problem}", "Give one each", kind="out of range", value=len(seglen_a)
+            site.indexing.refuse(
+                f"seglen_a {problem}", "Give one each", kind="lengths disagree", value=len(seglen_a)
             )
         if len(seglen_a) != len(b):
             site.warn("seglen_a", problem, "Give one each")

@@ -171,7 +171,7 @@ def name_of(key: Any, name: str) -> str:
 
 
 def at(site: Site, position: int) -> Site:
-    """The entry point, with the sample's place in the batch and in a DataLoader's dataset."""
+    """The site, with the sample's place in the batch and in a DataLoader's dataset."""
     place = f"sample {position} of the batch"
     frame: Any = sys._getframe()
     while frame is not None and frame.f_code.co_name != "fetch":

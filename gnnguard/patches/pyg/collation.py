@@ -74,10 +74,7 @@ def _check_shapes(samples: list[Any]) -> None:
                 and edges.numel() > 0
             ):
                 indices.checked_edge_index(
-                    at(_SITE, position),
-                    edges.long(),
-                    (None, None),
-                    name=name_of(key, "edge_index"),
+                    at(_SITE, position), edges.long(), (None, None), name=name_of(key, "edge_index")
                 )
 
 

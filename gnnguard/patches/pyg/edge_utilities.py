@@ -142,9 +142,9 @@ _CHANGE_LOOPS = {"add_self_loops", "add_remaining_self_loops", "remove_self_loop
 
 def _pass_bounds_on(given: Tensor, derived: Any, count: Any) -> None:
     """Layers change the self-loops in every call. The new list's ids then need no sync."""
-    counts = count if isinstance(count, (tuple, list)) else (0 if count is None else count,)
+    counts = count if isinstance(count, (tuple, list)) else (count,)
     plain = type(given) is type(derived) is Tensor and given.dtype is derived.dtype is torch.long
-    if plain and len(given) == 2 and all(isinstance(n, int) for n in counts):
+    if plain and len(given) == 2 and (count is None or all(isinstance(n, int) for n in counts)):
         bounds.pass_on(given, derived, min(counts))
 
 
@@ -165,7 +165,7 @@ def _guarded(name: str, rule: Rule) -> Call:
         if has_edges and edge_index.size(1) == 2 < edge_index.size(0):
             indices.report_transposed(site, edge_index)
         if has_edges and name in _CHANGE_LOOPS and not on_cpu(edge_index):
-            _pass_bounds_on(edge_index, result[0], rest.get("num_nodes"))
+            _pass_bounds_on(edge_index, result[0], rest.get("num_nodes", 0))
         return result
 
     return guarded
@@ -224,7 +224,9 @@ def _check_lengths(site: Site, edge_index: Tensor, arguments: Arguments) -> None
         given = arguments.get(key)
         if isinstance(given, Tensor) and given.dim() > 0 and len(given) != edge_index.size(-1):
             problem = f"{key} has {len(given)} rows and edge_index has {edge_index.size(-1)} edges"
-            site.refuse(problem, "Give one row per edge", kind="out of range", value=len(given))
+            site.indexing.refuse(
+                problem, "Give one row per edge", kind="lengths disagree", value=len(given)
+            )
 
 
 def _check_degrees(site: Site, weights: Tensor, result: Any) -> None:

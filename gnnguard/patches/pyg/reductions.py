@@ -9,6 +9,8 @@ import torch_geometric
 from torch import Tensor
 
 from ...core.patch import Patch
+from ...core.router import route
+from ...core.site import Site
 from ...graph.reduce import by_index
 from ...guards.failures import checked_call
 from ...guards.groups import check_group_index, check_group_pointers
@@ -68,13 +70,19 @@ def _segment_rows(call: Callable[..., Tensor], src: Any, ptr: Any, reduce: str) 
     if torch_geometric.typing.WITH_TORCH_SCATTER or ptr.dim() > 1:
         return call(src, ptr, reduce)
     name = reduce[-3:] if reduce in _EXTREMES else reduce
-    if not src.is_floating_point():  # torch's kernel takes no other type
-        site.stepped_in()
-        return segment_csr(src, ptr, None, name)
-    out = call(src, ptr, reduce)
-    # PyG turns each infinity into 0. That is meant for groups that are empty or wholly masked.
+    return route(
+        site,
+        lambda: None if src.is_floating_point() else "torch's kernel takes only floats",
+        lambda: _with_infinities(site, call(src, ptr, reduce), src, ptr, name),
+        lambda: segment_csr(src, ptr, None, name),
+        follows_setting=False,
+    )
+
+
+def _with_infinities(site: Site, out: Tensor, src: Tensor, ptr: Tensor, name: str) -> Tensor:
+    """PyG turns each infinity into 0. That is meant for groups that are empty or wholly masked."""
     winner = float("inf" if name == "max" else "-inf")
-    if reduce in _EXTREMES and worth_a_look(src) and (src == winner).any():
+    if name in _EXTREMES and worth_a_look(src) and (src == winner).any():
         site.stepped_in()
         exact = segment_csr(src, ptr, None, name)
         return torch.where(exact == winner, exact, out)

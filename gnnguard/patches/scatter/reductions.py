@@ -62,7 +62,7 @@ def _guarded(name: str) -> Callable[..., Any]:
 
         return route(
             site,
-            lambda: _fault(name, index),
+            lambda: _fault(name, src, index),
             upstream,
             lambda: own(src, **rest),
             declines.by_extension if index.numel() == 0 else None,
@@ -72,11 +72,13 @@ def _guarded(name: str) -> Callable[..., Any]:
     return reduce
 
 
-def _fault(name: str, index: Tensor) -> str | None:
+def _fault(name: str, src: Tensor, index: Tensor) -> str | None:
     if index.dtype != torch.long:
         return "upstream needs another dtype"
     if name.endswith("_coo") and not is_sorted(index):
         return "upstream needs index sorted"
+    if name.startswith("segment") and name.endswith("_csr") and index.numel() == 0 < src.numel():
+        return "upstream divides by zero without pointers"
     no_items = index.numel() == 0 and name.endswith(("_mul", "_coo"))
     if no_items or (name == "gather_csr" and worth_a_look(index) and not index.any()):
         return "without items, upstream's product is 0 and its gathers read foreign memory"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Sequence
 import torch
 from torch import Tensor
 
+from ...core import stored
 from ...core.site import Site
 from ...graph.sampling.edges import (
     Deadlines,
@@ -37,6 +38,7 @@ class Fields(NamedTuple):
     edge_attributes: dict[str, Tensor] | None = None
 
 
+@stored.public
 class Sample(NamedTuple):
     """The fields of the native result, for all relations in one CSC."""
 

@@ -147,6 +147,7 @@ def test_pyg_gets_no_graph_id_before_its_pointers(as_with_pyg_lib):
 DECLINED = {
     "two dtypes": lambda lib: lib.radius(X, X.double(), 0.5),
     "a whole float for k": lambda lib: lib.knn(X, X, 2.0),
+    "one batch of two": lambda lib: lib.knn(X, X[:9], 2, BATCH),
     "cosine": lambda lib: lib.knn(X, X, 2, cosine=True),
     "an int32 batch": lambda lib: lib.fps(X, BATCH.int(), 0.5, False),
     "an integer ratio": lambda lib: lib.fps(X, None, 1, False),
@@ -162,3 +163,23 @@ def test_what_the_extension_declines_is_done_with_a_reason(name):
     assert len(site.reasons) == 1
     with gnnguard.enable(kernels="always"):
         assert torch.equal(found, DECLINED[name](cluster()))
+
+
+@pytest.mark.parametrize("batch,shape", [(None, [2]), (BATCH, [2, 1]), (BATCH, [3])])
+def test_fps_with_ratios_that_upstream_would_broadcast(batch, shape):
+    found = require("torch_cluster").fps(X, batch, torch.full(shape, 0.5), False)
+    assert torch.equal(found, gnnguard.ops.fps(X, batch, 0.5, False))
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max"])
+def test_segments_without_pointers(reduce):
+    assert require("torch_scatter").segment_csr(X, IDS[:0], reduce=reduce).shape == (0, 3)
+
+
+def test_voxels_record_their_reasons():
+    site.reasons.clear()
+    cluster().grid_cluster(X, X[0])
+    assert not site.reasons
+    with gnnguard.enable(kernels="always"):
+        cluster().grid_cluster(X, X[0])
+    assert list(site.reasons) == [("grid_cluster", 'kernels="always" is set')]

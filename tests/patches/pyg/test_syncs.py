@@ -150,3 +150,12 @@ def test_unbatch_takes_an_unsorted_batch_on_the_host(card):
     with pytest.warns(UserWarning, match="not sorted"):
         parts = utils.unbatch(torch.arange(3).cuda(), torch.tensor([1, 0, 1]))
     assert [part.tolist() for part in parts] == [[1], [0, 2]]
+
+
+@pytest.mark.parametrize("add", [utils.add_self_loops, utils.add_remaining_self_loops])
+def test_self_loops_reach_the_greater_side_of_a_bipartite_graph(card, add):
+    layer, x = nn.SAGEConv(4, 4).cuda(), torch.rand(9, 4).cuda()
+    edges = torch.tensor([[8, 0], [0, 1]]).cuda()
+    layer((x, x[:2]), edges)
+    with refused("is 2"):
+        layer((x, x[:2]), add(edges)[0])
