@@ -421,6 +421,7 @@ patches:
       "No module named 'pandas'", and after installing that, "No module named 'pydantic'"
     link: https://github.com/dmlc/dgl/issues/7891
     after: dgl.backend
+    needs: *to_import_dgl
     early: true
     when: {dgl: ">=2.0"}
     fails_on: &dgl_2 [torch2.1, torch2.3, torch2.3-dgl2.2, pip]

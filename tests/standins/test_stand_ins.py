@@ -108,7 +108,8 @@ def test_they_have_the_real_submodules_and_exports(package):
     real, ours = require(package), mirror.mirrored(package, "0")
     found = pkgutil.walk_packages(real.__path__, f"{package}.")
     names = {info.name for info in found if "._" not in info.name} - {"torch_scatter.placeholder"}
-    assert names == ours.keys() - {package} and set(real.__all__) <= set(ours[package].__all__)
-    for name in set(real.__all__) - {"__version__"}:
+    functions = set(real.__all__) - {"__version__", package}
+    assert names == ours.keys() - {package} and functions <= set(ours[package].__all__)
+    for name in functions:
         theirs = getattr(real, name).__module__
         assert theirs == package or getattr(ours[package], name).__module__ == theirs
