@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ...core.site import Site
+from ...guards.mode import on_cpu
 from ...guards.points import (
     Graphs,
     as_matrix,
@@ -40,7 +41,8 @@ class Search(NamedTuple):
 def query_offsets(clouds: Clouds, counts: Tensor) -> Tensor:
     """Where each query's results begin, if one of graph g has `counts[g]`. Not all are 0."""
     min_count, max_count = extremes(counts)
-    if min_count < max_count:
+    # On the CPU a long arange wakes torch's threads, which then spin on the cores that ours need.
+    if min_count < max_count or on_cpu(clouds.queries):
         return offsets_of(clouds.per_query(counts))
     return torch.arange(
         0, max_count * len(clouds.queries) + 1, max_count, device=clouds.queries.device
