@@ -8,6 +8,10 @@ tested:
   torch_scatter: "2.1.2"
   dgl: "2.3.0"
 
+# The releases on which CI compiles a back end's kernels. With another, plain torch does the work.
+kernels:
+  cuda: {triton: ">=2.3.1,<3.10"}
+
 # The calling conventions of the stand-ins, by the release that brought them. The first that fits runs.
 adapters:
   graphbolt:

@@ -46,8 +46,19 @@ def upload(tensor: Tensor, device: torch.device) -> Tensor:
     return tensor.to(device, non_blocking=device.type == "cuda")
 
 
+def download(*tensors: Tensor) -> list[Tensor]:
+    """Host copies for one sync: on one CUDA stream, the last copy waits for those before it."""
+    remote = [i for i, tensor in enumerate(tensors) if tensor.is_cuda and tensor.numel() > 0]
+    early = remote[:-1] if len({tensors[i].device for i in remote}) == 1 else []
+    return [t.contiguous().to("cpu", non_blocking=i in early) for i, t in enumerate(tensors)]
+
+
+def widest_float(device: torch.device) -> torch.dtype:
+    return torch.float32 if device.type == "mps" else torch.float64
+
+
 def stable_order(keys: Tensor) -> Tensor:
-    """A stable argsort of integers, which torch has only from 1.9."""
+    """A stable argsort, which torch has only from 1.9."""
     try:
         return keys.sort(stable=True)[1]
     except TypeError:

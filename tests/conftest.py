@@ -1,3 +1,4 @@
+import contextlib
 import importlib.util
 import os
 import random
@@ -5,7 +6,7 @@ import random
 import pytest
 import sample_data
 import torch
-from support import require
+from support import GPUS, REAL_GPU, SIMULATED, require
 
 import gnnguard
 from gnnguard.core import site
@@ -53,29 +54,39 @@ def card(request):
         yield found
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@contextlib.contextmanager
+def _device_for(name):
+    if not name.startswith("simulated"):
+        yield torch.device("cuda" if name.startswith("cuda") else "cpu")
+        return
+    require("torch", "2.7")
+    import fake_device
+
+    if torch.cuda.is_available():
+        pytest.skip("the simulator stands in for a missing GPU")
+    with fake_device.simulate(name.split()[1]) as card:
+        card.triton = False
+        yield card.device(card.kind)
+
+
+@pytest.fixture(params=["cpu", REAL_GPU, *SIMULATED])
 def device(request):
-    return torch.device(request.param)
+    with _device_for(request.param) as found:
+        yield found
 
 
-@pytest.fixture(
-    params=[
-        "numba",
-        "trees",
-        "reference",
-        "interpreter",
-        pytest.param("cuda", marks=pytest.mark.cuda),
-    ]
-)
+@pytest.fixture(params=["numba", "trees", "reference", "interpreter", *GPUS])
 def backend(request, monkeypatch):
     """Send the ops to one back end, and return the device that their input belongs on."""
     from gnnguard import kernels
-    from gnnguard.kernels.trials import TRIALS
+    from gnnguard.kernels.trials import TRITON_TRIALS
 
     def force(name):
         def run(kernel, device, *arguments):
             try:
-                return kernels.load(name if kernel in TRIALS else "reference", kernel)(*arguments)
+                return kernels.load(name if kernel in TRITON_TRIALS else "reference", kernel)(
+                    *arguments
+                )
             except NotImplementedError:
                 return kernels.load("reference", kernel)(*arguments)
 
@@ -85,10 +96,11 @@ def backend(request, monkeypatch):
         monkeypatch.setattr("gnnguard.kernels.cpu.neighbours._estimates", lambda *_: (2e6, 1e6))
         monkeypatch.setattr("gnnguard.kernels.cpu.neighbours._SCANNED_PER_NEIGHBOUR", 2**40)
         monkeypatch.setattr("gnnguard.kernels.cpu.farthest._scans", lambda *_: False)
-    elif request.param == "reference":
+    elif request.param in ("reference", "cuda without Triton"):
         force("reference")
     elif request.param == "interpreter":
         if torch.cuda.is_available() or not importlib.util.find_spec("triton"):
             pytest.skip("Triton's interpreter stands in for a missing GPU")
         force("cuda")
-    return torch.device("cuda" if request.param == "cuda" else "cpu")
+    with _device_for(request.param) as found:
+        yield found

@@ -26,6 +26,7 @@ def random_clouds(seed, device="cpu"):
         batch = numpy.repeat(numpy.arange(graphs) * 3, rng.choice([0, 1, 7, 30, 90], graphs))
         values = rng.rand(len(batch), dims + 1)
         values = numpy.round(values * 3) if seed % 3 == 0 else values
+        dtype = torch.float32 if dtype == torch.float64 and str(device)[:3] == "mps" else dtype
         points = torch.tensor(values + offset).to(device, dtype)[:, :dims]
         sides.append((points, torch.tensor(batch, device=device)))
     return sides[0][0], sides[1][0], sides[0][1], sides[1][1]

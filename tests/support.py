@@ -19,6 +19,13 @@ from gnnguard.core import versions
 
 ROOT = Path(__file__).resolve().parent.parent
 NEEDED_TO_IMPORT = ["dgl.graphbolt_library", "dgl.sparse_library", "dgl.torchdata"]
+REAL_GPU = pytest.param("cuda", marks=pytest.mark.cuda)
+# These run the plain-torch kernels, since Triton's interpreter is too slow for most tests.
+SIMULATED = [
+    pytest.param(f"simulated {kind}", marks=pytest.mark.tooling) for kind in ("cuda", "mps")
+]
+GPUS = [REAL_GPU, pytest.param("cuda without Triton", marks=pytest.mark.cuda), *SIMULATED]
+on_each_backend = pytest.mark.parametrize("backend", ["numba", "reference", *GPUS], indirect=True)
 
 
 def require(module, at_least=None):

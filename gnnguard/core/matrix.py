@@ -62,6 +62,7 @@ class PatchEntry(NamedTuple):
 
 class Matrix(NamedTuple):
     tested: dict[str, Version]
+    kernels: dict[str, Condition]
     adapters: dict[str, dict[str, Condition]]
     patches: dict[str, PatchEntry]
     stacks: dict[str, dict[str, list[str]]]
@@ -85,7 +86,7 @@ def parse(text: str | bytes) -> Matrix:
         document = yaml.load(text, _UniqueKeyLoader)
     except yaml.YAMLError as error:
         raise _invalid("syntax", str(error)) from None
-    sections = ("tested", "adapters", "patches", "stacks")
+    sections = ("tested", "kernels", "adapters", "patches", "stacks")
     _mapping("top level", document, sections, required=sections)
 
     stacks = _mapping("stacks", document["stacks"])
@@ -102,7 +103,7 @@ def parse(text: str | bytes) -> Matrix:
         for api, raw in _mapping("adapters", document["adapters"]).items()
     }
     entries = {id: _entry(id, raw, patches, stacks) for id, raw in patches.items()}
-    return Matrix(tested, adapters, entries, stacks)
+    return Matrix(tested, _conditions("kernels", document["kernels"]), adapters, entries, stacks)
 
 
 def _entry(

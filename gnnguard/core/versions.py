@@ -13,6 +13,7 @@ from .libraries import LIBRARIES
 SOURCES = {
     **{name: (library.version_in or name, "__version__") for name, library in LIBRARIES.items()},
     "cuda": ("torch.version", "cuda"),
+    "triton": ("triton", "__version__"),
 }
 
 

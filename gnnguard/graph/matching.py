@@ -8,8 +8,9 @@ from torch import Tensor
 from ..core.site import Site
 from ..guards import values
 from ..guards.indices import checked_node_count
+from ..guards.mode import worth_a_look
 from ..kernels import graphs
-from ..tensors import stable_order
+from ..tensors import stable_order, upload, widest_float
 from .registry import register, unknown_size
 
 
@@ -22,7 +23,7 @@ def checked_count(
         site.refuse(
             problem, "Give one weight per edge", kind="wrong shape", value=list(weight.shape)
         )
-    if weight is not None and weight.isnan().any():
+    if weight is not None and worth_a_look(weight) and weight.isnan().any():
         problem = (
             f"has a NaN, whose edge is not used: {values.first('weight', weight, weight.isnan())}"
         )
@@ -43,15 +44,13 @@ def run(
     col = col.long()
     generator = torch.Generator().manual_seed(int(seed))
     turn, edges = (
-        torch.randperm(n, generator=generator, device="cpu").to(row.device)
+        upload(torch.randperm(n, generator=generator, device="cpu"), row.device)
         for n in (count, len(row))
     )
-    edges = edges[(row != col)[edges]]
+    usable = row != col if weight is None else (row != col) & (weight >= 0)
+    edges = edges[usable[edges]]
     if weight is not None:
-        edges = edges[weight[edges] >= 0]
-        edges = edges[
-            stable_order((-weight.detach()[edges].double()).unique(return_inverse=True)[1])
-        ]
+        edges = edges[stable_order(-weight.detach()[edges].to(widest_float(row.device)))]
     edges = edges[stable_order(turn[row[edges]])]
     return graphs.match(row[edges], col[edges], count)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..core.site import Site
 from ..guards.indices import check_pointers
-from ..guards.points import Graphs, checked_pointers
+from ..guards.points import Pointers
 from ..tensors import draw_seed, ptr_to_index
 from . import matching, walks
 from .points import farthest, neighbours
@@ -19,12 +19,14 @@ from .registry import register
 
 
 def _sides(
-    site: Site, x: Tensor, y: Tensor, ptr_x: Tensor | None, ptr_y: Tensor | None
-) -> tuple[Tensor, Tensor, Graphs | None, Graphs | None]:
-    def graphs(name: str, ptr: Tensor | None, points: Tensor) -> Graphs | None:
-        return None if ptr is None else checked_pointers(site, name, ptr, len(points), whole=True)
-
-    return x, y, graphs("ptr_x", ptr_x, x), graphs("ptr_y", ptr_y, y)
+    x: Tensor, y: Tensor, ptr_x: Tensor | None, ptr_y: Tensor | None
+) -> tuple[Tensor, Tensor, Pointers | None, Pointers | None]:
+    return (
+        x,
+        y,
+        None if ptr_x is None else Pointers("ptr_x", ptr_x),
+        None if ptr_y is None else Pointers("ptr_y", ptr_y),
+    )
 
 
 def _knn(
@@ -37,7 +39,7 @@ def _knn(
     cosine: bool,
     num_workers: int,
 ) -> Tensor:
-    sides = _sides(site, x, y, ptr_x, ptr_y)
+    sides = _sides(x, y, ptr_x, ptr_y)
     return neighbours.plan(site, *sides, k=k, cosine=cosine, lenient=True).run()
 
 
@@ -52,7 +54,7 @@ def _radius(
     num_workers: int,
     ignore_same_index: bool,
 ) -> Tensor:
-    sides = _sides(site, x, y, ptr_x, ptr_y)
+    sides = _sides(x, y, ptr_x, ptr_y)
     loop = not ignore_same_index
     return neighbours.plan(
         site, *sides, r=r, max_num_neighbors=max_num_neighbors, loop=loop, lenient=True
@@ -62,7 +64,7 @@ def _radius(
 def _nearest(
     site: Site, x: Tensor, y: Tensor, ptr_x: Tensor | None, ptr_y: Tensor | None
 ) -> Tensor:
-    return find_nearest(site, *_sides(site, x, y, ptr_x, ptr_y), allow_missing=False)
+    return find_nearest(site, *_sides(x, y, ptr_x, ptr_y), allow_missing=False)
 
 
 def _farthest(site: Site, src: Tensor, ptr: Tensor, ratio: float, random_start: bool) -> Tensor:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..core import stored
-from ..tensors import offsets_of, stable_order
+from ..tensors import offsets_of, stable_order, widest_float
 
 _BLOCK_ELEMENTS = 2**20  # of a temporary in SDDMM, which then stays in the cache
 
@@ -56,11 +56,8 @@ class SpMM(torch.autograd.Function):
         ptr, minor, order = pattern.compress(dim)
         values = values if order is None else values[order]
         # torch's kernels cover these two types on every device.
-        dtype = (
-            torch.float32
-            if dense.is_floating_point() and dense.element_size() <= 4
-            else torch.float64
-        )
+        narrow = dense.is_floating_point() and dense.element_size() <= 4
+        dtype = torch.float32 if narrow else widest_float(dense.device)
         parts = ptr.to(minor.dtype).contiguous(), minor.contiguous(), values.to(dtype).contiguous()
         matrix = torch.sparse_csr_tensor(*parts, (len(ptr) - 1, len(dense)), check_invariants=False)
         with torch.autocast(dense.device.type, enabled=False):

@@ -15,7 +15,7 @@ from ..tensors import offsets_of, stable_order
 from .registry import register
 
 
-def check_walks(site: Site, start: Tensor, count: int, length: int, p: float, q: float) -> None:
+def check_walks(site: Site, start: Tensor, length: int, p: float, q: float) -> None:
     if start.dim() != 1:
         site.refuse(
             f"start has shape {list(start.shape)}",
@@ -23,7 +23,6 @@ def check_walks(site: Site, start: Tensor, count: int, length: int, p: float, q:
             kind="wrong shape",
             value=list(start.shape),
         )
-    check_ids(site, "start", start, count)
     if length < 0:
         site.refuse(
             f"walk_length is {length}", "A length is at least 0", kind="bad value", value=length
@@ -54,7 +53,7 @@ def run(
     seed: Any,
 ) -> Tuple[Tensor, Tensor]:
     count = checked_node_count(site, row, col, num_nodes, start)
-    check_walks(site, start, count, length, p, q)
+    check_walks(site, start, length, p, q)
     row = row.long()
     col = col.long()
     order = (row * count + col).argsort() if coalesced else stable_order(row)
@@ -82,7 +81,8 @@ def run_on_csr(
 ) -> Tuple[Tensor, Tensor]:
     count = len(rowptr) - 1
     check_csr(site, rowptr, col, count)
-    check_walks(site, start, count, length, p, q)
+    check_ids(site, "start", start, count)
+    check_walks(site, start, length, p, q)
     ordered = (p, q) != (1, 1) and memo.passes_once(
         [col, rowptr], "sorted", lambda: _is_sorted_within_rows(rowptr, col)
     )

@@ -7,6 +7,7 @@ from typing import Callable, TypeVar
 from torch import Tensor
 
 from ..core.errors import GuardError, GuardIndexError, GuardWarning, is_interruption
+from .calls import one_call
 from .mode import on_cpu
 
 Result = TypeVar("Result")
@@ -31,8 +32,14 @@ def explain(error: Exception, check: Callable[[], object]) -> None:
 
 def checked_call(ids: Tensor, check: Callable[[], object], call: Callable[[], Result]) -> Result:
     """For a call that indexes through torch, which checks `ids` itself on the CPU only."""
-    if not on_cpu(ids):
+    if on_cpu(ids):
+        return _explained(check, call)
+    with one_call():
         check()
+        return _explained(check, call)
+
+
+def _explained(check: Callable[[], object], call: Callable[[], Result]) -> Result:
     try:
         return call()
     except BAD_INPUT as error:

@@ -7,9 +7,10 @@ from torch import Tensor
 from ..core.site import Site
 from ..tensors import as_array, is_in_memory
 from . import memo
-from .indices import check_ids, check_pointers
+from .indices import check_ids, check_pointers, checked_count
 from .mode import readable
 
+SORTED = "sorted"  # a question for `memo`
 LISTED_SIZE = 200  # up to here a Python list is quicker than any tensor op
 
 
@@ -17,8 +18,24 @@ def check_group_index(
     site: Site, src: Tensor, index: Tensor, dim: int, count: int | None, name: str = "index"
 ) -> None:
     """`index` assigns the items along `dim` of `src` to `count` groups."""
+    if _has_items(site, src, index, dim, name):
+        check_ids(site, name, index, count, "groups")
+
+
+def checked_group_count(
+    site: Site, src: Tensor, index: Tensor, dim: int, count: int | None
+) -> int | None:
+    """As `check_group_index`. Without a `count`, the same look at the ids finds it if it can."""
+    if count is None and _has_items(site, src, index, dim, "index"):
+        return checked_count(site, {"index": index}, None, "groups")
+    check_group_index(site, src, index, dim, count)
+    return count
+
+
+def _has_items(site: Site, src: Tensor, index: Tensor, dim: int, name: str) -> bool:
+    """Whether there are ids to check. Refuses shapes and devices that do not go together."""
     if not readable(index) or not readable(src):
-        return
+        return False
     if not -src.dim() <= dim < src.dim():
         site.refuse(
             f"dim is {dim} and src has {src.dim()} dimensions",
@@ -40,8 +57,7 @@ def check_group_index(
             kind="wrong shape" if together else "wrong device",
             value=list(index.shape) if together else str(index.device),
         )
-    if src.numel() > 0:
-        check_ids(site, name, index, count, "groups")
+    return src.numel() > 0
 
 
 def check_group_pointers(
@@ -64,7 +80,7 @@ def is_sorted(ids: Tensor) -> bool:
             return not (array[..., 1:] < array[..., :-1]).any()
         return not (ids[..., 1:] < ids[..., :-1]).any()
 
-    return memo.holds(ids, "sorted", check)
+    return memo.holds(ids, SORTED, check)
 
 
 def announce_unsorted(site: Site, name: str, batch: Tensor) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Callable, Optional, Tuple
 
 import torch
@@ -154,11 +155,19 @@ def checked_node_count(
             value=list(row.shape),
         )
     named = {"row": row, "col": col, **({} if start is None else {"start": start})}
-    for name, ids in named.items():
-        check_ids(site, name, ids, num_nodes)
-    if num_nodes is not None:
-        return int(num_nodes)
-    return max((int(ids.max()) + 1 for ids in named.values() if ids.numel() > 0), default=0)
+    return checked_count(site, named, num_nodes)
+
+
+def checked_count(
+    site: Site, named: dict[str, Tensor], count: int | None, of: str = "nodes"
+) -> int:
+    """Check ids for one sync at most, and return `count` or the count that they imply."""
+    filled = [ids for ids in named.values() if ids.numel() > 0]
+    end = bounds.end_of(filled, count) if all(map(values.is_integer, filled)) else math.inf
+    if end > (_UNLIMITED if count is None else count):
+        for name, ids in named.items():
+            check_ids(site, name, ids, count, of)
+    return int(end if count is None else count)
 
 
 def check_pointers(site: Site, name: str, ptr: Tensor, limit: int, whole: bool = False) -> None:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from ..core.site import Site
-from ..tensors import offsets_of, stable_order, upload
+from ..tensors import download, offsets_of, stable_order, upload, widest_float
 from . import values
 from .groups import announce_unsorted
 from .indices import check_ids, check_pointers
+from .mode import on_cpu
 
 _FAR = {torch.float32: torch.finfo(torch.float32).max, torch.float64: 1e150}
 
@@ -38,8 +39,15 @@ class Graphs(NamedTuple):
         return Graphs(self.ids, ptr, self.original(kept.nonzero()[:, 0]))
 
 
+class Pointers(NamedTuple):
+    """Given in place of a batch vector."""
+
+    name: str
+    ptr: Tensor
+
+
 def as_matrix(site: Site, name: str, points: Tensor) -> Tensor:
-    """Return the points as a contiguous float32 or float64 matrix, with no value rounded."""
+    """The points as a contiguous float32 or float64 matrix. Only MPS rounds large integers."""
     if points.dim() not in (1, 2) or points.is_complex():
         site.refuse(
             f"{name} is a {points.dtype} tensor of shape {list(points.shape)}",
@@ -48,8 +56,26 @@ def as_matrix(site: Site, name: str, points: Tensor) -> Tensor:
             value=str(points.dtype) if points.is_complex() else list(points.shape),
         )
     narrow = points.dtype in (torch.float32, torch.float16, torch.bfloat16)
-    matrix = points.detach().to(torch.float32 if narrow else torch.float64).contiguous()
+    matrix = points.detach().to(torch.float32 if narrow else widest_float(points.device))
+    matrix = matrix.contiguous()
     return matrix[:, None] if matrix.dim() == 1 else matrix
+
+
+def look(matrices: list[Tensor], others: list[Any]) -> tuple[list[float], list[Any]]:
+    """For one sync: each matrix's span, and `others` with their tensors on the host.
+
+    A span is the greatest coordinate less the least, and not finite if one of them is not.
+    """
+    if on_cpu(matrices[0]):
+        ranges = [values.extremes(matrix) if matrix.numel() else (0, 0) for matrix in matrices]
+        return [high - low for low, high in ranges], others
+    filled = [matrix if matrix.numel() else matrix.new_zeros(1) for matrix in matrices]
+    ends = torch.stack([end for matrix in filled for end in values.min_and_max(matrix)])
+    tensors = {id(other): other for other in others if isinstance(other, Tensor)}
+    *copies, ends = download(*tensors.values(), ends)
+    found = dict(zip(tensors, copies))
+    spans = [high - low for low, high in ends.view(-1, 2).tolist()]
+    return spans, [found.get(id(other), other) for other in others]
 
 
 def is_finite(points: Tensor) -> bool:
@@ -100,9 +126,9 @@ def check_comparable(site: Site, x: Tensor, y: Tensor) -> None:
 
 
 def checked_batch(
-    site: Site, name: str, batch: Tensor | None, points: Tensor, signed: bool = False
+    site: Site, name: str, batch: Tensor | None, seen: Any, points: Tensor, signed: bool = False
 ) -> Graphs:
-    """Group the points by `batch`. No batch means that all belong to graph 0."""
+    """Group the points by `batch`, which `look` gave as `seen`. Without one, all are in graph 0."""
     count = len(points)
     device = points.device
     if batch is not None and list(batch.shape) != [count]:
@@ -117,7 +143,7 @@ def checked_batch(
         return Graphs(ptr[:-1], ptr, None)
     if batch.device != device:
         site.repair(name, f"is on {batch.device} and its points on {device}", "Move it there")
-    batch = batch.cpu()  # one sync, where each step below would be another
+    batch = seen.cpu()
     if not values.is_integer(batch):
         whole = batch.long()
         if (whole != batch).any():

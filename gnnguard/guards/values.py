@@ -10,8 +10,9 @@ from ..tensors import as_array, is_in_memory
 
 # Above this many values torch wakes its threads, which then spin on the cores that ours need.
 _SERIAL_SIZE = 2**15
+NOT_NEGATIVE = "not negative"  # a question for `memo`
 _HALVES = (torch.float16, getattr(torch, "bfloat16", None))
-_min_and_max = getattr(torch, "aminmax", lambda values: (values.min(), values.max()))
+min_and_max = getattr(torch, "aminmax", lambda values: (values.min(), values.max()))
 
 
 def extremes(values: Tensor) -> tuple[float, float]:
@@ -23,7 +24,7 @@ def extremes(values: Tensor) -> tuple[float, float]:
     if values.numel() > _SERIAL_SIZE and is_in_memory(values):
         array = as_array(values)
         return array.min().item(), array.max().item()
-    low, high = _min_and_max(values)
+    low, high = min_and_max(values)
     if values.device.type == "cpu":
         return low.item(), high.item()
     least, greatest = torch.stack([low, high]).tolist()  # one sync

@@ -69,19 +69,26 @@ def _is_trusted(kernel: str, device: torch.device) -> bool:
     """On each device, a Triton kernel first has to agree with the reference."""
     if (kernel, device) in _passed_trials:
         return True
-    from .trials import TRIALS
+    from .trials import TRITON_TRIALS
 
-    if kernel not in TRIALS:  # it has no Triton version
+    if kernel not in TRITON_TRIALS:
         return False
-    candidate = load("cuda", kernel)
+    load("cuda", kernel)
     if torch.cuda.is_current_stream_capturing():  # a trial would end up in the graph
         return False
-    expected = TRIALS[kernel](load("reference", kernel), torch.device("cpu"))
-    for found, right in zip(TRIALS[kernel](candidate, device), expected):
-        if not torch.equal(found.cpu(), right):
-            raise ArithmeticError(f"its result on {device} is wrong")
+    put_on_trial("cuda", kernel, device)
     _passed_trials.add((kernel, device))
     return True
+
+
+def put_on_trial(backend: str, kernel: str, device: torch.device) -> None:
+    """Raise an error unless it does on `device` what the reference does on the CPU."""
+    from .trials import TRIALS
+
+    expected = TRIALS[kernel](load("reference", kernel), torch.device("cpu"))
+    for found, right in zip(TRIALS[kernel](load(backend, kernel), device), expected):
+        if not torch.equal(found.cpu(), right):
+            raise ArithmeticError(f"its result on {device} is wrong")
 
 
 def _unusable(backend: str) -> set[str]:
@@ -92,12 +99,13 @@ def _give_up(backend: str, kernel: str, error: Exception) -> None:
     if backend == "cuda" and isinstance(error, NotImplementedError):  # for these arguments only
         return
     _unusable(backend).add(kernel)
-    # A torch may come without Triton, or with one that is too old.
-    expected = backend == "cuda" and isinstance(error, ModuleNotFoundError)
-    if not expected and backend not in _warned_of:
+    if backend not in _warned_of:
         _warned_of.add(backend)
         compiler = "numba" if backend == "cpu" else "Triton"
-        message = f"gnnguard: {compiler} cannot run {kernel}, so slower torch ops do: {error!r}"
+        message = (
+            f"gnnguard: {compiler} cannot run {kernel}, so slower torch ops do: {error!r}. "
+            "`gnnguard doctor` says more."
+        )
         warnings.warn(message, GuardWarning, stacklevel=4)
 
 

@@ -50,6 +50,13 @@ class Picking(NamedTuple):
     seed: int
 
 
+class Tally(NamedTuple):
+    """What the host has to know of a `Picking`."""
+
+    total: float  # a float cannot wrap around
+    max_drawn: int  # the most picks of one segment, leaving out those with a fanout of -1
+
+
 class Layer(NamedTuple):
     """Layer sampling (LABOR) draws a random number per neighbour, which all segments share."""
 

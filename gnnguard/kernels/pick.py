@@ -5,17 +5,25 @@ from __future__ import annotations
 from torch import Tensor
 
 from . import dispatched
-from .layout import Layer, Picking
+from .layout import Layer, Picking, Tally
 
 
 @dispatched
-def count(job: Picking) -> tuple[Tensor, float]:
-    """How many edges each segment gets, and their sum as a float, which cannot wrap around."""
+def count(job: Picking) -> tuple[Tensor, Tally]:
+    """How many edges each segment gets. There is at least one segment."""
 
 
 @dispatched
-def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
-    """Segment i's picks are at offsets[i]:offsets[i + 1] of the result, as many as `count` gave."""
+def uniform(job: Picking, offsets: Tensor, tally: Tally) -> Tensor:
+    """Segment i's picks are at offsets[i]:offsets[i + 1] of the result, as `count` gave them.
+
+    There is at least one pick, and there are no weights.
+    """
+
+
+@dispatched
+def race(job: Picking, layer: Layer | None, offsets: Tensor, tally: Tally) -> Tensor:
+    """As `uniform`, with weights or by layer."""
 
 
 @dispatched

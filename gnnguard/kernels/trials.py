@@ -1,4 +1,4 @@
-"""A small job for each Triton kernel, whose outcome has to equal that of the reference kernel.
+"""A small job for each kernel, whose outcome has to equal that of the reference kernel on the CPU.
 
 The inputs have ties, empty groups and several tiles, and leave the random streams alone.
 """
@@ -11,12 +11,14 @@ import torch
 from torch import Tensor
 
 from ..tensors import offsets_of
-from .layout import Clouds, Picking, Walking
+from .layout import Clouds, Layer, Picking, Tally, Walking
 from .reference import neighbours as reference
 
 Kernel = Callable[..., Any]
 _PTR = [0, 150, 157, 200]
 _ITEMS = _PTR[-1]
+_DEGREE = 9
+_FANOUT = 4
 
 
 def _on_host(values: list[int]) -> Tensor:
@@ -70,28 +72,82 @@ def _walk(kernel: Kernel, device: torch.device) -> list[Tensor]:
     return [edges // 2 == nodes[:, :-1], reached == nodes[:, 1:], (edges % 2).unique()]
 
 
-def _pick(kernel: Kernel, device: torch.device, degree: int = 9, fanout: int = 4) -> list[Tensor]:
-    """Whether each segment's picks are its own and distinct, and all places occur."""
+def _picking(device: torch.device, weighted: bool) -> tuple[Picking, Tensor, Tally]:
+    """`_FANOUT` of each segment's `_DEGREE` edges, of which every third has the weight 0."""
     ids = torch.arange(_ITEMS + 1, device=device)
-    job = Picking(ids[:-1] * degree, ids[1:] * degree, ids[1:] * 0 + fanout, False, None, 1)
-    picks = kernel(job, None, ids * fanout)
-    return [picks.unique() // degree, (picks % degree).unique()]
+    weights = torch.arange(_ITEMS * _DEGREE, device=device).float() % 3 if weighted else None
+    job = Picking(ids[:-1] * _DEGREE, ids[1:] * _DEGREE, ids[1:] * 0 + _FANOUT, False, weights, 1)
+    return job, ids * _FANOUT, Tally(_ITEMS * _FANOUT, _FANOUT)
+
+
+def _spread(picks: Tensor) -> list[Tensor]:
+    """Whether each segment's picks are its own and distinct, and which places occur."""
+    return [picks.unique() // _DEGREE, (picks % _DEGREE).unique()]
+
+
+def _count(kernel: Kernel, device: torch.device) -> list[Tensor]:
+    job = _picking(device, weighted=True)[0]
+    return [kernel(job._replace(fanout=_scrambled(_ITEMS, _DEGREE, device) - 1))[0]]
+
+
+def _race(kernel: Kernel, device: torch.device) -> list[Tensor]:
+    job, offsets, tally = _picking(device, weighted=True)
+    layer = Layer(_scrambled(_ITEMS * _DEGREE, 50, device), job.seed, 0.0)
+    return [kernel(job, layer, offsets, tally)]
+
+
+def _upper_bounds(kernel: Kernel, device: torch.device) -> list[Tensor]:
+    keys = torch.arange(_ITEMS, device=device) // 3
+    ids = _scrambled(_ITEMS, _ITEMS, device)
+    return [kernel(keys, ids // 2, ids, ids.flip(0) // 3, ids[:0])]
+
+
+def _add_rows(kernel: Kernel, device: torch.device) -> list[Tensor]:
+    out = _rows(device).new_zeros(1, 8, 3)
+    kernel(_rows(device)[None], _scrambled(_ITEMS, 7, device), out)
+    return [out]
+
+
+def _fill_owners(kernel: Kernel, device: torch.device) -> list[Tensor]:
+    offsets = _on_host([0, *_PTR]).to(device)
+    out = offsets.new_zeros(_ITEMS)
+    kernel(offsets, out)
+    return [out]
+
+
+def _two_lists(device: torch.device) -> tuple[Tensor, Tensor]:
+    """Ids below 60, which differ at each position."""
+    ids = _scrambled(_ITEMS, 40, device)
+    return ids, ids + 1 + _scrambled(_ITEMS, 19, device)
 
 
 def _segment_ptr(device: torch.device) -> Tensor:
     return _on_host([2, 2, *_PTR[1:-1], _ITEMS - 1]).to(device)
 
 
-TRIALS: dict[str, Callable[[Kernel, torch.device], Any]] = {
+Trial = Callable[[Kernel, torch.device], Any]
+TRITON_TRIALS: dict[str, Trial] = {
     "neighbours.k_nearest": _k_nearest,
     "neighbours.count_within": lambda kernel, device: [kernel(_clouds(device), 50.0, 9)],
     "neighbours.within": _within,
     "farthest.sample": _sample,
     "graphs.walk": _walk,
-    "pick.pick": _pick,
+    "pick.count": _count,
+    "pick.uniform": lambda kernel, device: _spread(kernel(*_picking(device, weighted=False))),
+    "pick.race": _race,
+    "pick.upper_bounds": _upper_bounds,
     "groups.extremes": lambda kernel, device: kernel(
         _rows(device)[None], _scrambled(_ITEMS, 7, device).view(1, -1, 1), 8, True
     ),
     "segments.sums": lambda kernel, device: [kernel(_rows(device), _segment_ptr(device), False)],
     "segments.extremes": lambda kernel, device: kernel(_rows(device), _segment_ptr(device), True),
+}
+# On CUDA, torch's own ops do the others.
+TRIALS: dict[str, Trial] = {
+    **TRITON_TRIALS,
+    "graphs.match": lambda kernel, device: [kernel(*_two_lists(device), 60)],
+    "graphs.relabel": lambda kernel, device: kernel(*_two_lists(device)),
+    "graphs.fill_owners": _fill_owners,
+    "groups.add_rows": _add_rows,
+    "pick.gather": lambda kernel, device: [kernel(*_two_lists(device))],
 }

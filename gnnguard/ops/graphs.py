@@ -27,7 +27,7 @@ def random_walk(
     >>> random_walk(torch.tensor([0, 1]), torch.tensor([1, 2]), torch.tensor([0]), 3).tolist()
     [[0, 1, 2, 2]]
     """
-    seed = torch.randint(1 << 62, [1])
+    seed = torch.randint(1 << 62, [1], device="cpu")
     nodes, edges = walks.op(row, col, start, walk_length, p, q, coalesced, num_nodes, seed)
     if return_edge_indices:
         return nodes, edges
@@ -44,4 +44,4 @@ def graclus_cluster(
     >>> graclus_cluster(torch.tensor([1, 2]), torch.tensor([2, 1])).tolist()
     [0, 1, 1]
     """
-    return matching.op(row, col, weight, num_nodes, torch.randint(1 << 62, [1]))
+    return matching.op(row, col, weight, num_nodes, torch.randint(1 << 62, [1], device="cpu"))

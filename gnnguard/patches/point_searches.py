@@ -16,6 +16,7 @@ from torch import Tensor
 from ..core.router import MISSING, prefers_own, route
 from ..core.site import Site
 from ..graph.points import farthest, neighbours
+from ..guards import bounds
 from ..guards.groups import LISTED_SIZE, is_sorted
 from ..guards.memory import surely_fits
 from ..guards.mode import on_cpu, readable, worth_a_look
@@ -36,7 +37,7 @@ _MAX_EXCESS = 2.0**32  # scaled down by more, small distances would underflow
 
 
 class _Thread(threading.local):
-    searching = False  # knn_graph calls knn, whose input then needs no second look
+    searching = False  # PyG calls torch_cluster and knn_graph calls knn, with checked input
 
 
 _thread = _Thread()
@@ -76,7 +77,10 @@ def _search_upstream(
             edges = _with_far_neighbours(site, edges, call, x, arguments)
     finally:
         _thread.searching = False
-    return edges if arguments.get("loop", True) else _capped(site, edges, arguments)
+    edges = edges if arguments.get("loop", True) else _capped(site, edges, arguments)
+    if x.is_cuda:
+        bounds.note_ends(edges, [len(arguments.get("y", x)), len(x)])
+    return edges
 
 
 def _scale(span: float, dims: int, cap: float) -> float:
@@ -212,6 +216,8 @@ def farthest_points(site: Site, has_native: Callable[[], bool]) -> Callable[...,
         if not readable(points):
             chosen = call if has_native() and not prefers_own() else torch_cluster.fps
             return chosen(points, batch, random_start=random_start, **rest)
+        if _thread.searching:
+            return call(points, batch, random_start=random_start, **rest)
         plan = farthest.plan(site, name, points, batch, **rest, lenient=True)
 
         def fault() -> str | None:
@@ -232,7 +238,14 @@ def farthest_points(site: Site, has_native: Callable[[], bool]) -> Callable[...,
             if scale < 1:
                 site.stepped_in()
                 given = given * scale
-            samples = call(given, batch, random_start=random_start, **rest)
+            known = dict(rest)
+            if points.is_cuda and batch is not None and "batch_size" in rest:
+                known["batch_size"] = len(plan.counts)  # upstream would wait for it, as we have
+            _thread.searching = True
+            try:
+                samples = call(given, batch, random_start=random_start, **known)
+            finally:
+                _thread.searching = False
             _warn_of_repeats(site, name, plan, samples)
             return samples
 

@@ -228,6 +228,7 @@ def collation(draw):
     batch = Batch.from_data_list(
         samples, follow_batch=draw.maybe(["x"]), exclude_keys=draw.maybe(["y"])
     )
+    batch = batch.to(torch.device("cpu"))
     store = batch["a"] if typed else batch
     pools = nn.global_add_pool, nn.global_mean_pool, nn.global_max_pool
     private = [sorted(vars(store)) for each in samples for store in each.stores]

@@ -153,5 +153,6 @@ def test_the_programs_reach_every_patched_entry_point():
 
 NOT_CALLED = {
     "torch_geometric.utils:get_ppr",  # upstream compiles it anew in each process
+    "torch_geometric.data.data:BaseData.cuda",  # needs a GPU
     "dgl.graphbolt.internal:read_edges",  # reads a dataset's files
 }

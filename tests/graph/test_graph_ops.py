@@ -1,14 +1,10 @@
 """random_walk, graclus_cluster and grid_cluster."""
 
 import pytest
-from support import assert_frequencies, bare, pairs, refused, require
+from support import assert_frequencies, bare, on_each_backend, pairs, refused, require
 
 torch = require("torch", "1.8")
 from gnnguard import ops  # noqa: E402
-
-on_each_backend = pytest.mark.parametrize(
-    "backend", ["numba", "reference", pytest.param("cuda", marks=pytest.mark.cuda)], indirect=True
-)
 
 
 @pytest.fixture(params=["gnnguard.ops", "torch_cluster"])

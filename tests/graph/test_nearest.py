@@ -21,13 +21,19 @@ def test_matches_brute_force(backend, seed):
     assert nearest(x, y, batch_x, batch_y, True).tolist() == (table.argmin(1) - 1).tolist()
 
 
+@pytest.fixture
+def exact(backend):
+    if backend.type == "mps":
+        pytest.skip("MPS has only float32")
+
+
 @pytest.mark.parametrize("scale", [1e-30, 1e30])
-def test_distances_beyond_float32(backend, scale):
+def test_distances_beyond_float32(backend, exact, scale):
     x, y = (torch.rand(2, 70, 3) * scale).to(backend)
     assert nearest(x, y).tolist() == distances(x, y).argmin(1).tolist()
 
 
-def test_a_difference_that_float32_rounds_away(backend):
+def test_a_difference_that_float32_rounds_away(backend, exact):
     y = torch.tensor([[1.0, 2e-5], [1.0, 1e-5]], device=backend)
     assert nearest(y.new_zeros(1, 2), y).tolist() == [1]
 

@@ -3,16 +3,14 @@
 import itertools
 
 import pytest
-from support import assert_frequencies, refused, require
+from support import assert_frequencies, on_each_backend, refused, require
 
 torch = require("torch", "2.0")
 from gnnguard.core.site import Site  # noqa: E402
 from gnnguard.graph.sampling.edges import pick_edges, upper_bounds  # noqa: E402
 from gnnguard.kernels.layout import Layer, Picking  # noqa: E402
 
-pytestmark = pytest.mark.parametrize(
-    "backend", ["numba", "reference", pytest.param("cuda", marks=pytest.mark.cuda)], indirect=True
-)
+pytestmark = on_each_backend
 SITE, DRAWS = Site("test"), 20_000
 
 

@@ -3,11 +3,12 @@
 import random
 
 import pytest
-from support import bare, refused, require
+from support import bare, on_each_backend, refused, require
 
 torch = require("torch", "2.1")
 from gnnguard import ops  # noqa: E402
 from gnnguard.core.hooks import is_stand_in  # noqa: E402
+from gnnguard.tensors import widest_float  # noqa: E402
 
 INF = float("inf")
 ORACLES = {
@@ -19,9 +20,6 @@ ORACLES = {
     "logsumexp": lambda g: g.logsumexp(0) if len(g) else g.sum(),
     "std": lambda g: g.std() if len(g) > 1 else g.sum() * 0,
 }
-on_each_backend = pytest.mark.parametrize(
-    "backend", ["numba", "reference", pytest.param("cuda", marks=pytest.mark.cuda)], indirect=True
-)
 
 
 @pytest.fixture(params=["gnnguard.ops", "torch_scatter"])
@@ -37,7 +35,13 @@ def random_case(seed, device="cpu"):
     index = torch.randint(
         4, rng.choice([shape[dim : dim + 1], shape[: dim + 1], shape]), device=device
     )
-    return torch.randn(shape, dtype=torch.float64, device=device, requires_grad=True), index, dim
+    return (
+        torch.randn(
+            shape, dtype=widest_float(torch.device(device)), device=device, requires_grad=True
+        ),
+        index,
+        dim,
+    )
 
 
 def first(result):

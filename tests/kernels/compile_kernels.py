@@ -17,7 +17,7 @@ import torch
 import triton
 
 from gnnguard import kernels
-from gnnguard.kernels.layout import Clouds, Picking, Walking
+from gnnguard.kernels.layout import Clouds, Layer, Picking, Tally, Walking
 
 CAPABILITY, IDS = int(sys.argv[1]), torch.arange(5)
 
@@ -54,7 +54,11 @@ def calls():
         yield "segment", "segments.sums", values if wide else values.half(), IDS, wide
         yield "segment", "segments.extremes", values if wide else values.double(), IDS, wide
         job = Picking(IDS[:4], IDS[1:], IDS[:4], wide, None, 1)
-        yield "pick", "pick.pick", job, None, IDS
+        weighted, tally = job._replace(weights=values[:, 0]), Tally(4, 100 if wide else 10)
+        yield "pick", "pick.count", weighted if wide else job
+        yield "pick", "pick.uniform", job, IDS, tally
+        yield "pick", "pick.race", weighted, None if wide else Layer(IDS, 1, 0), IDS, tally
+        yield "pick", "pick.upper_bounds", IDS.byte(), IDS, IDS, IDS, IDS[: 5 * wide]
     yield "scatter", "groups.extremes", values[None], values[None].long(), 1, True
     for ordered, biases in ((False, (1, 1, 1)), (False, (1, 0.5, 1)), (True, (1, 0.5, 0.0))):
         job = Walking(IDS, IDS.int() if ordered else IDS, ordered, biases, 2**61)

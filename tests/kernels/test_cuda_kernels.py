@@ -1,6 +1,7 @@
 """The Triton kernels give what the CPU kernels give. A real GPU gets larger inputs."""
 
 import contextlib
+import sys
 
 import pytest
 from support import require, warned
@@ -9,9 +10,10 @@ require("triton")
 torch = require("torch", "2.7")
 from gnnguard import kernels, ops  # noqa: E402
 from gnnguard.core.site import Site  # noqa: E402
-from gnnguard.graph.sampling.edges import pick_edges  # noqa: E402
-from gnnguard.kernels.layout import Picking  # noqa: E402
-from gnnguard.kernels.trials import TRIALS  # noqa: E402
+from gnnguard.graph import backends  # noqa: E402
+from gnnguard.graph.sampling.edges import pick_edges, upper_bounds  # noqa: E402
+from gnnguard.kernels.layout import Layer, Picking  # noqa: E402
+from gnnguard.kernels.trials import TRITON_TRIALS  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the interpreter's NumPy
 CLOUDS = {
@@ -122,7 +124,73 @@ def test_picks(card, replace, most):
     assert_as_on_cpu(picks, first, first + torch.randint_like(first, 2 * most), fanout)
 
 
-@pytest.mark.parametrize("name", TRIALS)
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize("weighted,by_layer", [(True, False), (False, True), (True, True)])
+@pytest.mark.parametrize("most", [5, 70])
+def test_races(card, replace, weighted, by_layer, most):
+    def picks(first, last, fanout, weights, neighbours):
+        job = Picking(first, last, fanout, replace, weights if weighted else None, 2**61)
+        return pick_edges(Site("test"), job, Layer(neighbours, 2**61, 0.0) if by_layer else None)
+
+    first = torch.randint(99, (3000 if card.is_real else 60 // most + 2,))
+    fanout = torch.randint_like(first, most + 1) - 1
+    fanout[:2] = torch.tensor([-1, most])
+    weights = torch.tensor([0, 0.5, 1, 1e-30, 3e38])[torch.randint(5, (500,))]
+    neighbours = torch.randint(150, (500,), dtype=torch.int32)  # repeats arrive together
+    assert_as_on_cpu(
+        picks, first, first + torch.randint_like(first, 200), fanout, weights, neighbours
+    )
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32])
+def test_upper_bounds(card, dtype):
+    keys, first = torch.randint(9, (99,)).to(dtype), torch.randint(50, (300,))
+    ranges = first, first + torch.randint_like(first, 50), torch.randint_like(first, 300) % 11 - 1
+    assert_as_on_cpu(upper_bounds, keys.sort()[0], *ranges)
+    assert_as_on_cpu(upper_bounds, keys, *ranges, keys.argsort())
+
+
+@pytest.mark.parametrize("shape", [(2, 3), (1, 3), (2, 1)])
+@pytest.mark.parametrize("reduce", ["sum", "mean"])
+def test_rows_of_pointers_are_summed_without_atomics(card, shape, reduce, monkeypatch):
+    def with_gradient(src, ptr):
+        out = ops.segment_csr(src.requires_grad_(), ptr, reduce=reduce)
+        return out, torch.autograd.grad(out.square().sum(), src)[0]
+
+    src, ptr = torch.randn(2, 3, 20, 2, dtype=torch.float64), torch.randint(21, (*shape, 5))
+    assert_as_on_cpu(with_gradient, src, ptr.sort()[0], tolerance=1e-9)
+    monkeypatch.delattr("gnnguard.graph.reduce.by_index.sums")
+    assert ops.segment_csr(src.cuda(), ptr.sort()[0].cuda(), reduce=reduce).shape == (2, 3, 4, 2)
+
+
+@pytest.mark.parametrize("version", ["2.3.0", "9.0.0", None])
+def test_without_a_known_triton_plain_torch_runs_with_one_warning(card, version, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("gnnguard.kernels.cuda")]:
+        monkeypatch.delitem(sys.modules, name)
+    if version is None:
+        monkeypatch.setitem(sys.modules, "triton", None)
+    else:
+        monkeypatch.setattr("triton.__version__", version)
+    for state in ("_passed_trials", "_without_triton", "_warned_of"):
+        monkeypatch.setattr(kernels, state, set())
+    x = torch.rand(30, 3)
+    with warned(f"Triton cannot run.*{version or 'ModuleNotFoundError'}"):
+        assert_as_on_cpu(ops.knn, x, x, 2)
+    assert_as_on_cpu(ops.fps, x)  # another warning would be an error here
+
+
+@pytest.mark.parametrize("has_triton", [True, False])
+def test_verify_tries_the_kernels_that_the_card_would_run(card, has_triton, monkeypatch):
+    if not has_triton:
+        monkeypatch.setitem(sys.modules, "gnnguard.kernels.cuda.pick", None)
+    backend = backends.chosen(torch.device("cuda", 0), "a card")
+    assert backend.kernels == ("Triton" if has_triton else "torch ops")
+    assert ("passes a trial" if has_triton else "Triton cannot run") in backend.reason
+    for kernel in backends.kernels_of(backend):
+        backends.check(backend, kernel)
+
+
+@pytest.mark.parametrize("name", TRITON_TRIALS)
 @pytest.mark.parametrize("faulty", [False, True])
 def test_a_kernel_is_trusted_only_after_its_trial(card, name, faulty, monkeypatch):
     load, calls = kernels.load, []
@@ -131,7 +199,7 @@ def test_a_kernel_is_trusted_only_after_its_trial(card, name, faulty, monkeypatc
         calls.append(name)
         result = load("cuda", name)(*arguments)
         written = arguments[-1] if result is None or result is True else result
-        (written[-1] if isinstance(written, tuple) else written).view(-1)[3:4].add_(99 * faulty)
+        (written[0] if isinstance(written, tuple) else written).view(-1)[3:4].add_(99 * faulty)
         return result
 
     def through_run(*arguments):
@@ -144,7 +212,7 @@ def test_a_kernel_is_trusted_only_after_its_trial(card, name, faulty, monkeypatc
         monkeypatch.setattr(kernels, state, set())
     device, stream = torch.device("cuda", 0), torch.get_rng_state()
     with warned(f"Triton cannot run {name}.*wrong") if faulty else contextlib.nullcontext():
-        found = TRIALS[name](through_run, device)
-    expected = TRIALS[name](load("reference", name), torch.device("cpu"))
+        found = TRITON_TRIALS[name](through_run, device)
+    expected = TRITON_TRIALS[name](load("reference", name), torch.device("cpu"))
     assert all(torch.equal(ours.cpu(), right) for ours, right in zip(found, expected))
     assert len(calls) == (1 if faulty else 2) and torch.equal(stream, torch.get_rng_state())

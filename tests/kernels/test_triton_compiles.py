@@ -18,6 +18,6 @@ def test_every_kernel_compiles(folder, target):
     path = {} if folder is None else {"PYTHONPATH": search_path(folder)}
     script = Path(__file__).with_name("compile_kernels.py")
     compiled = json.loads(python(script, target, TRITON_INTERPRET=None, **path).stdout)
-    assert len({row["kernel"] for row in compiled}) == 9
+    assert len({row["kernel"] for row in compiled}) == 12
     if folder is None:
         assert not [row for row in compiled if row["spilled"] and row["call"] != "knn, k = 128"]

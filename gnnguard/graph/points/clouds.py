@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -11,11 +12,13 @@ from ...core.site import Site
 from ...guards.mode import on_cpu
 from ...guards.points import (
     Graphs,
+    Pointers,
     as_matrix,
     check_comparable,
     checked_batch,
+    checked_pointers,
     checked_points,
-    is_finite,
+    look,
     warn_of_nan,
 )
 from ...guards.values import extremes
@@ -29,7 +32,7 @@ class Side(NamedTuple):
     name: str
     points: Tensor
     batch_name: str
-    batch: Tensor | Graphs | None
+    batch: Tensor | Pointers | None
 
 
 class Search(NamedTuple):
@@ -55,24 +58,24 @@ def prepare(
     """`lenient` takes negative graph ids, and leaves out the points that are not finite."""
     same = queries.points is points.points and queries.batch is points.batch
     sides = (min(queries, points, key=lambda side: side.name),) if same else (queries, points)
-    leaves_out = lenient and not finite
-    matrices = [
-        as_matrix(site, s.name, s.points)
-        if leaves_out
-        else checked_points(site, s.name, s.points, finite)
-        for s in sides
-    ]
+    matrices = [as_matrix(site, side.name, side.points) for side in sides]
     if len(sides) == 2:
         check_comparable(site, *(matrices if queries.name == "x" else matrices[::-1]))
+    given = [side.batch.ptr if isinstance(side.batch, Pointers) else side.batch for side in sides]
     graphs = []
-    for side, matrix in zip(sides, matrices):
-        if isinstance(side.batch, Graphs):
-            graphs.append(side.batch)
+    for number, (side, span, seen) in enumerate(zip(sides, *look(matrices, given))):
+        matrix = matrices[number]
+        if isinstance(side.batch, Pointers):
+            graphs.append(checked_pointers(site, side.batch.name, seen, len(matrix), whole=True))
         else:
-            graphs.append(checked_batch(site, side.batch_name, side.batch, matrix, lenient))
-        if leaves_out and not is_finite(matrix):
+            graphs.append(checked_batch(site, side.batch_name, side.batch, seen, matrix, lenient))
+        if math.isfinite(span):
+            continue
+        if lenient and not finite:
             warn_of_nan(site, side.name, side.points)
             graphs[-1] = graphs[-1].only(matrix.isfinite().all(1))
+        else:
+            matrices[number] = checked_points(site, side.name, side.points, finite)
     dtype = torch.promote_types(matrices[0].dtype, matrices[-1].dtype)
     matrices = [graph.sort(matrix).to(dtype) for graph, matrix in zip(graphs, matrices)]
 

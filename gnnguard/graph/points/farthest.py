@@ -17,6 +17,7 @@ from ...guards.points import (
     checked_batch,
     checked_pointers,
     checked_points,
+    look,
     warn_of_nan,
 )
 from ...kernels import farthest
@@ -29,17 +30,17 @@ def as_tensors(
     ptr: Optional[Union[Tensor, List[int]]],
     random_start: bool,
 ) -> Tuple[Tensor, Optional[Tensor], Optional[Tensor]]:
-    shares = torch.full([1], 0.5, dtype=torch.float64)
+    shares = torch.full([1], 0.5, dtype=torch.float64, device="cpu")
     if isinstance(ratio, Tensor):
         shares = ratio
     elif ratio is not None:
-        shares = torch.full([1], ratio, dtype=torch.float64)
+        shares = torch.full([1], ratio, dtype=torch.float64, device="cpu")
     bounds: Optional[Tensor] = None
     if isinstance(ptr, Tensor):
         bounds = ptr
     elif ptr is not None:
-        bounds = torch.tensor(ptr)
-    seed = torch.randint(1 << 62, [1]) if random_start else None
+        bounds = torch.tensor(ptr, device="cpu")
+    seed = torch.randint(1 << 62, [1], device="cpu") if random_start else None
     return shares, bounds, seed
 
 
@@ -85,8 +86,8 @@ def plan(
     """`lenient` lets NaN pass, as a coordinate of 0."""
     src = src.flatten(1) if src.dim() > 2 else src
     points = as_matrix(site, name, src)
-    low, high = values.extremes(points) if points.numel() > 0 else (0, 0)
-    if not math.isfinite(high - low):
+    (span,), (seen, ptr, ratio) = look([points], [batch, ptr, ratio])
+    if not math.isfinite(span):
         if lenient and values.has_nan(src):
             warn_of_nan(site, name, src)
             src = src.masked_fill(src.isnan(), 0)
@@ -95,7 +96,7 @@ def plan(
         ptr = torch.as_tensor(ptr, device="cpu")
         graphs = checked_pointers(site, "ptr", ptr, len(points), whole=False)
     else:
-        graphs = checked_batch(site, "batch", batch, points)
+        graphs = checked_batch(site, "batch", batch, seen, points)
         if batch is not None and batch_size is not None and (graphs.ids >= batch_size).any():
             check_ids(site, "batch", batch.long(), int(batch_size), "graphs (batch_size)")
 
@@ -123,8 +124,8 @@ def plan(
     counts = (sizes.float() * (shares[graphs.ids] if shares.dim() else shares)).ceil()
     if max_ratio > 1:
         check_fits(site, max_ratio * len(points), "samples", points.device, "Lower ratio")
-        return Plan(points, graphs, counts.long().clamp(min=1), high - low)
-    return Plan(points, graphs, torch.min(counts.long().clamp(min=1), sizes), high - low)
+        return Plan(points, graphs, counts.long().clamp(min=1), span)
+    return Plan(points, graphs, torch.min(counts.long().clamp(min=1), sizes), span)
 
 
 def fake_samples(src: Tensor, *rest: Any) -> Tensor:

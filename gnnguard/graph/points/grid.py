@@ -8,14 +8,24 @@ from torch import Tensor
 
 from ...core.site import Site
 from ...guards import values
-from ...guards.points import checked_points
+from ...guards.mode import worth_a_look
+from ...guards.points import as_matrix, checked_points
+from ...tensors import upload, widest_float
 from ..registry import register
 
 
 def run(
     site: Site, pos: Tensor, size: Tensor, start: Optional[Tensor], end: Optional[Tensor]
 ) -> Tensor:
-    points = checked_points(site, "pos", pos.flatten(1) if pos.dim() > 2 else pos, finite=True)
+    """On an accelerator the values are not checked: a bad one gives a wrong number, no crash."""
+    looks = worth_a_look(pos)
+
+    def matrix(name: str, given: Tensor) -> Tensor:
+        if looks:
+            return checked_points(site, name, given, finite=name != "size")
+        return as_matrix(site, name, given)
+
+    points = matrix("pos", pos.flatten(1) if pos.dim() > 2 else pos)
     if len(points) == 0:
         return points.new_empty(0, dtype=torch.long)
 
@@ -28,11 +38,21 @@ def run(
                 kind="lengths disagree",
                 value=given.numel(),
             )
-        return checked_points(site, name, given.reshape(-1), finite=name != "size")[:, 0].to(
-            points.device, torch.promote_types(points.dtype, given.dtype)
-        )
+        dtype = torch.promote_types(points.dtype, given.dtype)
+        dtype = widest_float(points.device) if dtype == torch.float64 else dtype
+        return upload(matrix(name, given.reshape(-1))[:, 0].to(dtype), points.device)
 
     size = per_dimension("size", size)
+    start = points.min(0)[0] if start is None else per_dimension("start", start)
+    end = points.max(0)[0] if end is None else per_dimension("end", end)
+    extent = (end - start) / size
+    if looks:
+        _check_grid(site, size, extent.cpu().trunc().double() + 1)
+    strides = torch.cat([extent.new_zeros(1), extent[:-1]]).long().add_(1).cumprod(0)
+    return (((points - start) / size).long() * strides).sum(1)
+
+
+def _check_grid(site: Site, size: Tensor, cells: Tensor) -> None:
     if (size <= 0).any():
         site.refuse(
             values.first("size", size, size <= 0),
@@ -40,16 +60,10 @@ def run(
             kind="bad value",
             value=values.first_value(size, size <= 0),
         )
-    start = points.min(0)[0] if start is None else per_dimension("start", start)
-    end = points.max(0)[0] if end is None else per_dimension("end", end)
-    cells = ((end - start) / size).trunc().double() + 1
-    if not float(cells.prod()) < 2**63 or not math.isfinite(cells.sum()):
-        problem = (
-            f"size gives a grid of {float(cells.prod()):.3g} voxels, more than int64 can number"
-        )
-        site.refuse(problem, "Use larger voxels", kind="too large", value=float(cells.prod()))
-    strides = torch.cat([cells.new_ones(1), cells[:-1]]).long().cumprod(0)
-    return (((points - start) / size).long() * strides).sum(1)
+    count = float(cells.prod())
+    if not count < 2**63 or not math.isfinite(cells.sum()):
+        problem = f"size gives a grid of {count:.3g} voxels, more than int64 can number"
+        site.refuse(problem, "Use larger voxels", kind="too large", value=count)
 
 
 def _fake(pos: Tensor, *rest: Any) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ...core.site import Site
-from ...guards.points import Graphs
+from ...guards.points import Pointers
 from ...kernels import neighbours
 from ..registry import register
 from .clouds import Side, prepare, query_offsets
@@ -16,8 +16,8 @@ def run(
     site: Site,
     x: Tensor,
     y: Tensor,
-    batch_x: Union[Tensor, Graphs, None],
-    batch_y: Union[Tensor, Graphs, None],
+    batch_x: Union[Tensor, Pointers, None],
+    batch_y: Union[Tensor, Pointers, None],
     allow_missing: bool,
     lenient: bool = False,
 ) -> Tensor:

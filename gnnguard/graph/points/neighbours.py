@@ -7,12 +7,13 @@ import torch
 from torch import Tensor
 
 from ...core.site import Site
+from ...guards import bounds
 from ...guards.indices import check_ids
 from ...guards.memory import check_fits, surely_fits
-from ...guards.points import Graphs
+from ...guards.points import Pointers
 from ...kernels import graphs, neighbours
 from ...kernels.layout import Clouds
-from ...tensors import offsets_of, stable_order
+from ...tensors import offsets_of, stable_order, widest_float
 from ..registry import register, unknown_size
 from .clouds import Search, Side, prepare, query_offsets
 
@@ -63,6 +64,9 @@ class Plan(NamedTuple):
         if queries.order is not None:  # grouped by query, as for sorted input
             owners.copy_(queries.order[owners])
             edges = edges[:, stable_order(owners)]
+        if points.order is None and queries.order is None:
+            sizes = [len(clouds.queries), len(clouds.points)]
+            bounds.note_ends(edges, sizes[::-1] if self.query_row else sizes)
         return edges
 
 
@@ -70,8 +74,8 @@ def plan(
     site: Site,
     x: Tensor,
     y: Optional[Tensor] = None,
-    batch_x: Union[Tensor, Graphs, None] = None,
-    batch_y: Union[Tensor, Graphs, None] = None,
+    batch_x: Union[Tensor, Pointers, None] = None,
+    batch_y: Union[Tensor, Pointers, None] = None,
     batch: Optional[Tensor] = None,
     batch_size: Optional[int] = None,
     k: Optional[int] = None,
@@ -153,11 +157,11 @@ def plan(
 
 def _directions(points: Tensor, side: int) -> Tensor:
     """Unit vectors, which order by distance as by cosine. A zero vector is orthogonal to all."""
-    points = points.double()
+    points = points.to(widest_float(points.device))
     lengths = points.square().sum(1, keepdim=True).sqrt()
     spare = points.new_zeros(len(points), 2)
     spare[:, side] = lengths[:, 0] == 0
-    return torch.cat([points / lengths.clamp(min=sys.float_info.min), spare], 1)
+    return torch.cat([points / lengths.clamp(min=torch.finfo(points.dtype).tiny), spare], 1)
 
 
 def _estimate(clouds: Clouds, radius_squared: float, max_neighbors: int) -> float:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ...core.site import Site
-from ...guards.groups import check_group_index
+from ...guards.groups import checked_group_count
 from ...guards.indices import check_ids
 from ...guards.memory import check_fits
 from ...guards.mode import eager, is_captured, readable
@@ -29,7 +29,7 @@ def result_shape(
     """Check the arguments, and return the shape of the reduction."""
     count = dim_size if out is None else out.size(dim)
     if not torch.jit.is_scripting():
-        check_group_index(_SITE, src, index, dim, count)
+        count = checked_group_count(_SITE, src, index, dim, count)
     shape = list(src.size())
     if count is not None:
         shape[dim] = count

@@ -41,7 +41,7 @@ def _suits_kernel(src: Tensor, indptr: Tensor) -> bool:
         return False
     if not hasattr(torch, "_segment_reduce"):  # before torch 2.0 the reference kernel cannot run
         return False
-    if indptr.dim() != 1 or len(indptr) < 2 or indptr.device != src.device or src.dim() == 0:
+    if not 0 < indptr.dim() <= src.dim() or indptr.size(-1) < 2 or indptr.device != src.device:
         return False
     check_group_pointers(_SITE, "indptr", indptr, src)
     return src.numel() > 0 and not by_index.has_tangent(src)
@@ -74,11 +74,24 @@ class _Sums(torch.autograd.Function):
         return padded.index_select(0, _padded_index(indptr, ctx.items)), None, None
 
 
+def _repeatable_sums(src: Tensor, indptr: Tensor, mean: bool) -> Tensor:
+    reduce = _Sums.apply if src.requires_grad else _sums
+    dim = indptr.dim() - 1
+    if dim == 0:
+        return reduce(src, indptr, mean)
+    # All rows of pointers in one vector, with a spare segment from each row's end to the next row.
+    outer = src.shape[:dim]
+    starts = torch.arange(outer.numel() + 1, device=src.device) * src.size(dim)
+    joined = indptr.expand(*outer, -1) + starts[:-1].view(*outer, 1)
+    totals = reduce(src.flatten(0, dim), torch.cat([joined.flatten(), starts[-1:]]), mean)
+    return totals.view(*outer, -1, *src.shape[dim + 1 :]).narrow(dim, 0, indptr.size(-1) - 1)
+
+
 def sums(src: Tensor, indptr: Tensor, mean: bool) -> Tensor:
     """A mean of integers is rounded towards zero."""
     if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
         if _suits_kernel(src, indptr):
-            return (_Sums.apply if src.requires_grad else _sums)(src, indptr, mean)
+            return _repeatable_sums(src, indptr, mean)
     index, dim, count = groups_of(src, indptr)
     if mean:
         return by_index.means(src, index, dim, None, count + 2, "trunc").narrow(dim, 1, count)
@@ -89,7 +102,7 @@ def extremes(
     src: Tensor, indptr: Tensor, out: Optional[Tensor], largest: bool
 ) -> Tuple[Tensor, Tensor]:
     if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
-        if _suits_kernel(src, indptr):
+        if indptr.dim() == 1 and _suits_kernel(src, indptr):
             best, holders = segments.extremes(*_as_rows(src, indptr), largest)
             shape = (-1, *src.shape[1:])
             best, holders = by_index.tied_to_source(

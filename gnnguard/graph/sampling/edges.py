@@ -20,10 +20,16 @@ def pick_edges(site: Site, job: Picking, layer: Layer | None = None) -> tuple[Te
     if job.weights is not None:
         weights = job.weights.detach().contiguous()
         job = job._replace(weights=weights if weights.dtype == torch.float64 else weights.float())
-    counts, total = pick.count(job)
-    check_fits(site, total, "edges", device, "Lower the fanouts or the number of seeds")
+    if len(job.first) == 0:
+        return job.first.new_zeros(1), job.first.new_empty(0)
+    counts, tally = pick.count(job)
+    check_fits(site, tally.total, "edges", device, "Lower the fanouts or the number of seeds")
     offsets = offsets_of(counts)
-    return offsets, pick.pick(job, layer, offsets)
+    if tally.total == 0:
+        return offsets, offsets.new_empty(0)
+    if layer is None and job.weights is None:
+        return offsets, pick.uniform(job, offsets, tally)
+    return offsets, pick.race(job, layer, offsets, tally)
 
 
 def upper_bounds(

@@ -10,7 +10,7 @@ from numpy import ndarray
 from torch import Tensor
 
 from ...tensors import as_array
-from ..layout import Layer, Picking
+from ..layout import Layer, Picking, Tally
 from . import draws, heap, lanes
 from .runtime import in_parallel, kernel, subroutine
 
@@ -20,12 +20,13 @@ _NS = {"count": 2, "gather": 10, "uniform": 10, "bisect": 30, "weighted": 100}
 _PREFETCH_AHEAD = 64  # items, which take about as long as one miss of the cache
 
 
-def count(job: Picking) -> tuple[Tensor, float]:
+def count(job: Picking) -> tuple[Tensor, Tally]:
     counts = torch.empty_like(job.first)
     weights = _NO_WEIGHTS if job.weights is None else job.weights
     work = len(counts) * _NS["count" if job.weights is None else "weighted"]
     in_parallel(_count, len(counts), work, *job[:4], weights, counts)
-    return counts, as_array(counts).sum(dtype=float)
+    each = as_array(counts)
+    return counts, Tally(each.sum(dtype=float), int(np.minimum(each, as_array(job.fanout)).max()))
 
 
 def gather(values: Tensor, index: Tensor) -> Tensor:
@@ -43,33 +44,31 @@ def upper_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor, via:
     return out
 
 
-def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
-    out = offsets.new_empty(int(offsets[-1]))
-    shared = (job.first, job.last, job.fanout, job.replace, job.seed, offsets, out)
-    if len(out) == 0:
-        return out
-    if layer is None and job.weights is None:
-        widest = int((as_array(job.last) - as_array(job.first)).max())
-        in_parallel(
-            _uniform,
-            len(job.first),
-            _NS["uniform"] * len(out),
-            *shared,
-            scratch=lambda: (np.zeros(widest, bool),),
-        )
-    else:
-        weights = _NO_WEIGHTS if job.weights is None else job.weights
-        layer = layer or Layer(out[:0], job.seed, 0.0)
-        max_count = int(np.diff(as_array(offsets)).max())
-        in_parallel(
-            _race,
-            len(job.first),
-            _NS["weighted"] * len(out),
-            *shared,
-            weights,
-            *layer,
-            scratch=lambda: (np.empty(max_count), np.empty(max_count, np.int64)),
-        )
+def uniform(job: Picking, offsets: Tensor, tally: Tally) -> Tensor:
+    out = offsets.new_empty(int(tally.total))
+    widest = int((as_array(job.last) - as_array(job.first)).max())
+    in_parallel(
+        _uniform,
+        len(job.first),
+        _NS["uniform"] * len(out),
+        *(*job[:4], job.seed, offsets, out),
+        scratch=lambda: (np.zeros(widest, bool),),
+    )
+    return out
+
+
+def race(job: Picking, layer: Layer | None, offsets: Tensor, tally: Tally) -> Tensor:
+    out = offsets.new_empty(int(tally.total))
+    slots = max(tally.max_drawn, 1)
+    in_parallel(
+        _race,
+        len(job.first),
+        _NS["weighted"] * len(out),
+        *(*job[:4], job.seed, offsets, out),
+        _NO_WEIGHTS if job.weights is None else job.weights,
+        *(layer or Layer(out[:0], job.seed, 0.0)),
+        scratch=lambda: (np.empty(slots), np.empty(slots, np.int64)),
+    )
     return out
 
 

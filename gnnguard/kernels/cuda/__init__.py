@@ -1,7 +1,10 @@
 """Triton kernels. With TRITON_INTERPRET=1 they run on CPU tensors."""
 
-import triton
-from packaging.version import Version
+import triton  # noqa: F401 (the matrix reads its version)
 
-if Version(triton.__version__) < Version("2.3"):
-    raise ModuleNotFoundError("these kernels are known to compile from Triton 2.3", name="triton")
+from ...core import matrix
+
+# A compiler that crashes takes the process with it, so no other release is tried.
+_unmet = matrix.load().kernels["cuda"].unmet()
+if _unmet is not None:
+    raise ImportError(f"these kernels are known to compile {_unmet}")

@@ -1,30 +1,41 @@
-"""Neighbour search on blocks of the distance matrix, so that memory stays linear."""
+"""Neighbour search on blocks of distances, so that memory stays linear.
+
+A block's row holds one query's distances to its own cloud, so many small graphs share a block.
+"""
 
 from __future__ import annotations
 
 import math
-import sys
-from typing import Iterator
+from typing import Iterator, NamedTuple
 
+import numpy
 import torch
 from torch import Tensor
 
+from ...tensors import as_array, widest_float
 from ..layout import Clouds
 
 _BLOCK_ELEMENTS = 2**22  # 32 MB of float64 distances at a time
-_MAX_ROWS = 1024  # more would mostly compare points of different graphs
 _FIRST_STRETCH = 128  # in a dense cloud, the usual caps are reached within it
+_MAX_STRETCH = 4096  # a cloud up to this size is searched whole, without a sync
 _MAX_ARGMINS = 32  # for a larger k one sort is quicker
 
 
+class _Block(NamedTuple):
+    rows: slice
+    largest: int  # of its clouds
+    first: Tensor  # a column, with one entry if all queries search the same cloud
+    last: Tensor
+
+
 def k_nearest(clouds: Clouds, k: int, offsets: Tensor, out: Tensor) -> None:
-    for rows, base, distances in _blocks(clouds):
-        ends = offsets[rows.start : rows.stop + 1]
-        counts = ends[1:] - ends[:-1]
-        width = min(k, distances.size(1))
-        if width > 0:
-            wanted = torch.arange(width, device=out.device) < counts[:, None]
-            out[int(ends[0]) : int(ends[-1])] = _smallest(distances, width)[wanted] + base
+    padded = out.new_empty(len(out) + 1)  # what is unwanted goes to the last slot
+    for block in _blocks(clouds, len(clouds.points)):
+        nearest = _smallest(_distances(clouds, block, 0, block.largest)[1], min(k, block.largest))
+        slots = offsets[block.rows, None] + torch.arange(nearest.size(1), device=out.device)
+        unwanted = slots >= offsets[1:][block.rows, None]
+        padded[slots.masked_fill_(unwanted, len(out))] = block.first + nearest
+    out.copy_(padded[:-1])
 
 
 def count_within(clouds: Clouds, radius_squared: float, max_neighbors: int) -> Tensor:
@@ -36,36 +47,35 @@ def count_within(clouds: Clouds, radius_squared: float, max_neighbors: int) -> T
 
 
 def within(clouds: Clouds, radius_squared: float, offsets: Tensor, out: Tensor) -> None:
-    for rows, base, wanted, ranks in _hits(clouds, radius_squared, offsets[1:] - offsets[:-1]):
-        out[(offsets[rows, None] + ranks)[wanted]] = wanted.nonzero()[:, 1] + base
+    padded = out.new_empty(len(out) + 1)
+    for rows, ids, wanted, ranks in _hits(clouds, radius_squared, offsets[1:] - offsets[:-1]):
+        padded[(offsets[rows, None] + ranks).masked_fill_(~wanted, len(out))] = ids
+    out.copy_(padded[:-1])
 
 
 def _hits(
     clouds: Clouds, radius_squared: float, limits: Tensor
-) -> Iterator[tuple[slice, int, Tensor, Tensor]]:
-    """Yield queries, a first point, the pairs that are kept, and their ranks among a query's.
+) -> Iterator[tuple[slice, Tensor, Tensor, Tensor]]:
+    """Yield queries, points, the pairs that are kept, and their ranks among a query's.
 
-    Points are taken a stretch at a time, until every query has reached its limit or its last point.
+    A large cloud is taken a stretch at a time, until every query has reached its limit.
     """
-    first = clouds.per_query(clouds.first)
-    last = clouds.per_query(clouds.last)
-    for start in range(0, len(first), _MAX_ROWS):
-        rows = slice(start, min(start + _MAX_ROWS, len(first)))
-        found = torch.zeros_like(limits[rows])
+    radius_squared = min(radius_squared, torch.finfo(widest_float(limits.device)).max)
+    for block in _blocks(clouds, _MAX_STRETCH):
+        limit = limits[block.rows, None]
+        found = torch.zeros_like(limit)
         base = 0
-        width = _FIRST_STRETCH
-        while True:
-            waiting = (found < limits[rows]) & (last[rows] > base)
-            if not waiting.any():
+        width = block.largest if block.largest <= _MAX_STRETCH else _FIRST_STRETCH
+        while base < block.largest:
+            if base > 0 and not ((found < limit) & (block.first + base < block.last)).any():
                 break
-            base = max(base, int(first[rows][waiting].min()))
-            near = _distances(clouds, first, last, rows, slice(base, base + width)) < radius_squared
-            ranks = found[:, None] + near.cumsum(1) - 1
-            wanted = near & (ranks < limits[rows, None])
-            yield rows, base, wanted, ranks
-            found = found + wanted.sum(1)
-            base = base + width
-            width = min(2 * width, _BLOCK_ELEMENTS // _MAX_ROWS)
+            ids, distances = _distances(clouds, block, base, width)
+            near = distances < radius_squared
+            ranks = found + near.cumsum(1) - 1
+            yield block.rows, ids, near & (ranks < limit), ranks
+            found = ranks[:, -1:] + 1
+            base += width
+            width = min(2 * width, _MAX_STRETCH)
 
 
 def _smallest(distances: Tensor, k: int) -> Tensor:
@@ -79,32 +89,36 @@ def _smallest(distances: Tensor, k: int) -> Tensor:
     return torch.cat(columns, 1)
 
 
-def _blocks(clouds: Clouds) -> Iterator[tuple[slice, int, Tensor]]:
-    """Yield queries, their first point, and their distances to all their points."""
-    first = clouds.per_query(clouds.first)
-    last = clouds.per_query(clouds.last)
-    firsts = first.tolist()
-    lasts = last.tolist()
+def _blocks(clouds: Clouds, max_width: int) -> Iterator[_Block]:
+    """Runs of queries that have points. They are planned on the host."""
+    ptr = as_array(clouds.ptr)
+    graphs = numpy.arange(len(ptr) - 1).repeat(numpy.diff(ptr))
+    sizes = (as_array(clouds.last) - as_array(clouds.first))[graphs]
+    first, last = (clouds.per_query(ends)[:, None] for ends in (clouds.first, clouds.last))
     start = 0
-    while start < len(firsts):
-        stop = min(start + _MAX_ROWS, len(firsts))
-        base = firsts[start]
-        while stop > start + 1 and (stop - start) * (lasts[stop - 1] - base) > _BLOCK_ELEMENTS:
-            stop = (start + stop) // 2
-        rows = slice(start, stop)
-        yield rows, base, _distances(clouds, first, last, rows, slice(base, lasts[stop - 1]))
-        start = stop
+    while start < len(sizes):
+        max_rows = _BLOCK_ELEMENTS // max(min(sizes[start], max_width), 1) + 1
+        largest = numpy.maximum.accumulate(sizes[start : start + max_rows])
+        elements = largest.clip(max=max_width) * numpy.arange(1, len(largest) + 1)
+        count = max(int(elements.searchsorted(_BLOCK_ELEMENTS, "right")), 1)
+        rows = slice(start, start + count)
+        ends = slice(start, start + 1) if graphs[start] == graphs[rows.stop - 1] else rows
+        if largest[count - 1] > 0:
+            yield _Block(rows, int(largest[count - 1]), first[ends], last[ends])
+        start = rows.stop
 
 
-def _distances(clouds: Clouds, first: Tensor, last: Tensor, rows: slice, columns: slice) -> Tensor:
-    """Infinite where a pair is barred. `first` and `last` are per query."""
-    queries = clouds.queries[rows].double()
-    points = clouds.points[columns].double()
-    distances = queries.new_zeros(len(queries), len(points))
-    for dim in range(points.size(1)):
-        distances += (queries[:, dim, None] - points[:, dim]).square_()
-    ids = torch.arange(len(points), device=points.device) + columns.start
-    barred = (ids < first[rows, None]) | (ids >= last[rows, None])
+def _distances(clouds: Clouds, block: _Block, base: int, width: int) -> tuple[Tensor, Tensor]:
+    """Each cloud's points from number `base` on, and their distances, infinite where barred."""
+    device = clouds.points.device
+    queries = clouds.queries[block.rows].to(widest_float(device))
+    ids = block.first + torch.arange(base, base + width, device=device)
+    barred = ids >= block.last
     if clouds.skip_self:
-        barred |= ids == torch.arange(rows.start, rows.stop, device=points.device)[:, None]
-    return distances.clamp_(max=sys.float_info.max).masked_fill_(barred, math.inf)
+        own = torch.arange(block.rows.start, block.rows.stop, device=device)
+        barred = barred | (ids == own[:, None])
+    ids.clamp_(max=len(clouds.points) - 1)
+    distances = queries.new_zeros(len(queries), width)
+    for query, column in zip(queries.t(), clouds.points.t()):
+        distances += (query[:, None] - column[ids]).square_()
+    return ids, distances.clamp_(max=torch.finfo(queries.dtype).max).masked_fill_(barred, math.inf)

@@ -7,18 +7,25 @@ import math
 import torch
 from torch import Tensor
 
-from ...tensors import expand, offsets_of
-from ..layout import Layer, Picking
+from ...tensors import expand, offsets_of, widest_float
+from ..layout import Layer, Picking, Tally
 
 
-def count(job: Picking) -> tuple[Tensor, float]:
+def count(job: Picking) -> tuple[Tensor, Tally]:
     usable = job.last - job.first
     if job.weights is not None:
         segments, edges = expand(job.first, usable)
         usable = torch.zeros_like(usable).index_add_(0, segments, (job.weights[edges] > 0).long())
     limited = job.fanout * (usable > 0) if job.replace else torch.min(job.fanout, usable)
     counts = torch.where(job.fanout < 0, usable, limited)
-    return counts, float(counts.sum(dtype=torch.float64))
+    return counts, tally_of(job, counts)
+
+
+def tally_of(job: Picking, counts: Tensor) -> Tally:
+    """For one sync."""
+    total = counts.sum(dtype=widest_float(counts.device))
+    total, max_drawn = torch.stack([total, torch.min(counts, job.fanout).max()]).tolist()
+    return Tally(total, int(max_drawn))
 
 
 def gather(values: Tensor, index: Tensor) -> Tensor:
@@ -35,16 +42,23 @@ def upper_bounds(keys: Tensor, first: Tensor, last: Tensor, wanted: Tensor, via:
     return first
 
 
-def pick(job: Picking, layer: Layer | None, offsets: Tensor) -> Tensor:
+def uniform(job: Picking, offsets: Tensor, tally: Tally) -> Tensor:
+    return race(job, None, offsets, tally)
+
+
+def race(job: Picking, layer: Layer | None, offsets: Tensor, tally: Tally) -> Tensor:
     counts = offsets[1:] - offsets[:-1]
-    segments, edges = expand(job.first, (job.last - job.first) * (counts > 0))
-    weights = torch.ones_like(edges) if job.weights is None else job.weights[edges]
-    segments, edges, weights = (t[weights > 0] for t in (segments, edges, weights.double()))
-    sizes = torch.zeros_like(counts).index_add_(0, segments, torch.ones_like(segments))
+    sizes = (job.last - job.first) * (counts > 0)
+    segments, edges = expand(job.first, sizes)
+    weights = torch.ones_like(edges)
+    if job.weights is not None:
+        usable = (job.weights[edges] > 0).nonzero()[:, 0]
+        segments, edges = segments[usable], edges[usable]
+        weights = job.weights[edges]
+        sizes = torch.zeros_like(counts).index_add_(0, segments, torch.ones_like(segments))
+    weights = weights.to(widest_float(edges.device))
     starts = offsets_of(sizes)[:-1]
     owners, places = expand(starts, counts)
-    if len(places) == 0:
-        return places
 
     ids = _mix(segments, edges) if layer is None else layer.neighbours[edges].long()
     if job.replace:
@@ -68,14 +82,15 @@ def _win_with_replacement(
     """One independent race per pick; memory stays linear in the edges and the picks."""
     offsets = offsets_of(counts)
     places = torch.arange(len(ids), device=ids.device)
-    winners = counts.new_zeros(int(offsets[-1]))
+    total = int(offsets[-1])
+    winners = counts.new_zeros(total + 1)  # a segment that has its picks writes to the last
     for lap in range(int((counts * (job.fanout >= 0)).max())):
         times = -torch.log1p(-_draws(job.seed, layer, ids, lap)) / weights
         best = times.new_zeros(len(starts))
         best.scatter_reduce_(0, segments, times, "amin", include_self=False)
         winner = starts.scatter_reduce(0, segments, places * (times == best[segments]), "amax")
-        winners[offsets[:-1][counts > lap] + lap] = winner[counts > lap]
-    return winners
+        winners[(offsets[:-1] + lap).masked_fill_(counts <= lap, total)] = winner
+    return winners[:-1]
 
 
 def _draws(seed: int, layer: Layer | None, ids: Tensor, lap: int) -> Tensor:
@@ -92,12 +107,18 @@ def _draws(seed: int, layer: Layer | None, ids: Tensor, lap: int) -> Tensor:
 
 
 def _uniform(seed: int, ids: Tensor, lap: int) -> Tensor:
-    return ((_mix(_mix(seed, ids), lap) & (2**52 - 1)).double() + 0.5) * 2.0**-52
+    """In the open interval (0, 1), from as many of 52 random bits as the float holds."""
+    dtype = widest_float(ids.device)
+    step = torch.finfo(dtype).eps
+    bits = (_mix(_mix(seed, ids), lap) & (2**52 - 1)) >> int(52 + math.log2(step))
+    return (bits.to(dtype) + 0.5) * step
 
 
 def _mix(seed: Tensor | int, position: Tensor | int) -> Tensor:
     """SplitMix64 on wrapping int64, where a logical shift takes a mask."""
-    state = seed + (torch.as_tensor(position) + 1) * (0x9E3779B97F4A7C15 - 2**64)
+    state = seed + (torch.as_tensor(position, device=getattr(position, "device", "cpu")) + 1) * (
+        0x9E3779B97F4A7C15 - 2**64
+    )
     for shift, factor in (
         (30, 0xBF58476D1CE4E5B9 - 2**64),
         (27, 0x94D049BB133111EB - 2**64),

@@ -14,8 +14,9 @@ from ...core.router import prefers_own, route
 from ...graph import matching, walks
 from ...graph.points import grid
 from ...guards import values
+from ...guards.groups import is_sorted
 from ...guards.indices import checked_node_count
-from ...guards.mode import readable
+from ...guards.mode import readable, worth_a_look
 from ...guards.points import is_finite
 from ...tensors import draw_seed
 from .. import declines
@@ -38,18 +39,25 @@ def _install(ledger: Ledger) -> None:
 def _voxels(call: Callable[..., Tensor], pos: Tensor, size: Tensor, start: Any, end: Any) -> Tensor:
     if not readable(pos):
         return call(pos, size, start, end)
-    if not prefers_own() and pos.is_floating_point() and not is_finite(pos):
+    looks = worth_a_look(pos)
+    if looks and not prefers_own() and pos.is_floating_point() and not is_finite(pos):
         problem = f"is not finite, and so has no voxel: {values.first('pos', pos, ~pos.isfinite())}"
         _GRID.warn("pos", problem, "Drop those points, or mend the step that produced them")
         return call(pos.contiguous(), size, start, end)
-    own = grid.run(_GRID, pos, size, start, end)  # the checks are most of the work
+    fits = all(part is None or part.numel() == pos.shape[1:].numel() for part in (size, start, end))
+    # The checks are most of the work.
+    found = grid.run(_GRID, pos, size, start, end) if looks or not fits else None
+
+    def own() -> Tensor:
+        return grid.run(_GRID, pos, size, start, end) if found is None else found
+
     exact = pos.dtype == size.dtype and pos.dtype in (torch.float32, torch.float64)
     rounds_alike = exact and not pos.is_cuda  # so upstream would only compute the same again
     return route(
         _GRID,
         lambda: None if pos.numel() > 0 else "upstream fails on an empty cloud",
-        lambda: own if rounds_alike else call(pos.contiguous(), size, start, end),
-        lambda: own,
+        lambda: own() if rounds_alike else call(pos.contiguous(), size, start, end),
+        own,
         declines.by_extension,
     )
 
@@ -62,8 +70,7 @@ def _pairs(
         return call(row, col, weight, num_nodes)
 
     def upstream() -> Tensor:
-        matching.checked_count(_GRACLUS, row, col, weight, num_nodes)
-        return call(row, col, weight, num_nodes)
+        return call(row, col, weight, matching.checked_count(_GRACLUS, row, col, weight, num_nodes))
 
     return route(
         _GRACLUS,
@@ -87,18 +94,18 @@ def _walks(
     num_nodes: Any,
     **rest: Any,
 ) -> Any:
-    request = (walk_length, p, q, coalesced, num_nodes)
     if not readable(row):
-        return call(row, col, start, *request, **rest)
-    count = checked_node_count(_WALK, row, col, num_nodes, start)
-    walks.check_walks(_WALK, start, count, walk_length, p, q)
+        return call(row, col, start, walk_length, p, q, coalesced, num_nodes, **rest)
+    # Given the count, upstream does not wait for the device to find it again.
+    request = (walk_length, p, q, coalesced, checked_node_count(_WALK, row, col, num_nodes, start))
+    walks.check_walks(_WALK, start, walk_length, p, q)
 
     def fault() -> str | None:
         if min(len(row), len(start), walk_length) == 0:
             return "upstream divides by zero on an empty walk"
         if max(p, q, 1) / min(p, q, 1) > _MAX_REJECTIONS:
             return "upstream's rejection sampling may never end"
-        if not coalesced and (row[1:] < row[:-1]).any():
+        if not coalesced and not is_sorted(row):
             return "upstream needs the edges grouped by row"
         return bias_fault(p, q, row.is_cuda)
 

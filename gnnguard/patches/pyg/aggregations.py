@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from ...core.patch import Patch
-from ...guards import indices, values
+from ...guards import indices, memo, values
+from ...guards.calls import one_call
 from ...guards.failures import BAD_INPUT, explain
 from ...guards.groups import check_group_index, check_group_pointers
 from ...guards.mode import checked_by_torch, readable
@@ -39,20 +40,26 @@ def _aggregate(
             if ptr is None or index is not None:
                 check_group_index(site, x, index, dim, dim_size, _INDEX)
 
-    if not checked_by_torch(index):
-        if not readable(x):
+    def run() -> Tensor:
+        try:
             return call(self, x, index, ptr, dim_size, dim, **rest)
-        if type(self).__module__.startswith("torch_geometric."):  # a user's may take any ids
-            check()
-    try:
+        except BAD_INPUT as error:
+            no_rows = readable(x) and readable(index) and index.numel() == 0 == x.size(dim)
+            if not (no_rows and lacks_rows(error)):
+                explain(error, check)
+                raise
+            with traceless(self, x.device):
+                return _after_a_first_group(call, self, x, index, dim_size, dim, rest)
+
+    if checked_by_torch(index):
+        return run()
+    if not readable(x):
         return call(self, x, index, ptr, dim_size, dim, **rest)
-    except BAD_INPUT as error:
-        no_rows = readable(x) and readable(index) and index.numel() == 0 == x.size(dim)
-        if not (no_rows and lacks_rows(error)):
-            explain(error, check)
-            raise
-        with traceless(self, x.device):
-            return _after_a_first_group(call, self, x, index, dim_size, dim, rest)
+    if not type(self).__module__.startswith("torch_geometric."):  # a user's may take any ids
+        return run()
+    with one_call():
+        check()
+        return run()
 
 
 @PATCH.wraps("torch_geometric.nn.aggr:QuantileAggregation.forward")
@@ -60,6 +67,13 @@ def _quantile(
     call: Callable[..., Tensor], self: Any, x: Any, index: Any, ptr: Any, dim_size: Any, dim: int
 ) -> Tensor:
     if not readable(x) or not readable(index) or index.dim() != 1 or not values.is_integer(index):
+        return call(self, x, index, ptr, dim_size, dim)
+
+    def is_ordinary() -> bool:
+        low, high = values.extremes(index)
+        return low == 0 and (dim_size is None or high < dim_size)
+
+    if len(index) > 1 and memo.holds(index, ("from 0 to", dim_size), is_ordinary):
         return call(self, x, index, ptr, dim_size, dim)
     low, high = values.extremes(index) if len(index) > 0 else (1, -1)
     if dim_size is not None and high >= dim_size:

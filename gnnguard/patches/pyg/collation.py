@@ -12,11 +12,12 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
 from ...core.patch import Patch
-from ...guards import indices, values
+from ...guards import bounds, indices, values
 from ...guards.failures import BAD_INPUT, explain
-from ...guards.mode import compiling, eager
-from ...tensors import as_array
+from ...guards.mode import compiling, eager, on_cpu, readable
+from ...tensors import as_array, download, upload
 from ..expect import expect
+from ._moves import move
 from ._samples import are_alike, at, made_alike, name_of, repair_empty_edge_lists, stores_of
 
 PATCH = Patch(__name__)
@@ -112,14 +113,7 @@ def _check_batch(samples: list[Any], batch: Any, slices: Any, shifts: Any) -> No
                     and len(ends) == len(samples) + 1
                     and starts.numel() in (len(samples), 2 * len(samples))
                 ):
-                    _check_reach(
-                        samples,
-                        stores,
-                        key,
-                        name,
-                        ends.tolist(),
-                        _in_memory(starts).reshape(len(samples), -1).T,
-                    )
+                    _check_reach(samples, stores, key, name, ends.tolist(), starts)
         ptr = attributes.get("ptr")
         vector = attributes.get("batch")
         if (
@@ -136,37 +130,53 @@ def _is_dense(value: Any) -> bool:
     return type(value) is Tensor and value.layout == torch.strided and not value.is_meta
 
 
-def _in_memory(ids: Tensor) -> numpy.ndarray:
-    return as_array(ids.detach().cpu().long())
+def _reaches(edges: Tensor, firsts: list[int], others: list[Tensor]) -> list[numpy.ndarray]:
+    """The least and the greatest ids from each of `firsts` to the next, and `others`, in memory."""
+    ids = edges.detach().long()
+    if on_cpu(ids):
+        ranges = [f.reduceat(as_array(ids), firsts, 1) for f in (numpy.minimum, numpy.maximum)]
+        return [*ranges, *(as_array(other.cpu().long()) for other in others)]
+    starts = upload(torch.tensor(firsts[1:], dtype=torch.long, device="cpu"), ids.device)
+    owners = torch.searchsorted(starts, torch.arange(ids.size(1), device=ids.device), right=True)
+    found = [
+        ids.new_zeros(2, len(firsts)).scatter_reduce_(
+            1, owners.expand_as(ids), ids, extreme, include_self=False
+        )
+        for extreme in ("amin", "amax")
+    ]
+    return [as_array(tensor.long()) for tensor in download(*found, *others)]
 
 
 def _check_reach(
-    samples: list[Any], stores: Any, key: Any, name: str, ends: list[int], starts: numpy.ndarray
+    samples: list[Any], stores: Any, key: Any, name: str, ends: list[int], shifts: Tensor
 ) -> None:
     """Find the edges that leave their graph, looking at all samples' edges at once."""
-    if ends[-1] != stores[key][name].size(1):
+    joined = stores[key][name]
+    if ends[-1] != joined.size(1) or not readable(joined):
         return
     ptrs = [
         stores.get(end, {}).get("ptr")
         for end in ((None, None) if key is None else (key[0], key[-1]))
     ]
-    bounds: list[list[int]] = [
-        ptr.tolist() if _is_dense(ptr) and ptr.dim() == 1 else [] for ptr in ptrs[: len(starts)]
-    ]
+    filled = [position for position in range(len(samples)) if ends[position] < ends[position + 1]]
+    low, high, starts, *found = _reaches(
+        joined,
+        [ends[position] for position in filled],
+        [shifts, *(ptr if _is_dense(ptr) and ptr.dim() == 1 else shifts[:0] for ptr in ptrs)],
+    )
+    starts = starts.reshape(len(samples), -1).T
+    borders = [ptr.tolist() for ptr in found[: len(starts)]]
     # Where the last graph ends is known only if the edges count as the nodes do.
     stock = type(samples[-1]).__inc__ in (Data.__inc__, HeteroData.__inc__)
-    by_nodes = [row.tolist() == ptr[:-1] for row, ptr in zip(starts, bounds)]
+    by_nodes = [row.tolist() == ptr[:-1] for row, ptr in zip(starts, borders)]
     limits = numpy.empty_like(starts)
     limits[:, :-1] = starts[:, 1:]
-    limits[:, -1] = [ptr[-1] if same and stock else _UNKNOWN for ptr, same in zip(bounds, by_nodes)]
-
-    filled = [position for position in range(len(samples)) if ends[position] < ends[position + 1]]
-    ids = _in_memory(stores[key][name])
-    firsts = [ends[position] for position in filled]
-    low = numpy.minimum.reduceat(ids, firsts, 1)
-    high = numpy.maximum.reduceat(ids, firsts, 1)
+    limits[:, -1] = [
+        ptr[-1] if same and stock else _UNKNOWN for ptr, same in zip(borders, by_nodes)
+    ]
     leaves = (low < starts[:, filled]) | (high >= limits[:, filled])
-    joined = stores[key][name]
+    if not on_cpu(joined) and low.min() >= 0:
+        bounds.note_ends(joined, (high.max(1) + 1).tolist())
     rounds = joined.is_floating_point() and high.max() * torch.finfo(joined.dtype).eps >= 2
     if not leaves.any() and not rounds:
         return
@@ -200,6 +210,9 @@ def _undo_overflow(
         if not torch.equal(wide, edges.long()):
             _SITE.stepped_in()
             stores[key][name] = wide
+
+
+PATCH.wraps(*(f"torch_geometric.data.data:BaseData.{name}" for name in ("to", "cuda")))(move)
 
 
 @PATCH.wraps(*(f"torch_geometric.nn:global_{name}_pool" for name in ("add", "mean", "max")))

@@ -11,6 +11,7 @@ from ...core.errors import GuardError
 from ...core.patch import Patch
 from ...core.site import Site
 from ...guards import bounds, indices, memo, values
+from ...guards.calls import one_call_on
 from ...guards.failures import BAD_INPUT, checked_call, explain
 from ...guards.groups import is_sorted
 from ...guards.indices import Sizes, check_ids, check_pointers, checked_edge_index
@@ -156,7 +157,8 @@ def _guarded(name: str, rule: Rule) -> Call:
             return call(edge_index=edge_index, **rest)
         has_edges = indices.is_edge_list(edge_index)
         try:
-            result = (rule if has_edges else _needs_no_bound)(site, call, edge_index, rest)
+            with one_call_on(edge_index):
+                result = (rule if has_edges else _needs_no_bound)(site, call, edge_index, rest)
         except BAD_INPUT as error:
             if isinstance(error, GuardError) or not indices.is_sloppy_empty(edge_index):
                 explain(error, lambda: _check_everything(site, edge_index, rest))
@@ -234,7 +236,7 @@ def _check_degrees(site: Site, weights: Tensor, result: Any) -> None:
     if weights.requires_grad and not worth_a_look(weights):  # learned ones are new in every step
         return
     if weights.numel() == 0 or memo.holds(
-        weights, "not negative", lambda: not values.extremes(weights)[0] < 0
+        weights, values.NOT_NEGATIVE, lambda: not values.extremes(weights)[0] < 0
     ):
         return
     if result[1].isnan().any() and weights.isfinite().all():

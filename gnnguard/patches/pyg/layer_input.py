@@ -18,23 +18,16 @@ from ...core.ledger import Ledger
 from ...core.patch import Patch, upstream_function
 from ...core.site import Site
 from ...guards import indices, values
+from ...guards.calls import one_call
 from ...guards.failures import BAD_INPUT, explain
 from ...guards.indices import Sizes
 from ...guards.mode import eager, on_cpu, readable
 from ..expect import expect_refusal
+from ._layer_calls import trusting_its_own_ids, uses_given_edges
 
 PATCH = Patch(__name__)
 _EDGE_LISTS = ("edge_index", "pos_edge_index", "neg_edge_index", "hyperedge_index")
 _PER_EDGE = ("edge_weight", "edge_attr", "edge_type")
-# With one of these set, a layer does not propagate over the edges that it is given.
-_REPLACEMENTS = (
-    "propagate",
-    "_propagate_forward_pre_hooks",
-    "_cached_edge_index",
-    "_cached_adj_t",
-    "_cached_x",
-    "_cached_h",
-)
 # These build a sparse matrix from the edges.
 _SPARSE_LAYERS = tuple(
     getattr(nn, name) for name in ("PANConv", "WLConv", "FusedGATConv") if hasattr(nn, name)
@@ -70,12 +63,20 @@ def _install(ledger: Ledger) -> None:
 def _forward(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
     if not eager():
         return call(self, **arguments)
-    if not _is_ordinary(self, arguments.get("edge_index")) and _uses_given_edges(self):
-        _prepare(self, arguments)
+    if _is_ordinary(self, arguments.get("edge_index")) or not uses_given_edges(self):
+        return _explained(call, self, arguments)
+    with one_call():
+        if not _prepare(self, arguments):
+            return _explained(call, self, arguments)
+        with trusting_its_own_ids(self, arguments):
+            return _explained(call, self, arguments)
+
+
+def _explained(call: Callable[..., Any], self: Any, arguments: dict[str, Any]) -> Any:
     try:
         out = call(self, **arguments)
     except (*BAD_INPUT, GuardWarning) as error:  # a filter may raise the warning of an inner call
-        if _uses_given_edges(self):
+        if uses_given_edges(self):
             explain(error, lambda: _check_everything(self, arguments))
         raise
     if "edge_type" in arguments:
@@ -91,17 +92,18 @@ def _forward(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
 
 def _pool(call: Callable[..., Any], self: Any, **arguments: Any) -> Any:
     """Pooling layers look ids up by indexing, which takes negative ones."""
-    out = _forward(call, self, **arguments)
     if not eager():
-        return out
-    for _, edges, sizes, _ in _edge_lists(self, arguments):
-        # On a GPU, the check of these sizes is remembered, and another would cost a sync.
-        if (
-            readable(edges)
-            and indices.is_edge_list(edges)
-            and not indices.edges_in_range(edges, sizes)
-        ):
-            indices.warn_of_edge_range(_site(self), edges, (None, None), indices.FROM_THE_END)
+        return call(self, **arguments)
+    with one_call():
+        out = _forward(call, self, **arguments)
+        for _, edges, sizes, _ in _edge_lists(self, arguments):
+            # On a GPU, the check of these sizes is remembered, and another would cost a sync.
+            if (
+                readable(edges)
+                and indices.is_edge_list(edges)
+                and not indices.edges_in_range(edges, sizes)
+            ):
+                indices.warn_of_edge_range(_site(self), edges, (None, None), indices.FROM_THE_END)
     return out
 
 
@@ -125,29 +127,15 @@ def _trusts_ids(kind: type) -> bool:
     return PATCH.holds("cpu_trusts_ids") or issubclass(kind, _SPARSE_LAYERS)
 
 
-def _uses_given_edges(layer: Any) -> bool:
-    for value in map(vars(layer).get, _REPLACEMENTS):
-        # PyG binds a generated `propagate` to the class, or in 2.5 to the layer.
-        if (
-            bool(value)
-            if isinstance(value, dict)
-            else value is not None and not _is_generated(value)
-        ):
-            return False
-    propagates = (vars(kind).get("propagate") for kind in type(layer).__mro__)
-    return all(
-        found is None or _is_generated(found) or upstream_function(found) for found in propagates
-    )
+def _prepare(layer: Any, arguments: dict[str, Any]) -> bool:
+    """Repair the edge lists in `arguments`, and check the ids that torch would not.
 
-
-def _is_generated(function: Any) -> bool:
-    return str(getattr(function, "__module__", "")).endswith("_propagate")
-
-
-def _prepare(layer: Any, arguments: dict[str, Any]) -> None:
-    """Repair the edge lists in `arguments`, and check the ids that torch would not."""
+    Returns whether all are on an accelerator, and have been held to the sizes of both sides.
+    """
     site = _site(layer)
+    bounded = []
     for name, edges, sizes, device in _edge_lists(layer, arguments):
+        bounded.append(False)
         if indices.is_sloppy_empty(edges) and name in arguments:
             arguments[name] = indices.checked_edge_index(site, edges, sizes, name=name)
         elif edges.device != device:
@@ -156,11 +144,14 @@ def _prepare(layer: Any, arguments: dict[str, Any]) -> None:
         elif readable(edges) and values.is_integer(edges) and edges.dim() == 2:
             if type(edges) is not Tensor or device.type != "cpu" or _trusts_ids(type(layer)):
                 _check_ahead(layer, arguments, name, edges, sizes)
+                sides = sizes[:1] if name == "hyperedge_index" else sizes
+                bounded[-1] = device.type != "cpu" and None not in sides
             too_narrow = edges.dtype != torch.int32 or PATCH.holds("scatter_needs_int64")
             if too_narrow and type(edges) is Tensor and name in arguments:
                 arguments[name] = edges.long()
         elif PATCH.holds("cpu_trusts_ids"):
             indices.checked_edge_index(site, edges, sizes, device, name)
+    return bool(bounded) and all(bounded)
 
 
 def _check_ahead(

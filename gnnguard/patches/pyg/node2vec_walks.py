@@ -11,7 +11,7 @@ from ...core.ledger import View
 from ...core.patch import Patch
 from ...core.router import route
 from ...graph import pointer_ops, walks
-from ...guards.indices import check_csr
+from ...guards.indices import check_csr, check_ids
 from ...guards.mode import readable
 from ..expect import expect
 from ..walk_bias import bias_fault
@@ -27,7 +27,8 @@ def _walks(call: Callable[..., Tensor], self: Any, batch: Tensor) -> Tensor:
     if not readable(batch) or not (provided or type(walk).__module__.startswith("torch.")):
         return call(self, batch)
     check_csr(_SITE, self.rowptr, self.col, self.num_nodes)
-    walks.check_walks(_SITE, batch.reshape(-1), self.num_nodes, self.walk_length, self.p, self.q)
+    check_ids(_SITE, "start", batch, self.num_nodes)
+    walks.check_walks(_SITE, batch.reshape(-1), self.walk_length, self.p, self.q)
 
     def fault() -> str | None:
         if self.walk_length == 0:

@@ -9,11 +9,13 @@ from torch import Tensor
 
 from ...core.patch import Patch
 from ...guards import indices
+from ...guards.calls import one_call_on
 from ...guards.failures import checked_call
 from ...guards.mode import readable
 from ...tensors import inverse
 from ..expect import expect
 from ._batches import by_graph, check_batch, is_unsorted, sorting_order
+from ._layer_calls import trusting_its_own_ids
 
 PATCH = Patch(__name__)
 _UTILS = "torch_geometric.utils"
@@ -111,17 +113,19 @@ def _on_points(call: Callable[..., Tensor], self: Any, x: Any, batch: Any, **res
         return call(self, x=x, batch=batch, **rest)
     site = PATCH.site(type(self).__name__)
     order = None
-    for side, ids in enumerate(batches):
-        order = sorting_order(site, ids, sides[side])
-        if order is not None:
-            sides[side] = sides[side][order]
-            batches[side] = ids[order]
-            rest = {name: rows[order] for name, rows in rest.items()}  # XConv's pos
-    if PATCH.holds("searches_with_pyg_lib"):  # which ignores strides
-        sides = [side.contiguous() for side in sides]
-        rest = {name: rows.contiguous() for name, rows in rest.items()}
-    x, batch = (tuple(sides), tuple(batches)) if paired else (sides[0], batches[0])
-    out = call(self, x=x, batch=batch, **rest)
+    with one_call_on(sides[0]):
+        for side, ids in enumerate(batches):
+            order = sorting_order(site, ids, sides[side])
+            if order is not None:
+                sides[side] = sides[side][order]
+                batches[side] = ids[order]
+                rest = {name: rows[order] for name, rows in rest.items()}  # XConv's pos
+        if PATCH.holds("searches_with_pyg_lib"):  # which ignores strides
+            sides = [side.contiguous() for side in sides]
+            rest = {name: rows.contiguous() for name, rows in rest.items()}
+        x, batch = (tuple(sides), tuple(batches)) if paired else (sides[0], batches[0])
+        with trusting_its_own_ids(self, batches):  # the edges come from a search
+            out = call(self, x=x, batch=batch, **rest)
     return out if order is None else out[inverse(order)]
 
 

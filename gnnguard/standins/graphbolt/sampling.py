@@ -20,7 +20,8 @@ from ...graph.sampling.edges import (
     upper_bounds,
 )
 from ...guards.indices import check_ids
-from ...tensors import draw_seed, offsets_of, repeat
+from ...guards.mode import on_cpu
+from ...tensors import draw_seed, offsets_of, repeat, upload
 
 _SITE = Site("sample_neighbors")
 # Set by dgl.graphbolt.seed(). Until then, sampling follows torch.manual_seed().
@@ -71,7 +72,7 @@ def sample(
     types = graph.type_per_edge
     nodes = seeds.to(device, torch.long)
     first, last = in_edges(graph.csc_indptr, nodes)
-    fanout = torch.tensor(fanouts, dtype=torch.long, device=device)
+    fanout = upload(torch.tensor(fanouts, dtype=torch.long, device="cpu"), device)
     owners = None
     if len(fanouts) > 1 and types is not None:
         owners, relations = _seed_relation_pairs(graph, nodes)
@@ -79,7 +80,11 @@ def sample(
         first, last = (upper_bounds(types, *ranges, relations - i) for i in (1, 0))
         fanout = fanout[relations]
     else:
-        fanout = repeat(fanout, fanout.new_tensor([len(nodes)]))
+        fanout = (
+            repeat(fanout, fanout.new_tensor([len(nodes)]))  # leaves torch's threads asleep
+            if on_cpu(fanout)
+            else fanout.expand(len(nodes))
+        )
 
     neighbours = graph.indices.contiguous()
     timely = None
@@ -118,12 +123,15 @@ def _seed_relation_pairs(graph: Any, nodes: Tensor) -> tuple[Tensor, Tensor]:
     """Pair each seed's position with each relation that ends at its type."""
     relation_ids = graph.edge_type_to_id
     if graph.node_type_offset is None:
-        leads_to = torch.ones(1, len(relation_ids), dtype=torch.bool)
+        leads_to = torch.ones(1, len(relation_ids), dtype=torch.bool, device="cpu")
         node_types = nodes * 0
     else:
         targets = [graph.node_type_to_id[etype.split(":")[-1]] for etype in relation_ids]
-        leads_to = torch.zeros(len(graph.node_type_to_id), len(relation_ids), dtype=torch.bool)
+        leads_to = torch.zeros(
+            len(graph.node_type_to_id), len(relation_ids), dtype=torch.bool, device="cpu"
+        )
         leads_to[targets, list(relation_ids.values())] = True
-        node_types = torch.searchsorted(graph.node_type_offset.to(nodes), nodes, right=True) - 1
-    positions, relations = leads_to.to(nodes.device)[node_types].nonzero().t()
+        starts = upload(graph.node_type_offset.long(), nodes.device)
+        node_types = torch.searchsorted(starts, nodes, right=True) - 1
+    positions, relations = upload(leads_to, nodes.device)[node_types].nonzero().t()
     return positions.contiguous(), relations.contiguous()

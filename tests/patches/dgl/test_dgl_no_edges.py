@@ -7,11 +7,19 @@ import warnings
 
 import pytest
 import torch
-from support import bare, older, require
+from support import REAL_GPU, bare, older, require
 
 dgl = require("dgl")
 fn = dgl.function
 pytestmark = pytest.mark.filterwarnings("ignore:The input graph for the user-defined")
+
+
+@pytest.fixture(params=["cpu", REAL_GPU])
+def device(request):
+    try:
+        return dgl.graph(([0], [0])).to(request.param).device
+    except dgl.DGLError:
+        pytest.skip("this DGL is built for the CPU")
 
 
 class Model(torch.nn.Module):

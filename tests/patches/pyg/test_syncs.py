@@ -1,11 +1,15 @@
 """On a GPU a warm call makes the host wait no more often than it does bare."""
 
 import pytest
-from support import bare, refused, require
+from support import bare, older, refused, require
 
 torch = require("torch", "2.7")
 nn, utils = require("torch_geometric.nn"), require("torch_geometric.utils")
+from torch_geometric.data import Batch, Data, HeteroData  # noqa: E402
+
 from gnnguard import ops  # noqa: E402
+from gnnguard.core.hooks import is_stand_in  # noqa: E402
+from gnnguard.standins.graphbolt import sampling  # noqa: E402
 
 
 class Tutorial(nn.MessagePassing):
@@ -40,6 +44,106 @@ def test_a_training_step_has_no_added_sync(card, name, targets):
     assert card.syncs(step) == bare(lambda: card.syncs(step))
     edges = edges.clone()
     assert card.syncs(step) == bare(lambda: card.syncs(step)) + (2 if targets else 1)
+
+
+def added(card, step):
+    step()
+    return card.syncs(step) - bare(lambda: card.syncs(step))
+
+
+@pytest.mark.parametrize(
+    "make,rest",
+    [
+        (lambda: nn.RGCNConv(4, 4, 2), lambda edges: [edges[0] % 2]),
+        (lambda: nn.HypergraphConv(4, 4), lambda edges: []),
+        (lambda: nn.DirGNNConv(nn.GCNConv(4, 4)), lambda edges: []),
+        (lambda: nn.SAGEConv(4, 4, aggr="median"), lambda edges: []),
+        (lambda: nn.EdgePooling(4), lambda edges: [edges.new_zeros(9)]),
+        (lambda: nn.SAGPooling(4), lambda edges: []),
+    ],
+)
+def test_the_ids_that_a_layer_derives_are_not_read(card, make, rest):
+    layer, x = make().cuda(), torch.rand(9, 4).cuda()
+    edges = torch.stack([torch.arange(30) % 9, torch.arange(30) // 4]).cuda()
+    others = rest(edges)
+    assert added(card, lambda: layer(x, edges, *others)) == 0
+
+
+def test_other_ids_inside_a_layer_are_still_checked(card):
+    class Regrouped(torch.nn.Module):
+        def forward(self, rows):
+            return utils.scatter(rows, torch.tensor([0, 1, 7]).cuda(), dim_size=3)
+
+    x, edges = torch.rand(3, 4).cuda(), torch.tensor([[0], [2]]).cuda()
+    with refused("is 7"):
+        nn.GINConv(Regrouped()).cuda()(x, edges)
+    with refused("is -1"):
+        nn.SAGPooling(4).cuda()(x, edges, batch=torch.tensor([-1, 0, 0]).cuda())
+    cached = nn.DirGNNConv(nn.GCNConv(4, 4, cached=True)).cuda()
+    cached(x, edges)
+    with refused("is 2"):
+        cached(x[:2], edges * 0)
+
+
+@pytest.mark.parametrize("name", [name for name in LAYERS if name != "a user's"])
+def test_under_inference_mode_each_call_of_a_layer_looks_once(card, name):
+    layer = LAYERS[name]().cuda()
+    with torch.inference_mode():
+        x, edges = torch.rand(9, 4).cuda(), torch.randint(9, (2, 30)).cuda()
+        assert added(card, lambda: layer(x, edges)) == 1
+        edges.copy_(edges + 9)
+        with refused("out of range"):
+            layer(x, edges.clamp_(max=9).index_fill_(0, edges.new_zeros(1), 0))
+
+
+def molecule(nodes):
+    edges = torch.randint(nodes, (2, 9))
+    return Data(x=torch.rand(nodes, 4), edge_index=edges, edge_weight=torch.rand(9))
+
+
+@pytest.mark.parametrize("move", [lambda batch: batch.to("cuda"), lambda batch: batch.cuda()])
+def test_a_batch_from_the_host_is_not_read_again(card, move):
+    layer, samples = nn.GCNConv(4, 4).cuda(), [molecule(3), molecule(5)]
+
+    def step():
+        batch = move(Batch.from_data_list(samples))
+        rows = layer(batch.x, batch.edge_index, batch.edge_weight)
+        utils.to_dense_batch(rows, batch.batch)
+        nn.global_mean_pool(rows, batch.batch)
+
+    assert added(card, step) == 0
+
+
+@pytest.mark.parametrize("bad", [8, -1])
+def test_a_write_after_collation_is_not_missed(card, bad):
+    batch = Batch.from_data_list([molecule(3), molecule(5)])
+    batch.edge_index.numpy()[:, 0] = bad, 0
+    batch = batch.to("cuda")
+    with refused(f"is {bad}"):
+        nn.SAGEConv(4, 4).cuda()(batch.x, batch.edge_index)
+
+
+def test_each_side_of_a_moved_bipartite_graph_keeps_its_own_bound(card):
+    layer, x = nn.SAGEConv(4, 4).cuda(), torch.rand(9, 4).cuda()
+    graph = HeteroData({("a", "to", "b"): {"edge_index": torch.tensor([[8, 0], [0, 1]])}})
+    edges = graph.to("cuda")["a", "b"].edge_index
+    assert card.syncs(lambda: layer((x, x[:2]), edges)) == 0
+    with refused("is 8"):
+        layer((x[:2], x), edges)
+
+
+def test_samples_on_the_card_are_collated_with_one_look(card):
+    layer, samples = nn.SAGEConv(4, 4).cuda(), [molecule(n).cuda() for n in (3, 2, 5)]
+    samples[1].edge_index = samples[1].edge_index[:, :0]
+
+    def step():
+        batch = Batch.from_data_list(samples)
+        layer(batch.x, batch.edge_index)
+
+    assert added(card, step) == 1
+    samples[0].edge_index[1, 8] = 3
+    with refused(r"edge_index\[1, 8\] is 3"):
+        step()
 
 
 def test_learned_edge_weights_are_not_read(card):
@@ -95,21 +199,54 @@ def test_reductions_need_no_sync_and_can_be_captured(card, name):
     torch.testing.assert_close(replay().cpu(), call().cpu())
 
 
+def sampled(seeds, weights=None, by_layer=False):
+    ptr = torch.arange(3, device="cuda") * 6
+    return sampling.sample(sampling.Fields(ptr, seeds), seeds, [2], False, weights, by_layer)
+
+
+# Ours, and those that torch_cluster 1.6.3 and torch_scatter 2.1.2 have by their source.
+SYNCS = {
+    "knn": (1, 2, lambda x, ids: ops.knn(x, x + 1, 3, ids, ids + 0, batch_size=2)),
+    "knn_graph": (1, 6, lambda x, ids: ops.knn_graph(x, 3, ids)),
+    "radius": (2, 2, lambda x, ids: ops.radius(x, x + 1, 2.0)),
+    "fps": (1, 2, lambda x, ids: ops.fps(x, ids, x[0, 0] * 0 + 0.5)),
+    "nearest": (1, 6, lambda x, ids: ops.nearest(x, x + 1, ids, ids)),
+    "grid_cluster": (0, 0, lambda x, ids: ops.grid_cluster(x, x[0])),
+    "random_walk": (0, 0, lambda x, ids: ops.random_walk(ids, ids, ids, 3, 2.0, num_nodes=2)),
+    "random_walk, no count": (1, 3, lambda x, ids: ops.random_walk(ids + 0, ids + 0, ids + 0, 3)),
+    "scatter_max, no count": (1, 1, lambda x, ids: ops.scatter_max(x, ids + 0, 0)),
+    "a GraphBolt hop": (1, None, lambda x, ids: sampled(ids)),
+    "a weighted hop": (1, None, lambda x, ids: sampled(ids, x[:, 0])),
+    "a LABOR hop": (1, None, lambda x, ids: sampled(ids, by_layer=True)),
+}
+
+
+@pytest.mark.parametrize("name", SYNCS)
+def test_the_syncs_of_each_op(card, name):
+    require("triton")
+    ours, theirs, call = SYNCS[name]
+    x, ids = torch.rand(12, 3).cuda(), (torch.arange(12) // 7).cuda()
+    call(x, ids)
+    assert card.syncs(lambda: call(x, ids)) == ours <= (ours if theirs is None else theirs)
+
+
 @pytest.mark.parametrize(
-    "count,call",
+    "call",
     [
-        (2, lambda x, batch: ops.knn_graph(x, 3, batch)),
-        (3, lambda x, batch: ops.radius_graph(x, 0.5, batch)),
-        (2, lambda x, batch: ops.fps(x, batch)),
-        (4, lambda x, batch: ops.nearest(x, x + 1, batch, batch)),
-        (0, lambda x, batch: ops.random_walk(batch, batch, batch, 3, 2.0, num_nodes=2)),
+        lambda x, batch: nn.knn_graph(x, 3, batch, loop=True),
+        lambda x, batch: nn.radius_graph(x, 0.5, batch, max_num_neighbors=99),
+        lambda x, batch: nn.fps(x, batch),
+        lambda x, batch: nn.knn_interpolate(x[2:], x[2:], x, batch[2:], batch),
+        lambda x, batch: nn.DynamicEdgeConv(torch.nn.Identity(), 3)(x, batch),
     ],
 )
-def test_the_syncs_of_each_op(card, count, call):
-    require("triton")
+def test_the_real_torch_cluster_gets_no_added_sync(card, call):
+    require("torch_cluster")
+    if is_stand_in("torch_cluster") or not older("torch_geometric", "2.8"):
+        pytest.skip("needs a PyG that calls the real torch_cluster")
     x, batch = torch.rand(12, 3).cuda(), (torch.arange(12) // 7).cuda()
     call(x, batch)
-    assert card.syncs(lambda: call(x, batch)) == count
+    assert card.syncs(lambda: call(x, batch)) <= bare(lambda: card.syncs(lambda: call(x, batch)))
 
 
 # The simulator's list of what waits, which a real GPU confirms.
