@@ -6,7 +6,6 @@ import argparse
 import json
 import os
 import shlex
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,8 +16,9 @@ import gnnguard
 from ..core.hooks import is_installed
 from ..core.libraries import LIBRARIES, PATCHED
 from ..core.table import printable, table
+from . import devices
+from .outcomes import SECONDS_PER_RUN, ending
 
-SECONDS_PER_PROBE = 300  # a cold import from a network drive can take minutes
 _COMPILERS = ("numba", "triton")
 # Library -> what goes missing without it, and its pip requirements.
 _WANTED = {
@@ -45,6 +45,7 @@ def execute(arguments: argparse.Namespace) -> int:
         (name, True) for name in guarded if "torch" in present
     ]
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        examined = pool.submit(devices.examine, every_kernel=False)
         results = dict(zip(jobs, pool.map(lambda job: _probe(*job), jobs)))
 
     libraries = {}
@@ -68,7 +69,8 @@ def execute(arguments: argparse.Namespace) -> int:
         "faults": [
             {**faults[id], "symptom": entries[id].symptom} for id in entries if id in faults
         ],
-        "kernels": _back_ends(libraries),
+        "kernels": _back_ends(examined.result()),
+        "devices": examined.result(),
         "missing": _missing(libraries),
     }
     print(json.dumps(diagnosis, indent=2) if arguments.json else _rendered(diagnosis))
@@ -90,28 +92,26 @@ def _probe(library: str, guarded: bool) -> dict[str, Any]:
             capture_output=True,
             errors="replace",
             env=environment,
-            timeout=SECONDS_PER_PROBE,
+            timeout=SECONDS_PER_RUN,
         )
     except subprocess.TimeoutExpired:
         return {"state": "crashes", "problem": f"import {library} does not finish."}
     if MARKER in done.stdout:
         return json.loads(done.stdout.rpartition(MARKER)[2].splitlines()[0])
-    code = done.returncode
     last_words = "".join(done.stderr.strip().splitlines()[-1:])
-    ending = signal.Signals(-code).name if code < 0 else f"exit status {code}"
     cause = "An extension built for another torch often does that."
     return {
         "state": "crashes",
-        "problem": f"import {library} kills the process ({ending}). {cause} {last_words}",
+        "problem": f"import {library} kills the process ({ending(done.returncode)}). "
+        f"{cause} {last_words}",
     }
 
 
-def _back_ends(libraries: dict[str, Any]) -> dict[str, str]:
-    works = {name for name, found in libraries.items() if found["state"] == "ok"}
-    cuda = "Triton" if "triton" in works else "torch ops"
+def _back_ends(examined: list[dict[str, Any]]) -> dict[str, str]:
+    found = {state["device"]: state["kernels"] for state in examined}
     return {
-        "cpu": "numba" if {"torch", "numba"} <= works else "none",
-        "cuda": cuda if libraries["torch"].get("gpu") else "no GPU",
+        "cpu": "numba" if found.get("cpu") == "numba" else "none",
+        "cuda": found.get("cuda:0", "no GPU"),
     }
 
 
@@ -159,8 +159,9 @@ def _rendered(diagnosis: dict[str, Any]) -> str:
         f"gnnguard {diagnosis['gnnguard']} on Python {diagnosis['python']}",
         table([("library", "version", "build", "without gnnguard", "with gnnguard"), *rows]),
         *(printable(found["problem"]) for found in libraries.values() if "problem" in found),
-        "Kernels: {cpu} on the CPU; for CUDA, {cuda}.".format(**diagnosis["kernels"]),
     ]
+    if diagnosis["devices"]:
+        parts.append("\n  ".join(["Kernels:", *map(devices.summary, diagnosis["devices"])]))
     if diagnosis["faults"]:
         lines = (
             f"  {f['id']} ({f['state']})\n    without: {f['symptom']}\n    with:    {f['reason']}"

@@ -1,4 +1,4 @@
-"""Run each patch's reproducer on the installed libraries, bare and patched."""
+"""Run each patch's reproducer bare and patched, and try each kernel on each device."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import importlib
 import json
 import multiprocessing
 import os
-import signal
 import sys
 import warnings
 from typing import Any
@@ -16,22 +15,47 @@ from typing import Any
 import gnnguard
 
 from ..core import settings
-from ..core.table import table
+from ..core.table import printable, table
+from . import devices
+from .outcomes import RIGHT, SECONDS_PER_RUN, described, ending
 
-SECONDS_PER_RUN = 300  # a cold import from a network drive can take minutes
-RIGHT = "right"
 _NOT_APPLICABLE = "not applicable: "
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("patches", nargs="*", metavar="PATCH", help="patch ids (default: all)")
+    parser.add_argument("patches", nargs="*", metavar="PATCH", help="only these patch ids")
+    parser.add_argument("--kernels", action="store_true", help="only the kernels")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    everything = not arguments.patches and not arguments.kernels
+    results, left_out = (
+        _reproduced(arguments.patches) if everything or arguments.patches else ([], {})
+    )
+    tried = []
+    if everything or arguments.kernels:
+        print("Trying the kernels on each device...", file=sys.stderr, flush=True)
+        tried = devices.examine(every_kernel=True)
+
+    if arguments.json:
+        report = {"results": results, "not_applicable": left_out, "devices": tried}
+        print(json.dumps(report, indent=2))
+    else:
+        if everything or arguments.patches:
+            _print_report(results, left_out)
+        if everything or arguments.kernels:
+            print("\n" * bool(results or left_out) + _kernel_report(tried))
+    outcomes = [result["patched"] for result in results]
+    outcomes += [outcome for device in tried for outcome in device["trials"].values()]
+    return int(any(outcome != RIGHT for outcome in outcomes) or any(map(devices.died, tried)))
+
+
+def _reproduced(patch_ids: list[str]) -> tuple[list[dict[str, str]], dict[str, str]]:
+    """The outcomes, and the reason for each patch that has none."""
     from ..core import matrix
 
-    gnnguard.enable(only=arguments.patches or None)
+    gnnguard.enable(only=patch_ids or None)
     wanted = [row.id for row in gnnguard.status() if row.state != "skipped"]
     entries = [matrix.load().patches[patch_id] for patch_id in wanted]
     # Patches build on each other, so the patched runs get all that the user has not skipped.
@@ -50,12 +74,21 @@ def execute(arguments: argparse.Namespace) -> int:
         else:
             bare = _in_subprocess(context, entry.id, None)
             results.append({"id": entry.id, "bare": bare, "patched": patched})
+    return results, left_out
 
-    if arguments.json:
-        print(json.dumps({"results": results, "not_applicable": left_out}, indent=2))
-    else:
-        _print_report(results, left_out)
-    return int(any(result["patched"] != RIGHT for result in results))
+
+def _kernel_report(tried: list[dict[str, Any]]) -> str:
+    if not tried:
+        return "No kernel was tried: they need a torch of 1.8 or later that imports."
+    python = sys.version.split()[0]
+    lines = [f"gnnguard {gnnguard.__version__}, torch {tried[0]['torch']}, Python {python}"]
+    for device in tried:
+        wrong = {name: found for name, found in device["trials"].items() if found != RIGHT}
+        count = len(device["trials"])
+        lines.append(devices.summary(device))
+        lines.append(f"  {count - len(wrong)} of {count} kernels that were tried are right")
+        lines += [f"  {name}: {printable(_shortened(found, 300))}" for name, found in wrong.items()]
+    return "\n".join(lines)
 
 
 def _print_report(results: list[dict[str, str]], left_out: dict[str, str]) -> None:
@@ -92,8 +125,7 @@ def _in_subprocess(context: Any, patch_id: str, skip: list[str] | None) -> str:
         return receiver.recv() if receiver.poll(SECONDS_PER_RUN) else "hangs"
     except EOFError:
         process.join()
-        code = process.exitcode
-        return f"crashes: {signal.Signals(-code).name if code < 0 else f'exit status {code}'}"
+        return f"crashes: {ending(process.exitcode)}"
     finally:
         process.kill()
         process.join()
@@ -107,7 +139,7 @@ def _report(sender: Any, patch_id: str, skip: list[str] | None) -> None:
     try:
         outcome = _reproduce(patch_id, skip)
     except Exception as error:
-        outcome = _described(error)
+        outcome = described(error)
     sender.send(outcome)
 
 
@@ -125,7 +157,7 @@ def _reproduce(patch_id: str, skip: list[str] | None) -> str:
         except Exception as error:
             if entry.early and entry.when.unmet() is None:  # it exists to make this import work
                 raise
-            return f"{_NOT_APPLICABLE}{entry.library} cannot be imported: {_described(error)}"
+            return f"{_NOT_APPLICABLE}{entry.library} cannot be imported: {described(error)}"
         row = next(row for row in gnnguard.status() if row.id == patch_id)
         if row.state == "failed":
             return f"not applied: {row.reason}"
@@ -136,8 +168,3 @@ def _reproduce(patch_id: str, skip: list[str] | None) -> str:
     importlib.import_module(entry.after)
     importlib.import_module(f"gnnguard.patches.{patch_id}").reproduce()
     return RIGHT
-
-
-def _described(error: Exception) -> str:
-    text = " ".join(str(error).split())
-    return text if type(error) is AssertionError and text else f"{type(error).__name__}: {text}"

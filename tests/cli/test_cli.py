@@ -68,6 +68,37 @@ def test_verify_fails_if_a_patched_run_is_wrong(tmp_path):
     assert result.returncode == 1 and "crashes: SIGABRT" in result.stdout
 
 
+def test_verify_tries_every_kernel_on_each_device():
+    torch = require("torch", "2.0")
+    result = gnnguard("verify", "--kernels")
+    assert result.returncode == 0 and f"torch {torch.__version__}" in result.stdout
+    assert re.search(r"cpu \(.*\): numba; version \d.*\n  15 of 15 kernels", result.stdout)
+    assert result.stdout.count(" kernels that were tried") >= 1 + torch.cuda.device_count()
+
+
+@pytest.mark.parametrize(
+    "fault,outcome", [("lambda *_: False", "is wrong"), ("lambda *_: os.abort()", "SIGABRT")]
+)
+def test_verify_names_a_kernel_that_is_wrong_or_crashes(tmp_path, fault, outcome):
+    require("torch", "2.0")
+    program = f"""
+        import os, torch
+        equal = torch.equal
+        torch.equal = lambda a, b: ({fault})() if len(a) == 1000 else equal(a, b)
+    """
+    write(tmp_path / "sitecustomize.py", program)
+    result = gnnguard("verify", "--kernels", "--json", PYTHONPATH=search_path(tmp_path))
+    trials = json.loads(result.stdout)["devices"][0]["trials"]
+    assert result.returncode == 1 and outcome in trials["neighbours.k_nearest"]
+
+
+def test_doctor_says_why_a_device_gets_plain_torch(tmp_path):
+    require("torch", "1.8")
+    write(tmp_path / "numba.py", "raise ImportError('needs another NumPy')")
+    result = gnnguard("doctor", PYTHONPATH=search_path(tmp_path))
+    assert re.search(r"cpu \(.*\): torch ops; numba cannot run.*another NumPy", result.stdout)
+
+
 def test_report_counts_the_users_lines_in_workers_too(tmp_path):
     require("torch_geometric", "2.4")
     program = """\
