@@ -6,12 +6,14 @@ import ast
 import contextlib
 import importlib
 import sys
+import warnings
 from pathlib import Path
 from typing import Any, Callable
 
 import torch
 
 from ...core import hooks, versions
+from ...core.errors import GuardWarning
 from ...core.ledger import Ledger
 from ...core.site import Site
 
@@ -31,6 +33,8 @@ def provide(ledger: Ledger, site: Site, package: str, library: str) -> None:
     def run_without_loader(proceed: Callable[[], None], module: Any) -> None:
         if not _load(library):
             alias_ops()
+            if library == "graphbolt":  # the one without which `import dgl` fails
+                _warn_of_a_cuda_build_without_adapter()
         # The package loads its library in mid-import, where nothing can be wrapped yet.
         tree = ast.parse(module.__loader__.get_source(package))
         tree.body = [node for node in tree.body if not _is_call_of(node, f"load_{library}")]
@@ -51,6 +55,19 @@ def _load(library: str) -> bool:
                     torch.classes.load_library(str(path))
                     return True
     return False
+
+
+def _warn_of_a_cuda_build_without_adapter() -> None:
+    """A plain warning, so that strict mode can still use this DGL on the CPU."""
+    has_cuda = "device_api.cuda" in sys.modules["dgl._ffi.function"].list_global_func_names()
+    if has_cuda and not sys.modules["dgl._ffi.base"].tensor_adapter_loaded:
+        warnings.warn(
+            f"gnnguard: this CUDA build of DGL has no tensor adapter for torch {torch.__version__}. "
+            "On a GPU it allocates outside torch's cache and ignores torch's current stream. "
+            "Keep to the default stream, or install the torch that this DGL was built for.",
+            GuardWarning,
+            stacklevel=2,
+        )
 
 
 def _is_call_of(node: Any, function: str) -> bool:

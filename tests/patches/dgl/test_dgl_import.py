@@ -80,3 +80,26 @@ def test_the_prefetcher_passes_errors_on_in_order():
     with pytest.raises(ZeroDivisionError):
         seen.extend(Prefetcher(IterableWrapper([1, 2, 0]).map((2.0).__truediv__), 5))
     assert seen == [2.0, 1.0]
+
+
+@pytest.mark.parametrize("has_cuda", [False, True])
+def test_a_cuda_build_that_only_gnnguard_lets_import_is_pointed_out(has_cuda):
+    """A CUDA build differs here in one function that its C library registers."""
+    code = f"""
+        import sys
+        from gnnguard.core import hooks, ledger
+
+        def register(proceed, module):
+            proceed()
+            if {has_cuda}:
+                sys.modules["dgl._ffi.function"].register_func("device_api.cuda", lambda: None)
+
+        hooks.intercept(ledger.Ledger(), "dgl.container", register)
+        import dgl.graphbolt as gb, torch
+        graph = gb.fused_csc_sampling_graph(torch.tensor([0, 1]), torch.tensor([0]))
+        native = isinstance(graph._c_csc_graph, torch.ScriptObject)
+        print(native or sys.modules["dgl._ffi.base"].tensor_adapter_loaded)
+    """
+    result = run_code(code)
+    fits = result.stdout.split()[-1] == "True"
+    assert result.stderr.count("has no tensor adapter for torch") == (has_cuda and not fits)
