@@ -713,4 +713,3 @@ stacks:
   pip:
     conda: [python=3.11]
     pip: [torch==2.13.0, torch-geometric==2.8.1, dgl==2.1.0, triton==3.6.0, pandas, pydantic]
-    pip_aside: [triton==2.3.1, triton==3.0.0, triton==3.1.0]  # those of torch 2.3 to 2.5

@@ -10,10 +10,12 @@ import nox
 sys.path.insert(0, str(Path(__file__).parent / "tools"))
 import stacks
 
-nox.options.sessions = list(stacks.STACKS)  # `upstream` needs arguments
+nox.options.sessions = [*stacks.STACKS, "triton"]  # `upstream` needs arguments
 
 # Tests marked `tooling` do not depend on upstream's version: the oldest Python and the newest do.
 TOOLING_STACKS = ("torch1.1", "pip")
+# Every release in the matrix's range for the CUDA kernels.
+TRITONS = "2.3.1 3.0.0 3.1.0 3.2.0 3.3.0 3.3.1 3.4.0 3.5.0 3.5.1 3.6.0 3.7.0 3.7.1 3.8.0 3.9.0"
 
 
 def test_on_stack(session: nox.Session) -> None:
@@ -29,6 +31,20 @@ def test_on_stack(session: nox.Session) -> None:
         with session.chdir(scratch):  # away from the checkout, so that the wheel is what runs
             arguments = ["-q", *selection, stacks.ROOT / "tests", *session.posargs]
             session.run(python, "-m", "pytest", *arguments, env={"GNNGUARD_STACK": session.name})
+
+
+@nox.session(python=False)
+def triton(session: nox.Session) -> None:
+    """Compile the CUDA kernels on each Triton, or on `-- RELEASE...`. Needs the test extra."""
+    for release in session.posargs or TRITONS.split():
+        with tempfile.TemporaryDirectory() as scratch:  # all of them would take 8 GB
+            install = ["install", "-q", "--no-deps", "--no-compile", "--no-cache-dir", "--target"]
+            session.run(sys.executable, "-m", "pip", *install, scratch, f"triton=={release}")
+            path = os.pathsep.join([scratch, str(stacks.ROOT)])
+            session.run(
+                *(sys.executable, "-m", "pytest", "-q", "tests/kernels/test_triton_compiles.py"),
+                env={"PYTHONPATH": path, "TRITON_CACHE_DIR": scratch, "GNNGUARD_TEST_DEAL": "1"},
+            )
 
 
 @nox.session(python=False)

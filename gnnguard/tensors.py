@@ -24,6 +24,8 @@ def as_array(tensor: Tensor) -> numpy.ndarray:
     `Tensor.numpy()` would leave the tensor unresizable for good, and raises in a torch that was
     built for another NumPy.
     """
+    if tensor.device.type != "cpu":  # reading its memory would end the process
+        raise TypeError(f"a tensor on {tensor.device} was given to a kernel for the CPU")
     if not tensor.data_ptr() and tensor.numel():
         raise TypeError(f"this {type(tensor).__name__} has no memory of its own")
     shape = tuple(tensor.shape)

@@ -43,8 +43,6 @@ def build(name: str) -> Path:
         _run(*install, "--no-deps", _compiled_wheel(python, requirement))
     if "pip_no_deps" in recipe:
         _run(*install, "--no-deps", *recipe["pip_no_deps"])
-    for requirement in recipe.get("pip_aside", []):  # off the path, for a test to put on it
-        _run(*install, "--no-deps", "--target", prefix / "aside" / requirement, requirement)
     stamp.write_text(wanted)
     return python
 

@@ -12,6 +12,14 @@ jobs:
         with: {python-version: "3.11"}
       - run: .ci/run --quick
 
+  triton:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: {python-version: "3.11"}
+      - run: pip install nox -e ".[test]" && nox -s triton
+
   list-stacks:
     runs-on: ubuntu-latest
     outputs:

@@ -176,10 +176,11 @@ def check_pointers(site: Site, name: str, ptr: Tensor, limit: int, whole: bool =
         return
 
     def sound() -> bool:
-        if ptr.dim() == 0 or not values.is_integer(ptr) or not values.within(ptr, limit + 1):
+        if ptr.dim() == 0 or not values.is_integer(ptr):
             return False
-        covers = not whole or bool((ptr[..., 0] == 0).all() and (ptr[..., -1] == limit).all())
-        return covers and not (ptr[..., 1:] < ptr[..., :-1]).any()
+        first, last = ptr[..., 0].long(), ptr[..., -1].long()
+        bad_ends = (first != 0) | (last != limit) if whole else (first < 0) | (last > limit)
+        return not (bad_ends.any() | (ptr[..., 1:] < ptr[..., :-1]).any())  # one sync
 
     if memo.holds(ptr, (limit, whole), sound):
         return

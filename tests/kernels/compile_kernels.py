@@ -1,10 +1,12 @@
 """Compile what the CUDA back end launches for the compute capability given, and list it as JSON.
 
 The launches go through Triton's own binding of arguments, with a driver that has no GPU.
+With GNNGUARD_TEST_DEAL=1 a kernel's variants are dealt out to the three targets, at least one each.
 """
 
 import importlib
 import json
+import os
 import re
 import subprocess
 import sys
@@ -20,6 +22,7 @@ from gnnguard import kernels
 from gnnguard.kernels.layout import Clouds, Layer, Picking, Tally, Walking
 
 CAPABILITY, IDS = int(sys.argv[1]), torch.arange(5)
+TARGETS = (75, 89, 90)
 
 
 def pretend_a_driver():
@@ -76,18 +79,24 @@ def resources(cubin):
 
 def main():
     pretend_a_driver()
-    rows, run = [], triton.JITFunction.run
+    launches, run = {}, triton.JITFunction.run
 
-    def only_compile(title, kernel, *arguments, **options):
-        cubin = run(kernel, *arguments, **{**options, "warmup": True}).asm["cubin"]
-        rows.append({"call": title, "kernel": kernel.__name__, **resources(cubin)})
+    def note(title, kernel, *arguments, **options):
+        launch = partial(run, kernel, *arguments, **{**options, "warmup": True})
+        launches.setdefault(kernel.__name__, []).append((title, launch))
 
     for title, name, *arguments in calls():
         function = kernels.load("cuda", name)
         for kernel in function.__globals__.values():
             if isinstance(kernel, triton.JITFunction):
-                kernel.run = partial(only_compile, title, kernel)
+                kernel.run = partial(note, title, kernel)
         function(*arguments)
+    rows = []
+    for kernel, variants in launches.items():
+        if os.environ.get("GNNGUARD_TEST_DEAL"):
+            variants = variants[TARGETS.index(CAPABILITY) :: len(TARGETS)] or variants[:1]
+        for title, launch in variants:
+            rows.append({"call": title, "kernel": kernel, **resources(launch().asm["cubin"])})
     print(json.dumps(rows))
 
 

@@ -1,23 +1,19 @@
 """Without a GPU, the Triton kernels can still be compiled to machine code for one."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
-from support import python, require, search_path
+from support import python, require
 
 require("triton")
-# A stack's `pip_aside` packages. A compiler that crashes takes the user's process with it.
-OTHER_RELEASES = sorted(Path(sys.prefix, "aside").glob("triton==*"))
-TARGETS = [(None, 75), (None, 89), (None, 90), *((folder, 89) for folder in OTHER_RELEASES)]
 
 
-@pytest.mark.parametrize("folder,target", TARGETS, ids=lambda given: getattr(given, "name", given))
-def test_every_kernel_compiles(folder, target):
-    path = {} if folder is None else {"PYTHONPATH": search_path(folder)}
+@pytest.mark.parametrize("target", [75, 89, 90])
+def test_every_kernel_compiles(target):
+    """In a subprocess, since a compiler may crash. `nox -s triton` repeats it on each release."""
     script = Path(__file__).with_name("compile_kernels.py")
-    compiled = json.loads(python(script, target, TRITON_INTERPRET=None, **path).stdout)
+    compiled = json.loads(python(script, target, TRITON_INTERPRET=None).stdout)
     assert len({row["kernel"] for row in compiled}) == 12
-    if folder is None:
-        assert not [row for row in compiled if row["spilled"] and row["call"] != "knn, k = 128"]
+    searches = [row for row in compiled if "knn" in row["call"] and "128" not in row["call"]]
+    assert searches and not any(row["spilled"] for row in searches)

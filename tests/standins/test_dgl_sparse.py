@@ -86,6 +86,8 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES)
 def test_values_and_gradients(device, case):
+    if device.type == "mps":
+        pytest.skip("gradcheck needs float64")
     shapes, ours, oracle = CASES[case]
     inputs = [
         (torch.rand(shape, dtype=torch.float64, device=device) + 1).requires_grad_()

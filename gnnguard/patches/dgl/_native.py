@@ -62,9 +62,10 @@ def _warn_of_a_cuda_build_without_adapter() -> None:
     has_cuda = "device_api.cuda" in sys.modules["dgl._ffi.function"].list_global_func_names()
     if has_cuda and not sys.modules["dgl._ffi.base"].tensor_adapter_loaded:
         warnings.warn(
-            f"gnnguard: this CUDA build of DGL has no tensor adapter for torch {torch.__version__}. "
-            "On a GPU it allocates outside torch's cache and ignores torch's current stream. "
-            "Keep to the default stream, or install the torch that this DGL was built for.",
+            "gnnguard: this CUDA build of DGL has no tensor adapter for torch "
+            f"{torch.__version__}. On a GPU it allocates outside torch's cache and ignores "
+            "torch's current stream. Keep to the default stream, or install the torch that "
+            "this DGL was built for.",
             GuardWarning,
             stacklevel=2,
         )

@@ -11,7 +11,7 @@ from ...core.errors import GuardError
 from ...core.patch import Patch
 from ...core.site import Site
 from ...guards import bounds, indices, memo, values
-from ...guards.calls import one_call_on
+from ...guards.calls import is_trusted, one_call_on
 from ...guards.failures import BAD_INPUT, checked_call, explain
 from ...guards.groups import is_sorted
 from ...guards.indices import Sizes, check_ids, check_pointers, checked_edge_index
@@ -259,7 +259,7 @@ def _compress(call: Callable[..., Tensor], index: Tensor, size: Any) -> Tensor:
                 check_ids(site, "index", index, count, "groups")
             beyond = indices.outside(index, count)
             indices.warn_of_range(site, "index", index, beyond, count, "groups", "is left out")
-        if not is_sorted(index):
+        if not is_trusted(index) and not is_sorted(index):  # a layer sorts what it derives
             drops = torch.cat([index[:1] < index[:1], index[1:] < index[:-1]])
             problem = f"index is not sorted: {values.first('index', index, drops)}"
             site.refuse(

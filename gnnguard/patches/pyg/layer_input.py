@@ -151,7 +151,16 @@ def _prepare(layer: Any, arguments: dict[str, Any]) -> bool:
                 arguments[name] = edges.long()
         elif PATCH.holds("cpu_trusts_ids"):
             indices.checked_edge_index(site, edges, sizes, device, name)
-    return bool(bounded) and all(bounded)
+    return bool(bounded) and all(bounded) and _node_types_fit(layer, arguments.get("node_type"))
+
+
+def _node_types_fit(layer: Any, types: Any) -> bool:
+    """HEATConv sorts them, and turns the copy into pointers."""
+    if types is None:
+        return True
+    count = getattr(getattr(layer, "hetero_lin", None), "num_types", None)
+    usable = count is not None and readable(types) and values.is_integer(types)
+    return usable and types.numel() > 0 and indices.in_range(types, (count,))
 
 
 def _check_ahead(

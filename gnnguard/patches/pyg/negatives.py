@@ -45,7 +45,8 @@ def _negatives(
     edges = edge_index.long()
     sides = sides_of(num_nodes)
     bipartite = len(sides) == 2
-    rows, columns = (_node_count(edges, size) for size in (sides[0], sides[-1]))
+    rows = _node_count(edges, sides[0])
+    columns = _node_count(edges, sides[1]) if bipartite else rows
     pairs = Pairs(rows, columns, bipartite, force_undirected and not bipartite)
     wanted = edges.size(1) if num_neg_samples is None else num_neg_samples
     wanted = int(wanted * edges.size(1) if isinstance(wanted, float) else wanted)
@@ -102,9 +103,14 @@ def _is_plain(edge_index: Any) -> bool:
 
 def _draws_at_random(pairs: Pairs, edges: Tensor, count: int) -> bool:
     """Asked for nearly all that is left, upstream takes the first pairs in order."""
+
+    def leaves_enough(taken: int) -> bool:
+        return taken < pairs.size() and int(1.1 * count / (1 - taken / pairs.size())) < pairs.size()
+
+    if leaves_enough(edges.size(1)):  # whichever edges count, which would take a sync to see
+        return True
     counted = edges[0] < edges[1] if pairs.undirected else edges[0] != edges[1]
-    taken = edges.size(1) if pairs.loops else int(counted.sum())
-    return taken < pairs.size() and int(1.1 * count / (1 - taken / pairs.size())) < pairs.size()
+    return not pairs.loops and leaves_enough(int(counted.sum()))
 
 
 def _node_count(edges: Tensor, num_nodes: Any) -> int:
@@ -124,9 +130,13 @@ def _batched(call: Callable[..., Tensor], edge_index: Any, batch: Any, **rest: A
     parts = [call(edges.long(), batch, **rest)] if edges.numel() > 0 else [edges.long()]
 
     # Upstream stops after the last graph that has an edge.
-    count = max((int(ids.max()) + 1 for ids in given if len(ids) > 0), default=0)
-    done = int(given[0].sort()[0][edges[0, -1]]) + 1 if edges.numel() > 0 else 0
-    ptrs = torch.stack([offsets_of(ids.bincount(minlength=count)) for ids in given])
+    last_graphs = [ids.max().to(edges.device, torch.long) for ids in given if len(ids) > 0]
+    if edges.numel() > 0:
+        last_graphs.append(given[0].sort()[0][edges[0, -1:]][0].to(edges.device, torch.long))
+    ends = [last + 1 for last in torch.stack(last_graphs).tolist()] if last_graphs else []
+    count, done = max(ends, default=0), ends[-1] if edges.numel() > 0 else 0
+    if done < count:
+        ptrs = torch.stack([offsets_of(ids.bincount(minlength=count)) for ids in given])
     for graph in range(done, count):
         sizes = (ptrs[:, graph + 1] - ptrs[:, graph]).tolist()
         size = sizes[0] if len(given) == 1 else tuple(sizes)

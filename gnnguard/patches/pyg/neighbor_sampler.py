@@ -30,6 +30,12 @@ _FULLY_EQUIPPED = View(
 @PATCH.wraps("torch_geometric.sampler:NeighborSampler.__init__", rebinds=["torch_geometric"])
 def _init(call: Callable[..., None], self: Any, **arguments: Any) -> None:
     with_globals(call, torch_geometric=_FULLY_EQUIPPED)(self, **arguments)
+    for name in ("node_time", "edge_time", "edge_weight"):  # upstream downloads only the edges
+        given = getattr(self, name, None)
+        if isinstance(given, dict):
+            setattr(self, name, {key: part.cpu() for key, part in given.items()})
+        elif given is not None:
+            setattr(self, name, given.cpu())
 
 
 @PATCH.wraps(

@@ -1,6 +1,8 @@
 """Every conv layer that takes (x, edge_index) names a bad id, and accepts good ones."""
 
+import copy
 import inspect
+import random
 
 import pytest
 import torch
@@ -60,14 +62,58 @@ def required(function):
     ]
 
 
-@pytest.mark.parametrize("name", LAYERS)
-def test_sweep(name, device):
+def made(name, device, **special):
     kind = getattr(nn.conv, name)
-    given = {**CONSTRUCTOR, "conv": nn.GCNConv(4, 4)}
+    given = {**CONSTRUCTOR, "conv": nn.GCNConv(4, 4), **special}
     try:
-        layer = kind(**{key: given[key] for key in required(kind)}).to(device)
+        return copy.deepcopy(kind(**{key: given[key] for key in required(kind)})).to(device)
     except ImportError as error:
         pytest.skip(str(error))
+
+
+# What a layer needs in order to run: its own arguments, and those of `forward`.
+TO_RUN = {
+    "DNAConv": ({}, {"x": torch.ones(40, 2, 4)}),
+    "NNConv": ({"nn": Linear(4, 32)}, {"edge_attr": torch.ones(160, 4)}),
+    "ECConv": ({"nn": Linear(4, 32)}, {"edge_attr": torch.ones(160, 4)}),
+    "GINEConv": ({}, {"edge_attr": torch.ones(160, 4)}),
+    "GMMConv": ({}, {"edge_attr": torch.ones(160, 2)}),
+    "HEATConv": ({}, {"edge_attr": torch.ones(160, 2)}),
+    "EdgeConv": ({"nn": Linear(8, 4)}, {}),
+    "PointGNNConv": ({"mlp_h": Linear(4, 3), "mlp_f": Linear(7, 4)}, {}),
+    "WLConv": ({}, {"x": torch.arange(40)}),
+}
+
+
+# PANConv needs torch_sparse, and MeshCNNConv makes its messages on the CPU.
+@pytest.mark.tooling
+@pytest.mark.parametrize("name", sorted({*LAYERS} - {"PANConv", "MeshCNNConv"}))
+def test_no_layer_has_an_added_sync(name, card):
+    special, inputs = TO_RUN.get(name, ({}, {}))
+    layer, ids = made(name, "cuda", **special), torch.arange(160)
+    usual = {
+        **dict.fromkeys(required(layer.forward), torch.ones(40, 4)),
+        **dict.fromkeys(["pos", "normal"], torch.rand(40, 3)),
+        "edge_index": torch.stack([(ids // 4 + ids % 4 + 1) % 40, ids // 4]),
+        "edge_type": ids % getattr(layer, "num_relations", 2),
+        "node_type": ids[:40] % 2,
+    }
+    takes = inspect.signature(layer.forward).parameters
+    inputs = {key: value.cuda() for key, value in {**usual, **inputs}.items() if key in takes}
+
+    def step():
+        random.seed(0)
+        out = layer(**inputs)
+        if out.requires_grad:
+            out.sum().backward()
+
+    step()
+    assert card.syncs(step) <= bare(lambda: card.syncs(step))
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_sweep(name, device):
+    layer = made(name, device)
     inputs = dict.fromkeys(required(layer.forward), torch.ones(3, 4, device=device))
     if name in ("GINEConv", "GMMConv", "NNConv", "ECConv"):
         inputs["edge_attr"] = torch.ones(2, 2 if name == "GMMConv" else 4, device=device)

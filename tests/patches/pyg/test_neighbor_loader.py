@@ -125,6 +125,22 @@ def test_distribution_seed_and_workers():
     assert_frequencies(torch.tensor(first + second).bincount(), [0.25] * 4, 8000)
 
 
+@pytest.mark.parametrize("options", [{}, {"weight_attr": "w"}, {"time_attr": "born"}])
+def test_data_on_a_device_gives_the_same_samples(device, options):
+    data = random_graph(random.Random(5))
+
+    def sample(graph):
+        torch.manual_seed(0)
+        return next(iter(NeighborLoader(graph, [2, 2], "a", batch_size=4, **options)))
+
+    expected, found = sample(data), sample(data.clone().to(device))
+    assert found.num_edges > 0
+    for edge_type in TYPES:
+        assert found[edge_type].w.device.type == device.type
+        assert found[edge_type].w.tolist() == expected[edge_type].w.tolist()
+        assert found[edge_type].edge_index.tolist() == expected[edge_type].edge_index.tolist()
+
+
 def test_link_loader():
     data = Data(edge_index=torch.randint(50, (2, 200)), num_nodes=50)
     for batch in LinkNeighborLoader(data, [3], neg_sampling_ratio=1.0, batch_size=64):

@@ -79,6 +79,9 @@ def test_other_ids_inside_a_layer_are_still_checked(card):
         nn.GINConv(Regrouped()).cuda()(x, edges)
     with refused("is -1"):
         nn.SAGPooling(4).cuda()(x, edges, batch=torch.tensor([-1, 0, 0]).cuda())
+    heat = nn.HEATConv(4, 4, 2, 1, 1, 4, 1).cuda()
+    with refused("is 7"):
+        heat(x, edges, torch.tensor([7, 0, 1]).cuda(), edges[0], x[:1])
     cached = nn.DirGNNConv(nn.GCNConv(4, 4, cached=True)).cuda()
     cached(x, edges)
     with refused("is 2"):
@@ -215,6 +218,7 @@ SYNCS = {
     "random_walk": (0, 0, lambda x, ids: ops.random_walk(ids, ids, ids, 3, 2.0, num_nodes=2)),
     "random_walk, no count": (1, 3, lambda x, ids: ops.random_walk(ids + 0, ids + 0, ids + 0, 3)),
     "scatter_max, no count": (1, 1, lambda x, ids: ops.scatter_max(x, ids + 0, 0)),
+    "segment_csr, new pointers": (1, None, lambda x, ids: ops.segment_csr(x, ids + 0)),
     "a GraphBolt hop": (1, None, lambda x, ids: sampled(ids)),
     "a weighted hop": (1, None, lambda x, ids: sampled(ids, x[:, 0])),
     "a LABOR hop": (1, None, lambda x, ids: sampled(ids, by_layer=True)),
