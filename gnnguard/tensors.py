@@ -59,6 +59,16 @@ def widest_float(device: torch.device) -> torch.dtype:
     return torch.float32 if device.type == "mps" else torch.float64
 
 
+def scatter_extreme(
+    target: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool = True
+) -> Tensor:
+    """`scatter_reduce_` by amin or amax. MPS lacks them for int64, so there the host does it."""
+    if target.dtype == torch.long and target.device.type == "mps":
+        found = scatter_extreme(target.cpu(), dim, index.cpu(), src.cpu(), reduce, include_self)
+        return target.copy_(found)
+    return target.scatter_reduce_(dim, index, src, reduce, include_self=include_self)
+
+
 def stable_order(keys: Tensor) -> Tensor:
     """A stable argsort, which torch has only from 1.9."""
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import subprocess
 import sys
@@ -10,14 +11,15 @@ import time
 from pathlib import Path
 from typing import TextIO
 
+import psutil
 import torch
 
 ROOT = Path(__file__).resolve().parent.parent
 # Arguments to Python, and a limit in seconds. The tests' time is mostly Triton's compiler.
 STEPS = {
-    "Kernels": ("-m gnnguard verify --kernels", 70),
-    "Tests, and which ops wait": ("-m pytest -q -m cuda -n auto --maxprocesses 8 --tb=short", 360),
-    "Benchmarks": ("benchmarks/card.py", 160),
+    "Kernels": ("-m gnnguard verify --kernels", 100),
+    "Tests, and which ops wait": ("-m pytest -q -m cuda -n auto --maxprocesses 8 --tb=short", 340),
+    "Benchmarks": ("benchmarks/card.py", 150),
 }
 
 
@@ -36,7 +38,9 @@ def passes(title: str, report: TextIO) -> bool:
     try:
         outcome = "failed" if process.wait(limit) else "passed"
     except subprocess.TimeoutExpired:
-        process.terminate()
+        for started in [*psutil.Process(process.pid).children(recursive=True), process]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                started.kill()
         process.wait()
         outcome = "ran out of time"
     for stream in (report, sys.stdout):

@@ -29,7 +29,8 @@ def examine(every_kernel: bool) -> list[dict[str, Any]]:
             env={**os.environ, "GNNGUARD_DISABLE": "1"},
             timeout=2 * SECONDS_PER_RUN,
         )
-        printed, failure = done.stdout, f"crashes: {ending(done.returncode)}"
+        printed = done.stdout
+        failure = f"crashes: {ending(done.returncode)}" if done.returncode else ""
     except subprocess.TimeoutExpired as error:
         printed, failure = error.stdout or b"", "hangs"
     found = {}
@@ -37,10 +38,14 @@ def examine(every_kernel: bool) -> list[dict[str, Any]]:
         if line.startswith(_MARKER):
             state = json.loads(line[len(_MARKER) :])
             found[state["device"]] = state
-    for state in found.values():  # what was under way when the process ended
+    states = list(found.values())
+    if states and failure and states[-1]["reason"] and all(states[-1]["trials"].values()):
+        unknown = {"device": "the next device", "hardware": "unknown", "kernels": _NONE}
+        states.append({**states[-1], **unknown, "reason": "", "trials": {}})
+    for state in states:  # what was under way when the process ended
         state["reason"] = state["reason"] or failure
         state["trials"] = {name: result or failure for name, result in state["trials"].items()}
-    return list(found.values())
+    return states
 
 
 def died(state: dict[str, Any]) -> bool:

@@ -41,10 +41,13 @@ def chosen(device: torch.device, hardware: str) -> Backend:
     compiler = _COMPILERS[device.type]
     try:
         _try(device.type, _QUICKEST_TO_COMPILE[device.type], device)
+        outcome = "passes a trial"
+    except ArithmeticError:
+        outcome = "fails a trial, which `gnnguard verify --kernels` shows"
     except Exception as error:
         return Backend(str(device), hardware, PLAIN_TORCH, f"{compiler} cannot run: {error!r}")
     version = importlib.import_module(compiler.lower()).__version__
-    return Backend(str(device), hardware, compiler, f"version {version} passes a trial")
+    return Backend(str(device), hardware, compiler, f"version {version} {outcome}")
 
 
 def kernels_of(backend: Backend) -> list[str]:
@@ -53,12 +56,18 @@ def kernels_of(backend: Backend) -> list[str]:
 
 
 def check(backend: Backend, kernel: str) -> None:
-    """Raise an error unless the code that would run for `kernel` passes its trial."""
+    """Raise an error unless the code that would be tried first for `kernel` passes its trial."""
     device = torch.device(backend.device)
-    plain = backend.kernels == PLAIN_TORCH or (
-        device.type == "cuda" and kernel not in TRITON_TRIALS
-    )
-    _try("reference" if plain else device.type, kernel, device)
+    compiled = device.type == "cpu" or (device.type == "cuda" and kernel in TRITON_TRIALS)
+    _try(device.type if compiled and _imports(device.type, kernel) else "reference", kernel, device)
+
+
+def _imports(backend: str, kernel: str) -> bool:
+    try:
+        kernels.load(backend, kernel)
+    except ImportError:
+        return False
+    return True
 
 
 def _try(backend: str, kernel: str, device: torch.device) -> None:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..core.site import Site
 from . import bounds, memo, values
-from .mode import on_cpu
+from .mode import is_captured, on_cpu
 
 if TYPE_CHECKING:
     from ..core.errors import Kind
@@ -163,6 +163,8 @@ def checked_count(
 ) -> int:
     """Check ids for one sync at most, and return `count` or the count that they imply."""
     filled = [ids for ids in named.values() if ids.numel() > 0]
+    if count is not None and any(map(is_captured, filled)):
+        return count
     end = bounds.end_of(filled, count) if all(map(values.is_integer, filled)) else math.inf
     if end > (_UNLIMITED if count is None else count):
         for name, ids in named.items():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import Any, Callable, Hashable
 
+import torch
 from torch import Tensor
 
 from ..core import settings
@@ -71,7 +72,12 @@ def remember(tensor: Tensor, question: Hashable, answer: object) -> None:
 def base_of(tensor: Tensor) -> Tensor:
     """A tensor that holds all of its values."""
     base = tensor._base
-    if base is None and current.stamp is not None and _HAS_STORAGES and _is_uncounted(tensor):
+    if (
+        base is None
+        and current.stamp is not None
+        and _is_uncounted(tensor)
+        and _has_storage(tensor)
+    ):
         # torch links no such view to its base, so one that fills its storage is taken for that.
         storage = tensor.untyped_storage()
         if tensor.numel() * tensor.element_size() == storage.nbytes() and 0 not in tensor.stride():
@@ -80,11 +86,17 @@ def base_of(tensor: Tensor) -> Tensor:
     return tensor if base is None or base.dtype is not tensor.dtype else base
 
 
+def _has_storage(tensor: Tensor) -> bool:
+    return _HAS_STORAGES and type(tensor) is Tensor and tensor.layout is torch.strided
+
+
 def _version(tensor: Tensor) -> object:
     return current.stamp if _is_uncounted(tensor) else tensor._version
 
 
 def _place(tensor: Tensor) -> Hashable:
+    if type(tensor) is not Tensor:  # PyG's index types wrap their values, and have no address
+        tensor = getattr(tensor, "_data", tensor)
     return tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype
 
 

@@ -92,6 +92,18 @@ def test_verify_names_a_kernel_that_is_wrong_or_crashes(tmp_path, fault, outcome
     assert result.returncode == 1 and outcome in trials["neighbours.k_nearest"]
 
 
+def test_verify_fails_if_a_device_cannot_be_named(tmp_path):
+    require("torch", "2.0")
+    program = """
+        import torch
+        torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 1
+        torch.cuda.get_device_capability = lambda index: 1 / 0
+    """
+    write(tmp_path / "sitecustomize.py", program)
+    result = gnnguard("verify", "--kernels", PYTHONPATH=search_path(tmp_path))
+    assert result.returncode == 1 and "the next device (unknown): no back end" in result.stdout
+
+
 def test_doctor_says_why_a_device_gets_plain_torch(tmp_path):
     require("torch", "1.8")
     write(tmp_path / "numba.py", "raise ImportError('needs another NumPy')")

@@ -153,3 +153,13 @@ def test_scripted_callers_of_torch_cluster_still_compile():
 
     x = torch.rand(9, 2)
     assert torch.equal(torch.jit.script(caller)(x), caller(x))
+
+
+def test_points_without_coordinates_are_all_in_range(backend):
+    x, batch = torch.zeros(4, 0, device=backend), torch.tensor([0, 0, 1, 1], device=backend)
+    assert ops.radius_graph(x, 1.0, batch).tolist() == [[1, 0, 3, 2], [0, 1, 2, 3]]
+
+
+def test_an_infinite_radius_reaches_an_infinite_coordinate(backend):
+    x = torch.tensor([[0.0], [float("inf")]], device=backend)
+    assert ops.radius(x, x[:1], float("inf")).tolist() == [[0, 0], [0, 1]]

@@ -190,6 +190,14 @@ def test_verify_tries_the_kernels_that_the_card_would_run(card, has_triton, monk
         backends.check(backend, kernel)
 
 
+def test_verify_does_not_hide_a_wrong_kernel_behind_plain_torch(card, monkeypatch):
+    monkeypatch.setattr("gnnguard.kernels.cuda.pick.upper_bounds", lambda _, first, *rest: first)
+    backend = backends.chosen(torch.device("cuda", 0), "a card")
+    assert backend.kernels == "Triton" and "fails a trial" in backend.reason
+    with pytest.raises(ArithmeticError):
+        backends.check(backend, "pick.upper_bounds")
+
+
 @pytest.mark.parametrize("name", TRITON_TRIALS)
 @pytest.mark.parametrize("faulty", [False, True])
 def test_a_kernel_is_trusted_only_after_its_trial(card, name, faulty, monkeypatch):

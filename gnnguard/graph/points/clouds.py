@@ -78,6 +78,8 @@ def prepare(
             matrices[number] = checked_points(site, side.name, side.points, finite)
     dtype = torch.promote_types(matrices[0].dtype, matrices[-1].dtype)
     matrices = [graph.sort(matrix).to(dtype) for graph, matrix in zip(graphs, matrices)]
+    if matrices[0].size(1) == 0:  # all distances are 0, and the kernels need a coordinate
+        matrices = [matrix.new_zeros(len(matrix), 1) for matrix in matrices]
 
     asked = graphs[0]
     offered = graphs[-1]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from ...tensors import expand, offsets_of, upload, widest_float
+from ...tensors import expand, offsets_of, scatter_extreme, upload, widest_float
 from ..layout import Walking
 
 _TRIES = 8  # drawn at once for a biased step; a walk that rejects them all weighs all its edges
@@ -73,7 +73,7 @@ def match(row: Tensor, col: Tensor, count: int) -> Tensor:
     while ends.size(1) > 0:
         ranks = torch.arange(ends.size(1), device=row.device)
         earliest = torch.full_like(labels, len(ranks))
-        earliest.scatter_reduce_(0, ends.flatten(), ranks.repeat(2), "amin")
+        scatter_extreme(earliest, 0, ends.flatten(), ranks.repeat(2), "amin")
         paired = ends.masked_fill((earliest[ends] != ranks).any(0), count)
         labels[paired] = torch.min(*paired)
         free.index_fill_(0, paired.flatten(), False)
@@ -84,7 +84,7 @@ def match(row: Tensor, col: Tensor, count: int) -> Tensor:
 def relabel(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
     groups = torch.cat([known, keys]).unique(return_inverse=True)[1]
     positions = torch.arange(len(groups), device=keys.device)
-    first = torch.full_like(positions, len(groups)).scatter_reduce_(0, groups, positions, "amin")
+    first = scatter_extreme(torch.full_like(positions, len(groups)), 0, groups, positions, "amin")
     first = first[groups]
     counted = (first == positions) | (positions < len(known))
     numbers = (counted.cumsum(0) - 1)[first[len(known) :]]

@@ -60,7 +60,8 @@ def _hits(
 
     A large cloud is taken a stretch at a time, until every query has reached its limit.
     """
-    radius_squared = min(radius_squared, torch.finfo(widest_float(limits.device)).max)
+    if radius_squared > torch.finfo(widest_float(limits.device)).max:
+        radius_squared = math.inf
     for block in _blocks(clouds, _MAX_STRETCH):
         limit = limits[block.rows, None]
         found = torch.zeros_like(limit)

@@ -7,7 +7,7 @@ import math
 import torch
 from torch import Tensor
 
-from ...tensors import expand, offsets_of, widest_float
+from ...tensors import expand, offsets_of, scatter_extreme, widest_float
 from ..layout import Layer, Picking, Tally
 
 
@@ -88,7 +88,8 @@ def _win_with_replacement(
         times = -torch.log1p(-_draws(job.seed, layer, ids, lap)) / weights
         best = times.new_zeros(len(starts))
         best.scatter_reduce_(0, segments, times, "amin", include_self=False)
-        winner = starts.scatter_reduce(0, segments, places * (times == best[segments]), "amax")
+        winning = places * (times == best[segments])
+        winner = scatter_extreme(starts.clone(), 0, segments, winning, "amax")
         winners[(offsets[:-1] + lap).masked_fill_(counts <= lap, total)] = winner
     return winners[:-1]
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import sys
+from types import FrameType
 from typing import Any, ContextManager, Iterator
 
 from torch import Tensor
 
 from ...core.patch import upstream_function
+from ...core.site import in_library
 from ...guards import calls, memo
 
 # With one of these set, a layer does not propagate over the edges that it is given.
@@ -18,7 +21,9 @@ _REPLACEMENTS = (
     "_cached_x",
     "_cached_h",
 )
-_STOCK = ("torch.", "torch_geometric.")
+_PRE_HOOKS = tuple(
+    f"{step}_forward_pre_hooks" for step in ("", "_message", "_aggregate", "_edge_update")
+)
 
 
 def uses_given_edges(layer: Any) -> bool:
@@ -45,12 +50,13 @@ def trusting_its_own_ids(layer: Any, arguments: Any) -> ContextManager[None]:
 
     They are new in every call, so each look at them would cost a sync.
     """
-
+    start = sys._getframe(1)
     found: list[set[int] | None] = []  # most calls never ask
 
     def given() -> set[int] | None:
         for part in layer.modules():
-            if not type(part).__module__.startswith(_STOCK):
+            takes_ids = hasattr(part, "propagate") or hasattr(part, "reduce")
+            if takes_ids and any(map(vars(part).get, _PRE_HOOKS[part is layer :])):
                 return None
             if hasattr(part, "propagate") and not uses_given_edges(part):
                 return None
@@ -59,9 +65,17 @@ def trusting_its_own_ids(layer: Any, arguments: Any) -> ContextManager[None]:
     def has_made(ids: Tensor) -> bool:
         found[:] = found or [given()]
         bases = found[0]
-        return bases is not None and id(memo.base_of(ids)) not in bases
+        return bases is not None and id(memo.base_of(ids)) not in bases and _only_libraries(start)
 
     return calls.trusting(has_made)
+
+
+def _only_libraries(start: FrameType) -> bool:
+    """Whether no code of the user's stands between `start` and this call."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame is not start and in_library(frame):
+        frame = frame.f_back
+    return frame is start
 
 
 def _tensors_in(value: Any) -> Iterator[Tensor]:

@@ -15,7 +15,7 @@ from ...core.patch import Patch
 from ...guards import bounds, indices, values
 from ...guards.failures import BAD_INPUT, explain
 from ...guards.mode import compiling, eager, on_cpu, readable
-from ...tensors import as_array, download, upload
+from ...tensors import as_array, download, scatter_extreme, upload
 from ..expect import expect
 from ._moves import move
 from ._samples import are_alike, at, made_alike, name_of, repair_empty_edge_lists, stores_of
@@ -139,8 +139,8 @@ def _reaches(edges: Tensor, firsts: list[int], others: list[Tensor]) -> list[num
     starts = upload(torch.tensor(firsts[1:], dtype=torch.long, device="cpu"), ids.device)
     owners = torch.searchsorted(starts, torch.arange(ids.size(1), device=ids.device), right=True)
     found = [
-        ids.new_zeros(2, len(firsts)).scatter_reduce_(
-            1, owners.expand_as(ids), ids, extreme, include_self=False
+        scatter_extreme(
+            ids.new_zeros(2, len(firsts)), 1, owners.expand_as(ids), ids, extreme, False
         )
         for extreme in ("amin", "amax")
     ]

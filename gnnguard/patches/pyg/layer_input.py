@@ -144,14 +144,33 @@ def _prepare(layer: Any, arguments: dict[str, Any]) -> bool:
         elif readable(edges) and values.is_integer(edges) and edges.dim() == 2:
             if type(edges) is not Tensor or device.type != "cpu" or _trusts_ids(type(layer)):
                 _check_ahead(layer, arguments, name, edges, sizes)
-                sides = sizes[:1] if name == "hyperedge_index" else sizes
-                bounded[-1] = device.type != "cpu" and None not in sides
+                bounded[-1] = device.type != "cpu" and _is_bound(
+                    layer, arguments, name, edges, sizes
+                )
             too_narrow = edges.dtype != torch.int32 or PATCH.holds("scatter_needs_int64")
             if too_narrow and type(edges) is Tensor and name in arguments:
                 arguments[name] = edges.long()
         elif PATCH.holds("cpu_trusts_ids"):
             indices.checked_edge_index(site, edges, sizes, device, name)
     return bool(bounded) and all(bounded) and _node_types_fit(layer, arguments.get("node_type"))
+
+
+def _is_bound(
+    layer: Any, arguments: dict[str, Any], name: str, edges: Tensor, sizes: Sizes
+) -> bool:
+    """Whether ids below `sizes`, the most generous reading, are safe wherever it uses them."""
+    if None in (sizes[:1] if name == "hyperedge_index" else sizes):
+        return False
+    if hasattr(layer, "conv_out") and sizes[0] != sizes[1]:  # DirGNNConv also flips the edges
+        return False
+    x = arguments.get("x")
+    sides = x if isinstance(x, (tuple, list)) else (x, x)
+    if not any(isinstance(side, Tensor) and side.dim() > 2 for side in sides):
+        return True
+    if len(sides) != 2 or not all(isinstance(side, Tensor) and side.dim() > 2 for side in sides):
+        return False
+    sources, targets = (side.size(getattr(layer, "node_dim", -2)) for side in sides)
+    return indices.edges_in_range(edges, (sources, targets if sizes[1] is not None else None))
 
 
 def _node_types_fit(layer: Any, types: Any) -> bool:

@@ -175,3 +175,10 @@ def test_float_ids_are_widened_only_when_they_are_rounded():
 def test_a_count_that_the_features_imply_may_be_missing():
     with gnnguard.enable(strict=True):
         assert collate([graph(num_nodes=2), graph(), graph(num_nodes=2)]).num_nodes == 6
+
+
+def test_samples_on_a_device(device):
+    good = Data(edge_index=torch.tensor([[0], [1]]), num_nodes=2).to(device)
+    assert Batch.from_data_list([good, good]).edge_index.tolist() == [[0, 2], [1, 3]]
+    with refused("is 2"):
+        Batch.from_data_list([Data(edge_index=good.edge_index + 1, num_nodes=2), good])

@@ -88,6 +88,82 @@ def test_other_ids_inside_a_layer_are_still_checked(card):
         cached(x[:2], edges * 0)
 
 
+def regroup(rows):
+    return utils.scatter(rows, torch.tensor([0, 1, 7]).cuda(), dim_size=3)
+
+
+def hooked(module, register, hook):
+    getattr(module, register)(hook)
+    return module
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: nn.GINConv(regroup),
+        lambda: nn.GINConv(nn.Sequential("rows", [(regroup, "rows -> rows")])),
+        lambda: nn.GINConv(
+            hooked(torch.nn.ReLU(), "register_forward_hook", lambda _, __, out: regroup(out))
+        ),
+        lambda: hooked(
+            nn.SAGEConv(4, 4),
+            "register_aggregate_forward_pre_hook",
+            lambda _, given: ({**given[0], "index": given[0]["index"] + 5},),
+        ),
+    ],
+)
+def test_the_ids_that_users_code_makes_inside_a_layer_are_checked(card, make):
+    with refused("is 7"):
+        make().cuda()(torch.rand(3, 4).cuda(), torch.tensor([[0], [2]]).cuda())
+
+
+def test_a_subclass_or_a_users_part_adds_no_sync(card):
+    class Relational(nn.RGCNConv):
+        pass
+
+    class Part(torch.nn.ReLU):
+        pass
+
+    layer, x = Relational(4, 4, 2).cuda(), torch.rand(9, 4).cuda()
+    layer.part, edges = Part(), torch.randint(9, (2, 30)).cuda()
+    types = edges[0] % 2
+    assert added(card, lambda: layer(x, edges, types)) == 0
+
+
+def test_ids_are_trusted_only_for_the_side_that_they_were_checked_against(card):
+    x, edges = torch.rand(9, 4).cuda(), torch.tensor([[0, 1], [8, 2]]).cuda()
+    with refused("is 8"):
+        nn.DirGNNConv(nn.SAGEConv(4, 4)).cuda()((x[:3], x), edges)
+    layer = nn.SAGEConv(4, 4).cuda()
+    with torch.inference_mode(), refused("is 8"):
+        layer(torch.rand(16, 8, 4).cuda(), torch.tensor([[0, 8, 1], [1, 2, 1]]).cuda()[:, :2])
+
+
+def test_tensors_without_an_address(card):
+    edge_index = require("torch_geometric", "2.6").EdgeIndex
+    layer, x = nn.SAGEConv(4, 4).cuda(), torch.rand(9, 4).cuda()
+    edges = torch.tensor([[0, 1], [8, 2]]).cuda()
+    wrapped = edge_index(edges)
+    assert added(card, lambda: layer(x, wrapped)) == 0
+    with refused("is 8"):
+        layer((x[:3], x[:4]), edge_index(edges))
+    directed = nn.DirGNNConv(nn.GCNConv(4, 4), root_weight=False).cuda()
+    with torch.inference_mode():
+        torch.testing.assert_close(layer(x, edge_index(edges.clone())), layer(x, edges))
+        torch.testing.assert_close(directed(x.to_sparse(), edges), directed(x, edges))
+
+
+def test_a_walk_on_new_ids_can_be_captured(card):
+    require("triton")
+    ids = torch.arange(4).cuda()
+
+    def call():
+        return ops.random_walk(ids + 0, (ids + 1) % 4, ids[:1] + 0, 3, num_nodes=4)
+
+    call()
+    assert card.captured(call)().tolist() == [[0, 1, 2, 3]]
+
+
 @pytest.mark.parametrize("name", [name for name in LAYERS if name != "a user's"])
 def test_under_inference_mode_each_call_of_a_layer_looks_once(card, name):
     layer = LAYERS[name]().cuda()
