@@ -8,6 +8,7 @@ import os
 import shlex
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -19,6 +20,8 @@ from ..core.table import printable, table
 from . import devices
 from .outcomes import SECONDS_PER_RUN, ending
 
+_PIP = f"{shlex.quote(sys.executable)} -m pip"
+_FIRST_PYTHON_WITHOUT_DGL = (3, 13)
 _COMPILERS = ("numba", "triton")
 # Library -> what goes missing without it, and its pip requirements.
 _WANTED = {
@@ -138,9 +141,22 @@ def _missing(libraries: dict[str, Any]) -> list[dict[str, str]]:
         state = libraries[name]["with_gnnguard"]
         if state not in ("ok", "stand-in"):
             again = "" if state == "missing" or name == "dgl" else "--force-reinstall "
-            command = f"{shlex.quote(sys.executable)} -m pip install {again}{requirements}"
+            command = f"{_PIP} install {again}{requirements}"
+            if name == "dgl" and sys.version_info >= _FIRST_PYTHON_WITHOUT_DGL:
+                command = _dgl_from_an_older_wheel()
             found.append({"library": name, "needed_for": use, "command": command})
     return found
+
+
+def _dgl_from_an_older_wheel() -> str:
+    """That wheel reaches its C library through ctypes, and so runs on any later Python."""
+    folder = shlex.quote(sysconfig.get_path("platlib"))
+    return (
+        f"{_PIP} uninstall -y dgl && "
+        f"{_PIP} install networkx pandas psutil pydantic requests scipy setuptools tqdm && "
+        f"{_PIP} install --no-deps --only-binary :all: --python-version 3.12 --target {folder} "
+        "dgl==2.1.0"
+    )
 
 
 def _rendered(diagnosis: dict[str, Any]) -> str:

@@ -10,13 +10,24 @@ from typing import Any
 
 import gnnguard
 
-from ..core import hooks, matrix
+from ..core import hooks, matrix, versions
 from ..core.mismatch import explain
 
 MARKER = "gnnguard-probe: "
 
 
 def describe(library: str) -> dict[str, Any]:
+    found = _imported(library)
+    version = versions.of(library)
+    if library == "dgl" and version is not None and version.release < (0, 2):
+        problem = (
+            f"dgl {version} is from 2018: pip takes it where DGL has no wheel for this Python."
+        )
+        return {"state": "broken", "problem": problem}
+    return found
+
+
+def _imported(library: str) -> dict[str, Any]:
     try:
         module = importlib.import_module(library)
         if library == "dgl" and not module.__version__.startswith(("0.", "1.")):

@@ -33,11 +33,11 @@ def _knn(
     site: Site,
     x: Tensor,
     y: Tensor,
-    ptr_x: Tensor | None,
-    ptr_y: Tensor | None,
-    k: int,
-    cosine: bool,
-    num_workers: int,
+    ptr_x: Tensor | None = None,
+    ptr_y: Tensor | None = None,
+    k: int = 1,
+    cosine: bool = False,
+    num_workers: int = 1,
 ) -> Tensor:
     sides = _sides(x, y, ptr_x, ptr_y)
     return neighbours.plan(site, *sides, k=k, cosine=cosine, lenient=True).run()
@@ -47,33 +47,36 @@ def _radius(
     site: Site,
     x: Tensor,
     y: Tensor,
-    ptr_x: Tensor | None,
-    ptr_y: Tensor | None,
-    r: float,
-    max_num_neighbors: int,
-    num_workers: int,
-    ignore_same_index: bool,
+    ptr_x: Tensor | None = None,
+    ptr_y: Tensor | None = None,
+    r: float = 1.0,
+    max_num_neighbors: int = 32,
+    num_workers: int = 1,
+    ignore_same_index: bool = False,
+    skip_self: bool = False,  # gnnguard 0.1.0's name for the last
 ) -> Tensor:
     sides = _sides(x, y, ptr_x, ptr_y)
-    loop = not ignore_same_index
+    loop = not (ignore_same_index or skip_self)
     return neighbours.plan(
         site, *sides, r=r, max_num_neighbors=max_num_neighbors, loop=loop, lenient=True
     ).run()
 
 
 def _nearest(
-    site: Site, x: Tensor, y: Tensor, ptr_x: Tensor | None, ptr_y: Tensor | None
+    site: Site, x: Tensor, y: Tensor, ptr_x: Tensor | None = None, ptr_y: Tensor | None = None
 ) -> Tensor:
     return find_nearest(site, *_sides(x, y, ptr_x, ptr_y), allow_missing=False)
 
 
-def _farthest(site: Site, src: Tensor, ptr: Tensor, ratio: float, random_start: bool) -> Tensor:
+def _farthest(
+    site: Site, src: Tensor, ptr: Tensor, ratio: float = 0.5, random_start: bool = True
+) -> Tensor:
     return farthest.plan(site, "x", src, None, ratio, ptr=ptr, lenient=True).run(
         draw_seed() if random_start else None
     )
 
 
-def _pairs(site: Site, rowptr: Tensor, col: Tensor, weight: Tensor | None) -> Tensor:
+def _pairs(site: Site, rowptr: Tensor, col: Tensor, weight: Tensor | None = None) -> Tensor:
     check_pointers(site, "rowptr", rowptr, len(col), whole=True)
     return matching.run(site, ptr_to_index(rowptr), col, weight, len(rowptr) - 1, draw_seed())
 
@@ -92,28 +95,33 @@ def _op(name: str, schema: str, run: Any, fake: Any, random: bool = False) -> An
     return register(f"{name}_ptr{schema}", run, fake, Site(name), random)
 
 
-_SIDES = "Tensor x, Tensor y, Tensor? ptr_x, Tensor? ptr_y"
+# The defaults are pyg-lib's. torch passes no trailing argument that has its default.
+_SIDES = "Tensor x, Tensor y, Tensor? ptr_x=None, Tensor? ptr_y=None"
 _WALK = "(Tensor rowptr, Tensor col, Tensor start, int walk_length, float p, float q)"
 knn = _op(
-    "knn", f"({_SIDES}, int k, bool cosine, int num_workers) -> Tensor", _knn, neighbours.fake_edges
+    "knn",
+    f"({_SIDES}, int k=1, bool cosine=False, int num_workers=1) -> Tensor",
+    _knn,
+    neighbours.fake_edges,
 )
 radius = _op(
     "radius",
-    f"({_SIDES}, float r, int max_num_neighbors, int num_workers, bool skip_self) -> Tensor",
+    f"({_SIDES}, float r=1.0, int max_num_neighbors=32, int num_workers=1, "
+    "bool ignore_same_index=False, bool skip_self=False) -> Tensor",
     _radius,
     neighbours.fake_edges,
 )
 nearest = _op("nearest", f"({_SIDES}) -> Tensor", _nearest, fake_indices)
 fps = _op(
     "fps",
-    "(Tensor src, Tensor ptr, float ratio, bool random_start) -> Tensor",
+    "(Tensor src, Tensor ptr, float ratio=0.5, bool random_start=True) -> Tensor",
     _farthest,
     farthest.fake_samples,
     random=True,
 )
 graclus_cluster = _op(
     "graclus",
-    "(Tensor rowptr, Tensor col, Tensor? weight) -> Tensor",
+    "(Tensor rowptr, Tensor col, Tensor? weight=None) -> Tensor",
     _pairs,
     _fake_pairs,
     random=True,

@@ -15,6 +15,10 @@ pyg:
       reason: >-
         It expects PyG to use any torch_scatter that imports. Beside the stand-in PyG keeps its own
         reductions, so that results stay the same
+    - bare: passed
+      guarded: failed
+      tests: ["*.test_softmax::test_softmax_dim"]
+      reason: It expects an ImportError where gnnguard gives the result
     - bare: skipped
       guarded: passed
       tests: ["*.test_convert::test_*_dgl_*graph"]

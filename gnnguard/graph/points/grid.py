@@ -15,7 +15,11 @@ from ..registry import register
 
 
 def run(
-    site: Site, pos: Tensor, size: Tensor, start: Optional[Tensor], end: Optional[Tensor]
+    site: Site,
+    pos: Tensor,
+    size: Tensor,
+    start: Optional[Tensor] = None,
+    end: Optional[Tensor] = None,
 ) -> Tensor:
     """On an accelerator the values are not checked: a bad one gives a wrong number, no crash."""
     looks = worth_a_look(pos)
@@ -71,5 +75,7 @@ def _fake(pos: Tensor, *rest: Any) -> Tensor:
 
 
 op = register(
-    "grid_cluster(Tensor pos, Tensor size, Tensor? start, Tensor? end) -> Tensor", run, _fake
+    "grid_cluster(Tensor pos, Tensor size, Tensor? start=None, Tensor? end=None) -> Tensor",
+    run,
+    _fake,
 )

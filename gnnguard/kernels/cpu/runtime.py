@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, Callable
 
@@ -57,16 +58,19 @@ def in_parallel(
         return
     # Short pieces balance the load and let Ctrl-C through.
     step = -(-count // int(max(threads * _PIECES_PER_THREAD, work // _WORK_PER_PIECE)))
-    starts = iter(range(0, count, step))
+    starts = deque(range(0, count, step))  # without the GIL, threads cannot share an iterator
 
     def drain() -> None:
         own = scratch()
         try:
-            for start in starts:
+            while True:
+                try:
+                    start = starts.popleft()
+                except IndexError:
+                    return
                 function(start, min(start + step, count), *arrays, *own)
         finally:
-            for _ in starts:  # after an error, the other threads stop too
-                pass
+            starts.clear()  # after an error, the other threads stop too
 
     try:
         others = [_pool(os.getpid()).submit(drain) for _ in range(threads - 1)]

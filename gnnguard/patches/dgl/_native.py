@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
 import importlib
 import sys
 import warnings
@@ -31,14 +32,19 @@ def provide(ledger: Ledger, site: Site, package: str, library: str) -> None:
         site.stepped_in()
 
     def run_without_loader(proceed: Callable[[], None], module: Any) -> None:
+        during_import = Ledger()
         if not _load(library):
             alias_ops()
+            _ignore_fake_kernels(during_import, library)
             if library == "graphbolt":  # the one without which `import dgl` fails
                 _warn_of_a_cuda_build_without_adapter()
         # The package loads its library in mid-import, where nothing can be wrapped yet.
         tree = ast.parse(module.__loader__.get_source(package))
         tree.body = [node for node in tree.body if not _is_call_of(node, f"load_{library}")]
-        exec(compile(tree, module.__file__, "exec", dont_inherit=True), vars(module))
+        try:
+            exec(compile(tree, module.__file__, "exec", dont_inherit=True), vars(module))
+        finally:
+            during_import.undo()
 
     if package in sys.modules and library in _replaced:  # enabled again after disable()
         alias_ops()
@@ -55,6 +61,21 @@ def _load(library: str) -> bool:
                     torch.classes.load_library(str(path))
                     return True
     return False
+
+
+def _ignore_fake_kernels(ledger: Ledger, library: str) -> None:
+    """From DGL 2.2 the package registers some, and torch refuses one for an op that is an alias."""
+
+    def register(upstream: Callable[..., Any], op: Any, *rest: Any, **options: Any) -> Any:
+        if str(op).startswith(f"{library}::"):
+            return lambda fake: fake
+        return upstream(op, *rest, **options)
+
+    for name in ("impl_abstract", "register_fake"):
+        if hasattr(torch.library, name):
+            ledger.set(
+                torch.library, name, functools.partial(register, getattr(torch.library, name))
+            )
 
 
 def _warn_of_a_cuda_build_without_adapter() -> None:

@@ -67,12 +67,18 @@ def _segment_rows(call: Callable[..., Tensor], src: Any, ptr: Any, reduce: str) 
         return call(src, ptr, reduce)
     site = PATCH.site("segment")
     check_group_pointers(site, "ptr", ptr, src)
-    if torch_geometric.typing.WITH_TORCH_SCATTER or ptr.dim() > 1:
+    if torch_geometric.typing.WITH_TORCH_SCATTER:
         return call(src, ptr, reduce)
     name = reduce[-3:] if reduce in _EXTREMES else reduce
+
+    def fault() -> str | None:
+        if ptr.dim() > 1:
+            return "without torch_scatter, PyG reduces only the first dimension"
+        return None if src.is_floating_point() else "torch's kernel takes only floats"
+
     return route(
         site,
-        lambda: None if src.is_floating_point() else "torch's kernel takes only floats",
+        fault,
         lambda: _with_infinities(site, call(src, ptr, reduce), src, ptr, name),
         lambda: segment_csr(src, ptr, None, name),
         follows_setting=False,

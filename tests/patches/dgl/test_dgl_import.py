@@ -103,3 +103,25 @@ def test_a_cuda_build_that_only_gnnguard_lets_import_is_pointed_out(has_cuda):
     result = run_code(code)
     fits = result.stdout.split()[-1] == "True"
     assert result.stderr.count("has no tensor adapter for torch") == (has_cuda and not fits)
+
+
+def test_the_stand_in_takes_over_from_a_library_that_does_not_load():
+    another_torch = """
+        import gnnguard, torch
+
+        def load_library(self, path):
+            raise OSError("undefined symbol")
+
+        type(torch.classes).load_library = load_library
+        registers = dict(vars(torch.library))
+    """
+    sample = """
+        graph = gb.from_dglgraph(graph, is_homogeneous=True)
+        name = "seed_nodes" if dgl.__version__ < "2.2" else "seeds"
+        pipe = gb.ItemSampler(gb.ItemSet(torch.tensor([0]), names=name), 1)
+        (batch,) = gb.DataLoader(pipe.sample_neighbor(graph, [2, 2]))
+        print(*batch.input_nodes.tolist(), batch.blocks[0].num_edges())
+        print(type(graph._c_csc_graph).__name__, registers.items() <= vars(torch.library).items())
+    """
+    printed = run_code(another_torch + USE_IT + sample).stdout.split()
+    assert printed == [*WORKS, "0", "1", "2", "2", "Graph", "True"]

@@ -321,3 +321,15 @@ def test_layers_with_an_unsorted_batch(name):
             run(x, edges, batch)[order],
             atol=1e-5,
         )
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "min", "max"])
+def test_segment_and_softmax_by_pointers_in_another_dimension(reduce):
+    src, ptr = torch.randn(2, 5, 3, requires_grad=True), torch.tensor([0, 2, 2, 5])
+    index = torch.tensor([0, 0, 2, 2, 2])
+    for found, expected in (
+        (utils.segment(src, ptr[None], reduce), utils.scatter(src, index, 1, 3, reduce)),
+        (utils.softmax(src, ptr=ptr, dim=1), utils.softmax(src, index, dim=1)),
+    ):
+        gradients = [torch.autograd.grad(out.square().sum(), src)[0] for out in (found, expected)]
+        torch.testing.assert_close([found, gradients[0]], [expected, gradients[1]])
