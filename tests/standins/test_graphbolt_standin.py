@@ -132,3 +132,15 @@ def test_link_prediction_pipeline(workers, sampler):
         assert (block.in_degrees() == 2).all()
         found = ids[torch.stack(block.edges(), 1).long()]
         assert (found[:, None] == links).all(2).any(1).all()
+
+
+def test_asynchronous_ops_hand_over_their_results():
+    rows, ids = torch.arange(6).view(3, 2), torch.tensor([2, 0], dtype=torch.int32)
+    assert OPS["index_select_async"](rows, ids).wait().tolist() == [[4, 5], [0, 1]]
+    assert OPS["is_not_in_index_async"](rows[:, 0], ids.long()).wait().tolist() == [2]
+    (compacted,) = OPS["unique_and_compact_batched_async"]([ids], [ids[:0]], [ids[1:]]).wait()
+    assert [part.tolist() for part in compacted] == [[0, 2], [1, 0], []]
+    scattered = OPS["scatter_async"](rows.clone(), ids, -rows[1:]).wait()
+    assert scattered.tolist() == [[-4, -5], [2, 3], [-2, -3]]
+    with refused("is 3"):
+        OPS["scatter_async"](rows, ids + 1, rows[1:])

@@ -18,6 +18,7 @@ SAMPLERS = [
         "in_subgraph",
     )
 ]
+SAMPLER_OF_2_4 = f"{GRAPH}.temporal_sample_layer_neighbors"
 
 
 def seeds_of(arguments: dict[str, Any]) -> tuple[str, Any]:

@@ -16,13 +16,14 @@ from ...guards.mode import eager
 from ...guards.sampling import check_fanout, check_weights
 from ...tensors import expand
 from ..expect import expect_refusal
-from ._graphbolt import SAMPLERS, out_of_order, seeds_of, two_relation_graph
+from ._graphbolt import SAMPLER_OF_2_4, SAMPLERS, out_of_order, seeds_of, two_relation_graph
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("sample_neighbors")
 _LOOKUP = _SITE._replace(value_error=GuardKeyError)
 
 
+@PATCH.wraps(SAMPLER_OF_2_4, since="2.4")
 @PATCH.wraps(*SAMPLERS)
 def _sample(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
     name, seeds = seeds_of(rest)

@@ -13,13 +13,14 @@ from ...core.router import no_fault, route
 from ...standins.graphbolt import ops, sampling
 from ...standins.graphbolt.graph import Graph
 from ..expect import expect
-from ._graphbolt import SAMPLERS, neighbour_lists, seeds_of
+from ._graphbolt import SAMPLER_OF_2_4, SAMPLERS, neighbour_lists, seeds_of
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("sample_neighbors")
 _COMPACT = PATCH.site("unique_and_compact")
 
 
+@PATCH.wraps(SAMPLER_OF_2_4, since="2.4")
 @PATCH.wraps(*SAMPLERS)
 def _sample(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
     seeds = seeds_of(rest)[1]

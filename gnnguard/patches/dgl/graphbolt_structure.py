@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import functools
 import sys
 from typing import Any, Callable
@@ -11,7 +12,7 @@ import numpy
 import torch
 from torch import Tensor
 
-from ...core.ledger import View, globals_of, with_globals
+from ...core.ledger import View, with_globals
 from ...core.patch import Patch
 from ...guards import values
 from ...guards.indices import check_ids, check_pointers, in_range, warn_of_range
@@ -26,8 +27,15 @@ _SITE = PATCH.site("fused_csc_sampling_graph")
 
 @PATCH.wraps("dgl.graphbolt:from_dglgraph", rebinds=["to_homogeneous"])
 def _convert(call: Callable[..., Any], **arguments: Any) -> Any:
-    in_order = functools.partial(_in_csc_order, globals_of(call)["to_homogeneous"])
-    return with_globals(call, to_homogeneous=in_order)(**arguments)
+    in_order = functools.partial(_in_csc_order, dgl.to_homogeneous)
+
+    def importing(name: str, *rest: Any) -> Any:
+        """From DGL 2.4 the function imports it for itself."""
+        module = builtins.__import__(name, *rest)
+        return View(module, to_homogeneous=in_order) if name == "dgl.convert" else module
+
+    own_builtins = {**vars(builtins), "__import__": importing}
+    return with_globals(call, to_homogeneous=in_order, __builtins__=own_builtins)(**arguments)
 
 
 def _in_csc_order(

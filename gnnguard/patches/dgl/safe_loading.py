@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import pickle
 import sys
-from typing import Any
+from typing import Any, Callable
 
 import dgl
 import torch
 from dgl import frame, heterograph_index
 
+from ...core import hooks
 from ...core.ledger import Ledger
 from ...core.patch import Patch
 from ..expect import expect
@@ -25,11 +26,21 @@ def _install(ledger: Ledger) -> None:
     frames = [frame.Frame, frame.Column, frame.Scheme, frame.Scheme._reconstruct_scheme]
     functions = [dgl._ffi.object._new_object, dgl.init.zero_initializer]
     allow(ledger, [*graphs, *indices, *frames, *functions, (_scheme_builder, "builtins.getattr")])
-    if "dgl.graphbolt" in sys.modules:
+
+    def allow_graphbolt(graphbolt: Any) -> None:
         from ...standins.graphbolt.graph import Graph
 
         version_1 = Graph, "gnnguard.standins.graphbolt.graph.Graph"
-        allow(ledger, [dgl.graphbolt.FusedCSCSamplingGraph, Graph, version_1])
+        allow(ledger, [graphbolt.FusedCSCSamplingGraph, Graph, version_1])
+
+    def after_import(proceed: Callable[[], None], graphbolt: Any) -> None:
+        proceed()
+        allow_graphbolt(graphbolt)
+
+    if "dgl.graphbolt" in sys.modules:
+        allow_graphbolt(sys.modules["dgl.graphbolt"])
+    else:  # DGL 2.4 does not import it
+        hooks.intercept(ledger, "dgl.graphbolt", after_import)
 
 
 def _scheme_builder(owner: Any, name: str) -> Any:

@@ -10,7 +10,7 @@ from torch import Tensor
 from ...core import matrix, stored
 from ...core.errors import GuardValueError
 from . import adapters, sampling, shared_memory
-from .left_out import left_out
+from .futures import Finished
 from .sampling import Fields
 
 PICKLE_VERSION = 1
@@ -77,8 +77,8 @@ class Graph:
     def temporal_sample_neighbors(self, *arguments: Any) -> sampling.Sample:
         return adapters.TEMPORAL[matrix.adapter("graphbolt")](self.fields, *arguments)
 
-    def sample_neighbors_async(self, *arguments: Any) -> None:
-        left_out("asynchronous sampling")
+    def sample_neighbors_async(self, *arguments: Any) -> Finished:
+        return Finished(self.sample_neighbors(*arguments))
 
 
 def _own(value: Any) -> Any:

@@ -16,6 +16,7 @@ from ...guards import values
 from ...guards.indices import check_ids
 from ...tensors import as_array, expand, offsets_of, repeat
 from . import sampling, shared_memory
+from .futures import as_future
 from .graph import Graph
 from .left_out import left_out
 
@@ -45,6 +46,15 @@ def index_select(source: Tensor, index: Tensor) -> Tensor:
         return source[rows].to(index.device)  # counts from the end, or raises an IndexError
     picked = source.index_select(0, rows.reshape(-1)).view(*index.shape, *source.shape[1:])
     return picked.to(index.device) if source.device.type == "cpu" else picked
+
+
+def scatter(target: Tensor, index: Tensor, rows: Tensor) -> Tensor:
+    check_ids(Site("scatter_async"), "index", index, len(target), "rows")
+    return target.index_copy_(0, index.long(), rows.clone())  # they may overlap
+
+
+def is_not_in_index(elements: Tensor, test_elements: Tensor) -> Tensor:
+    return torch.isin(elements, test_elements, invert=True).nonzero()[:, 0]
 
 
 def index_select_csc(
@@ -88,16 +98,7 @@ _LEFT_OUT = {
         "feature_cache",
         *(f"{p}_cache_policy" for p in ("clock", "lru", "s3_fifo", "sieve")),
     ],
-    "asynchronous loading": [
-        f"{op}_async"
-        for op in (
-            "index_select",
-            "index_select_csc_batched",
-            "is_not_in_index",
-            "scatter",
-            "unique_and_compact_batched",
-        )
-    ],
+    "overlap_graph_fetch": ["index_select_csc_batched_async"],
 }
 OPS: dict[str, Any] = {
     "fused_csc_sampling_graph": Graph,
@@ -109,6 +110,10 @@ OPS: dict[str, Any] = {
     "expand_indptr": expand_indptr,
     "indptr_edge_ids": indptr_edge_ids,
     "isin": torch.isin,
+    **{
+        f"{op.__name__}_async": as_future(op)
+        for op in (index_select, is_not_in_index, scatter, unique_and_compact_batched)
+    },
     "ondisk_npy_array": OnDiskArray,
     "detect_io_uring": lambda: False,
     "set_seed": sampling.set_seed,
