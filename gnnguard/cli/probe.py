@@ -18,8 +18,8 @@ MARKER = "gnnguard-probe: "
 
 def describe(library: str) -> dict[str, Any]:
     found = _imported(library)
-    version = versions.of(library)
-    if library == "dgl" and version is not None and version.release < (0, 2):
+    version = versions.of("dgl") if library == "dgl" else None
+    if version is not None and version.release < (0, 2):
         problem = (
             f"dgl {version} is from 2018: pip takes it where DGL has no wheel for this Python."
         )

@@ -1,9 +1,12 @@
+import collections
 import json
 import re
 import signal
 
 import pytest
 from support import python, require, search_path, write
+
+from gnnguard.cli import doctor
 
 pytestmark = pytest.mark.tooling
 SHOW = """
@@ -111,6 +114,14 @@ def test_doctor_says_why_a_device_gets_plain_torch(tmp_path):
     assert re.search(r"cpu \(.*\): torch ops; numba cannot run.*another NumPy", result.stdout)
 
 
+@pytest.mark.parametrize("has_wheel", [True, False])
+def test_doctor_installs_dgl_from_a_wheel_that_exists(has_wheel, monkeypatch):
+    monkeypatch.setattr(doctor, "_FIRST_PYTHON_WITHOUT_DGL", (9 if has_wheel else 3, 0))
+    absent = collections.defaultdict(lambda: {"state": "missing", "with_gnnguard": "missing"})
+    (command,) = (item["command"] for item in doctor._missing(absent) if item["library"] == "dgl")
+    assert ("--python-version 3.12" in command) != has_wheel
+
+
 def test_report_counts_the_users_lines_in_workers_too(tmp_path):
     require("torch_geometric", "2.4")
     program = """\
@@ -160,6 +171,7 @@ def test_doctor_reports_a_crash_as_a_finding(tmp_path):
     found = json.loads(result.stdout)
     assert result.returncode == 1 and "SIGABRT" in found["libraries"]["pyg_lib"]["problem"]
     assert found["libraries"]["torch"]["state"] == "ok" and found["kernels"]["cpu"] == "numba"
+    assert found["libraries"]["numba"]["state"] == "ok"
     assert "pyg.layer_input" in [fault["id"] for fault in found["faults"]]
     assert any(
         "pip install --force-reinstall pyg_lib" in item["command"] for item in found["missing"]
