@@ -72,7 +72,7 @@ def execute(arguments: argparse.Namespace) -> int:
         "faults": [
             {**faults[id], "symptom": entries[id].symptom} for id in entries if id in faults
         ],
-        "kernels": _back_ends(examined.result()),
+        "kernels": _back_ends(libraries, examined.result()),
         "devices": examined.result(),
         "missing": _missing(libraries),
     }
@@ -110,8 +110,10 @@ def _probe(library: str, guarded: bool) -> dict[str, Any]:
     }
 
 
-def _back_ends(examined: list[dict[str, Any]]) -> dict[str, str]:
+def _back_ends(libraries: dict[str, Any], examined: list[dict[str, Any]]) -> dict[str, str]:
     found = {state["device"]: state["kernels"] for state in examined}
+    if not found and libraries["torch"]["state"] == libraries["numba"]["state"] == "ok":
+        found["cpu"] = "numba"  # this torch is too old for a trial
     return {
         "cpu": "numba" if found.get("cpu") == "numba" else "none",
         "cuda": found.get("cuda:0", "no GPU"),
