@@ -14,7 +14,8 @@ from .outcomes import RIGHT, SECONDS_PER_RUN, described, ending
 
 _MARKER = "gnnguard-devices: "
 _NONE = "no back end"
-_OLDEST_TORCH = "2.0"  # before it, some of the reference kernels cannot run
+_FIRST_TORCH_WITH_KERNELS = (1, 8)
+_FIRST_TORCH_FOR_ALL_TRIALS = (2, 0)  # before it, some of the reference kernels cannot run
 
 
 def examine(every_kernel: bool) -> list[dict[str, Any]]:
@@ -60,15 +61,18 @@ def summary(state: dict[str, Any]) -> str:
 def _report(every_kernel: bool) -> None:
     """Prints a device's whole state before each step, and after the last."""
     import torch
-    from packaging.version import Version
 
     from ..core import versions
+
+    release = versions.of("torch").release  # type: ignore[union-attr]
+    if release < _FIRST_TORCH_WITH_KERNELS:
+        return
     from ..graph import backends
 
     def show() -> None:
         print(f"\n{_MARKER}{json.dumps(state)}", flush=True)
 
-    has_reference = versions.of("torch") >= Version(_OLDEST_TORCH)  # type: ignore[operator]
+    has_reference = release >= _FIRST_TORCH_FOR_ALL_TRIALS
     for device, hardware in backends.devices():
         state: dict[str, Any] = {
             **backends.Backend(str(device), hardware, _NONE, "")._asdict(),
