@@ -72,4 +72,6 @@ def test_each_patch_that_rebinds_globals_declares_them():
         }
         for call in calls:
             if getattr(call.func, "id", None) == "with_globals":
-                assert {keyword.arg for keyword in call.keywords} - {None} <= declared, path
+                # Every function has `__builtins__` without naming it, so none can declare that.
+                replaced = {keyword.arg for keyword in call.keywords} - {None, "__builtins__"}
+                assert replaced <= declared, path
