@@ -6,6 +6,8 @@ tested:
   torch_geometric: "2.8.1"
   torch_cluster: "1.6.3"
   torch_scatter: "2.1.2"
+  torch_sparse: "0.6.18"
+  torch_spline_conv: "1.2.2"
   dgl: "2.3.0"
 
 # The releases on which CI compiles a back end's kernels. With another, plain torch does the work.
@@ -82,6 +84,81 @@ patches:
     when: {torch: ">=1.8"}
     fails_on: [torch1.8, torch2.3-dgl2.2, pip-pyg2.7, pip]
 
+  sparse.stand_in:
+    kind: provide
+    summary: torch_sparse imports and works without being compiled
+    symptom: >-
+      "No module named 'torch_sparse'", or "undefined symbol" in _version_cpu.so
+    link: https://github.com/rusty1s/pytorch_sparse#installation
+    after: torch_sparse
+    stands_in: true
+    when: {torch: ">=1.13"}
+    fails_on: [torch2.3-dgl2.2, pip-pyg2.7, pip]
+
+  spline.stand_in:
+    kind: provide
+    summary: torch_spline_conv imports and works without being compiled
+    symptom: >-
+      "No module named 'torch_spline_conv'", or "undefined symbol" in _version_cpu.so
+    link: https://github.com/rusty1s/pytorch_spline_conv#installation
+    after: torch_spline_conv
+    stands_in: true
+    when: {torch: ">=1.13"}
+    fails_on: [torch2.1, torch2.3, torch2.3-dgl2.2, torch2.7, pip-pyg2.7, pip]
+
+  pyg.sparse_tensor:
+    kind: provide
+    summary: PyG's layers, samplers and models that use a SparseTensor need no torch_sparse
+    symptom: >-
+      "'SparseTensor' requires 'torch-sparse'" from NeighborSampler, GraphSAINT or DimeNet, and
+      "'HGTSampler' requires 'torch-sparse'"
+    link: https://github.com/rusty1s/pytorch_sparse#installation
+    after: torch_geometric.loader
+    when: &pyg_2_3 {torch: ">=1.13", torch_geometric: ">=2.3.1"}
+    fails_on: [pip-pyg2.7, pip]
+
+  pyg.sparse_methods:
+    kind: provide
+    summary: The torch tensor from ToSparseTensor also answers SparseTensor's methods
+    symptom: >-
+      "'Tensor' object has no attribute 'to_symmetric'"
+    link: https://github.com/snap-stanford/ogb/blob/master/examples/nodeproppred/arxiv/gnn.py
+    after: torch_geometric.transforms
+    when: *pyg_2_3
+    fails_on: [pip-pyg2.7, pip]
+
+  pyg.partitions:
+    kind: provide
+    summary: ClusterData partitions with PyMetis if no extension can
+    symptom: >-
+      "'ClusterData' requires either 'pyg-lib' or 'torch-sparse'"
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/loader/cluster.py
+    after: torch_geometric.loader
+    when: {torch: ">=1.13", torch_geometric: ">=2.4"}
+    differs:
+      bad ids: An id out of range (refused)
+    fails_on: [pip-pyg2.7, pip]
+
+  pyg.spline_conv:
+    kind: provide
+    summary: SplineConv needs no extension
+    symptom: >-
+      "'SplineConv' requires 'pyg-lib>=0.6.0'", or "requires 'torch-spline-conv'"
+    link: https://github.com/rusty1s/pytorch_spline_conv#installation
+    after: torch_geometric.nn
+    when: *pyg_2_3
+    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
+
+  pyg.graph_unet:
+    kind: provide
+    summary: GraphUNet runs on a torch without MKL
+    symptom: >-
+      "addmm: computation on CPU is not implemented for SparseCsr + SparseCsr @ SparseCsr without MKL"
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/models/graph_unet.py
+    after: torch_geometric.nn
+    when: *pyg_2_3
+    fails_on: [python3.14]
+
   pyg.stand_ins:
     kind: provide
     summary: PyG takes its point-cloud ops from the stand-in, and keeps its own reductions
@@ -90,7 +167,7 @@ patches:
     link: https://github.com/rusty1s/pytorch_cluster#installation
     after: torch_geometric.nn
     needs: [cluster.stand_in, pyg.point_ops]
-    when: {torch_geometric: ">=2.4"}
+    when: {torch_geometric: ">=2.3.1"}
     cases:
       uses_torch_cluster: {torch_geometric: "<2.8"}
     fails_on: [pip-pyg2.7, pip]
@@ -171,6 +248,7 @@ patches:
       graph ids: >-
         With pyg-lib, a graph id in a search for which upstream writes out of bounds: one past
         `batch_size` (refused), or one below -1 (gnnguard's kernel runs)
+      clusterings: With pyg-lib, the bad input that `cluster.graph_ops` lists
     fails_on: [pip]
 
   pyg.node2vec_walks:
@@ -180,7 +258,7 @@ patches:
     link: https://github.com/rusty1s/pytorch_cluster/blob/master/csrc/cpu/rw_cpu.cpp
     after: torch_geometric.nn
     needs: [cluster.stand_in, pyg.stand_ins, pyg.point_ops]
-    when: {torch_geometric: ">=2.4"}
+    when: {torch_geometric: ">=2.3.1"}
     differs:
       bias: A q below 1 or below p; on CUDA, any p or q but 1
     fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
@@ -193,7 +271,7 @@ patches:
       requires 'pyg-lib>=0.3.0'", or wrong edges after a repeated seed
     link: https://github.com/pyg-team/pyg-lib
     after: torch_geometric.sampler
-    when: {torch_geometric: ">=2.4"}
+    when: {torch_geometric: ">=2.3.1"}
     differs:
       repeated seed: A repeated seed with pyg-lib
       bad input: >-
@@ -229,7 +307,7 @@ patches:
     symptom: Edges in no split, or a test pair that was trained on
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/transforms/random_link_split.py
     after: torch_geometric.transforms
-    when: &pyg_2_4 {torch: ">=1.13", torch_geometric: ">=2.4"}
+    when: *pyg_2_3
     differs:
       one way: With `is_undirected`, an edge stored only from the higher id to the lower (repaired)
       copies: Copies of one edge, alike in every attribute, that would fall into two splits
@@ -243,7 +321,7 @@ patches:
     symptom: Real edges among the negatives, always the same negatives, or a sampler that hangs
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_negative_sampling.py
     after: torch_geometric.utils
-    when: *pyg_2_4
+    when: *pyg_2_3
     differs:
       none: No negatives at all, which come as int64
       nearly all: Nearly all pairs that are left, where upstream takes the first ones in order
@@ -271,7 +349,7 @@ patches:
     symptom: A batch without edge_index, a float edge_index, or a KeyError in collate
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/data/collate.py
     after: torch_geometric.data
-    when: *pyg_2_4
+    when: *pyg_2_3
     differs:
       missing: >-
         An attribute or type that some samples lack (repaired if they have nothing for it to
@@ -295,7 +373,7 @@ patches:
       or a crash on a ptr
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_scatter.py
     after: torch_geometric.nn
-    when: *pyg_2_4
+    when: *pyg_2_3
     differs:
       zero: The gradient of a minimum or maximum that is 0, of which upstream loses a share
       int32: The gradient of a `scatter` by an int32 index, which torch 2.13 gets wrong
@@ -309,7 +387,7 @@ patches:
     symptom: '"index out of range in self" from a median, or an error on input without rows'
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/aggr/quantile.py
     after: torch_geometric.nn
-    when: *pyg_2_4
+    when: *pyg_2_3
     differs:
       bad ids: In a quantile, an id past `dim_size` (a warning)
     fails_on: *recent_pyg
@@ -320,7 +398,7 @@ patches:
     symptom: '"max(): Expected reduction dim to be specified for input.numel() == 0", or NaN'
     link: https://github.com/pyg-team/pytorch_geometric/tree/master/torch_geometric/transforms
     after: torch_geometric.transforms
-    when: *pyg_2_4
+    when: *pyg_2_3
     differs:
       no extent: A mean of no nodes, or points that all coincide, for which upstream gives NaN
       statistics: Running statistics of a batch that has graphs without nodes
@@ -332,7 +410,7 @@ patches:
     symptom: Rows in the wrong graph after to_dense_batch, unbatch or GPSConv
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_to_dense_batch.py
     after: torch_geometric.nn
-    when: *pyg_2_4
+    when: *pyg_2_3
     cases:
       searches_with_pyg_lib: {torch_geometric: ">=2.8"}
     differs:
@@ -347,7 +425,7 @@ patches:
     symptom: Edges that vanish in coalesce or to_undirected, NaN from GCNConv, or a crash
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_coalesce.py
     after: torch_geometric.nn
-    when: *pyg_2_4
+    when: *pyg_2_3
     differs:
       overflow: Narrow or float ids whose sort keys overflow
       bad ids: >-
@@ -381,7 +459,7 @@ patches:
     symptom: '"Weights only load failed ... Unsupported global: GLOBAL torch_geometric.data..."'
     link: https://github.com/pytorch/pytorch/blob/main/torch/_weights_only_unpickler.py
     after: torch_geometric.data
-    when: {torch: ">=2.6", torch_geometric: ">=2.4"}
+    when: {torch: ">=2.6", torch_geometric: ">=2.3.1"}
     fails_on: [torch2.7, pip-pyg2.7, pip]
 
   dgl.graphbolt_library:
@@ -403,7 +481,7 @@ patches:
     after: dgl.backend
     needs: &to_import_dgl [dgl.graphbolt_library, dgl.torchdata]
     early: true
-    when: {torch: ">=2.1", dgl: ">=2.0"}
+    when: {torch: ">=2.1", dgl: ">=1.1.3"}
     fails_on: [pip]
 
   dgl.torchdata:
@@ -439,7 +517,7 @@ patches:
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/utils/data.py
     after: dgl
     needs: *to_import_dgl
-    when: {dgl: ">=2.0"}
+    when: {dgl: ">=1.1.3"}
     fails_on: *dgl_2
 
   dgl.safe_loading:
@@ -449,7 +527,7 @@ patches:
     link: https://github.com/pytorch/pytorch/blob/main/torch/_weights_only_unpickler.py
     after: dgl
     needs: *to_import_dgl
-    when: {torch: ">=2.6", dgl: ">=2.0"}
+    when: {torch: ">=2.6", dgl: ">=1.1.3"}
     fails_on: [pip]
 
   dgl.min_max:
@@ -494,7 +572,7 @@ patches:
     link: https://github.com/dmlc/dgl/pull/7894
     after: dgl.nn
     needs: *to_import_dgl
-    when: {torch: ">=1.13", dgl: ">=2.0"}
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
     fails_on: *dgl_2
 
   dgl.construction:
@@ -535,7 +613,7 @@ patches:
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/dataloading/neighbor_sampler.py
     after: dgl
     needs: *to_import_dgl
-    when: {torch: ">=1.13", dgl: ">=2.0"}
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
     differs:
       repeated: A repeated seed
     fails_on: *dgl_2
@@ -712,4 +790,14 @@ stacks:
     pip: [torch==2.13.0, torch-geometric==2.7.0, scipy]
   pip:
     conda: [python=3.11]
-    pip: [torch==2.13.0, torch-geometric==2.8.1, dgl==2.1.0, triton==3.6.0, pandas, pydantic]
+    pip: [torch==2.13.0, torch-geometric==2.8.1, dgl==2.1.0, triton==3.6.0, pandas, pydantic,
+          pymetis]
+  # The oldest releases on which most patches apply.
+  pip-floors:
+    conda: [python=3.11]
+    pip: [torch==2.13.0, torch-geometric==2.3.1, dgl==1.1.3, pymetis]
+  # The newest Python with a CPU build of torch. That build has no MKL.
+  python3.14:
+    conda: [python=3.14, pytorch=2.10.0=cpu_generic*]
+    pip: [torch-geometric==2.8.1, pymetis, networkx, pandas, psutil, pydantic, scipy, setuptools]
+    pip_for_3_12: [dgl==2.1.0]

@@ -38,7 +38,7 @@ def signatures(path):
 
 
 @pytest.mark.parametrize(
-    "module", ["farthest", "graphs", "groups", "neighbours", "pick", "segments"]
+    "module", ["farthest", "graphs", "groups", "neighbours", "pick", "products", "segments"]
 )
 def test_each_back_end_has_the_declared_signatures(module):
     folder = ROOT / "gnnguard" / "kernels"

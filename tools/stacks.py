@@ -43,6 +43,10 @@ def build(name: str) -> Path:
         _run(*install, "--no-deps", _compiled_wheel(python, requirement))
     if "pip_no_deps" in recipe:
         _run(*install, "--no-deps", *recipe["pip_no_deps"])
+    if "pip_for_3_12" in recipe:  # as `gnnguard doctor` advises for DGL
+        (folder,) = prefix.glob("lib/python3.??/site-packages")
+        foreign = ["--no-deps", "--only-binary", ":all:", "--python-version", "3.12"]
+        _run(*install, *foreign, "--target", folder, *recipe["pip_for_3_12"])
     stamp.write_text(wanted)
     return python
 

@@ -30,7 +30,6 @@ _WANTED = {
     "dgl": ("DGL", "dgl pandas pydantic setuptools"),
     "numba": ("gnnguard's CPU kernels", "numba"),
 }
-_FROM_PYG_WHEELS = {"torch_sparse": "SparseTensor", "pyg_lib": "SplineConv and METIS partitions"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -128,16 +127,12 @@ def _missing(libraries: dict[str, Any]) -> list[dict[str, str]]:
     if torch["state"] == "ok":
         build = "cu" + torch["build"][5:].replace(".", "") if "CUDA" in torch["build"] else "cpu"
         wheels = f"https://data.pyg.org/whl/torch-{'.'.join(torch['version'].split('.')[:2])}.0+{build}.html"
-        uses = {
-            **dict.fromkeys(["torch_scatter", "torch_cluster"], "code that imports it"),
-            **_FROM_PYG_WHEELS,
-        }
-        for name, use in uses.items():
+        for name in (name for name, library in LIBRARIES.items() if library.has_stand_in):
             if (
                 libraries["torch_geometric"]["state"] != "missing"
                 or libraries[name]["state"] != "missing"
             ):
-                wanted[name] = (use, f"{name} --no-index --find-links {wheels}")
+                wanted[name] = ("code that imports it", f"{name} --no-index --find-links {wheels}")
     found = []
     for name, (use, requirements) in wanted.items():
         state = libraries[name]["with_gnnguard"]

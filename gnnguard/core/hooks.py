@@ -119,9 +119,12 @@ class ImportWatcher:
 
 
 def _wants_stand_ins(frame: FrameType) -> bool:
-    """PyG probes for extensions to choose its code paths; a patch tells it of the stand-ins."""
-    probing = ("torch_geometric.typing", "torch_geometric.testing")
-    return not str(frame.f_globals.get("__name__")).startswith(probing)
+    """PyG probes for extensions to choose its code paths; a patch tells it of the stand-ins.
+
+    Up to 2.2 it needs torch_sparse there, and imports that before its first probe.
+    """
+    names = frame.f_globals
+    return not (names.get("__name__") == "torch_geometric.typing" and "WITH_PYG_LIB" in names)
 
 
 class _ReportingLoader:

@@ -17,7 +17,8 @@ LIBRARIES = {
     "torch_cluster": Library(patched=True, has_stand_in=True),
     "torch_scatter": Library(patched=True, has_stand_in=True),
     "dgl": Library(patched=True, version_in="dgl._ffi.libinfo"),
-    "torch_sparse": Library(),
+    "torch_sparse": Library(patched=True, has_stand_in=True),
+    "torch_spline_conv": Library(patched=True, has_stand_in=True),
     "pyg_lib": Library(),
 }
 # The matrix is not read until one of these is imported.

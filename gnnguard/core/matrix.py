@@ -18,7 +18,7 @@ KINDS = ("guard", "fix", "provide")
 DEVICES = ("cpu", "cuda")
 _PACKAGE = Path(__file__).resolve().parent.parent
 _SWITCHES = ("early", "stands_in")
-_RECIPE_STEPS = ("conda", "pip", "source", "pip_no_deps")
+_RECIPE_STEPS = ("conda", "pip", "source", "pip_no_deps", "pip_for_3_12")
 
 
 class Condition(NamedTuple):

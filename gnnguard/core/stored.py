@@ -29,7 +29,7 @@ PUBLIC = {
     "GraphBoltSample": ("standins.graphbolt.sampling", "Sample"),
     "Prefetcher": ("standins.torchdata.datapipes.iter", "Prefetcher"),
     "SparseMatrix": ("standins.dgl_sparse.matrix", "Matrix"),
-    "SparsePattern": ("graph.sparse", "Pattern"),
+    "SparsePattern": ("graph.sparse.pattern", "Pattern"),
     "random_walk_with_edges_ptr": ("graph.pointer_ops", "random_walk_with_edges"),
 }
 _OP_MODULES = ("composite", "fps", "graclus", "grid", "nearest", "neighbours", "segment", "walk")

@@ -39,6 +39,17 @@ class Clouds(NamedTuple):
         return self._replace(queries=queries, ptr=ptr, skip_self=False), step
 
 
+class Compressed(NamedTuple):
+    """A sparse matrix whose row i has the entries `ptr[i]:ptr[i + 1]`, in the columns `ids`.
+
+    All three are contiguous, and the pointers cover every entry.
+    """
+
+    ptr: Tensor
+    ids: Tensor
+    values: Tensor | None  # None stands for ones
+
+
 class Picking(NamedTuple):
     """Pick `fanout[i]` of the edges `first[i]:last[i]`; a fanout of -1 takes each edge once."""
 

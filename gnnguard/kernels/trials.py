@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ..tensors import offsets_of
-from .layout import Clouds, Layer, Picking, Tally, Walking
+from .layout import Clouds, Compressed, Layer, Picking, Tally, Walking
 from .reference import neighbours as reference
 
 Kernel = Callable[..., Any]
@@ -125,6 +125,22 @@ def _segment_ptr(device: torch.device) -> Tensor:
     return _on_host([2, 2, *_PTR[1:-1], _ITEMS - 1]).to(device)
 
 
+def _matrix(device: torch.device) -> Compressed:
+    """Four rows, of which the first is empty."""
+    ptr = _on_host([0, *_PTR]).to(device)
+    return Compressed(ptr, _scrambled(_ITEMS, 60, device), _rows(device)[:, 0].contiguous())
+
+
+def _product_extremes(kernel: Kernel, device: torch.device) -> list[Tensor]:
+    best, holders = kernel(_matrix(device), _rows(device), True)
+    return [best, holders.long()]
+
+
+def _product_gradient(kernel: Kernel, device: torch.device) -> list[Tensor]:
+    holders = _on_host([_ITEMS, *_PTR[:-1]]).to(device)[:, None].repeat(1, 3)
+    return [kernel(_matrix(device), holders, _rows(device)[:4], 60)]
+
+
 Trial = Callable[[Kernel, torch.device], Any]
 TRITON_TRIALS: dict[str, Trial] = {
     "neighbours.k_nearest": _k_nearest,
@@ -150,4 +166,10 @@ TRIALS: dict[str, Trial] = {
     "graphs.fill_owners": _fill_owners,
     "groups.add_rows": _add_rows,
     "pick.gather": lambda kernel, device: [kernel(*_two_lists(device))],
+    "products.sums": lambda kernel, device: [kernel(_matrix(device), _rows(device))],
+    "products.extremes": _product_extremes,
+    "products.spread": _product_gradient,
+    "products.dots": lambda kernel, device: [
+        kernel(_matrix(device), _rows(device)[:4], _rows(device))
+    ],
 }

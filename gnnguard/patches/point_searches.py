@@ -57,12 +57,28 @@ def neighbour_search(
         return route(
             site,
             lambda: _search_fault(site, x, arguments, indexes_by_id) if has_native() else MISSING,
-            lambda: _search_upstream(site, call, x, arguments),
+            lambda: _search_upstream(
+                site, call, x, _sized(arguments) if indexes_by_id else arguments
+            ),
             lambda: neighbours.plan(site, x, **arguments, lenient=True).run(),
             declines.by_extension,
         )
 
     return search
+
+
+def shared_graph_count(first: Tensor, second: Tensor) -> int:
+    """Of two sorted batch vectors. PyG sizes pyg-lib's two pointer arrays each by its own."""
+    return (
+        max(torch.cat([first.reshape(-1)[-1:], second.reshape(-1)[-1:]]).tolist(), default=-1) + 1
+    )
+
+
+def _sized(arguments: dict[str, Any]) -> dict[str, Any]:
+    batches = arguments.get("batch_x"), arguments.get("batch_y")
+    if arguments.get("batch_size") is not None or batches[0] is None or batches[1] is None:
+        return arguments
+    return {**arguments, "batch_size": shared_graph_count(batches[0], batches[1])}
 
 
 def _search_upstream(
@@ -123,6 +139,10 @@ def _search_fault(
     query_shape = y.shape
     if not shape or not query_shape or 0 in shape or 0 in query_shape:
         return "upstream fails on an empty cloud"
+    if indexes_by_id and min(len(shape), len(query_shape)) == 1:
+        return "pyg-lib needs a matrix of points"
+    if indexes_by_id and arguments.get("batch_x") is not None and arguments["batch_y"] is None:
+        return "pyg-lib needs batch_y beside batch_x"
     width = shape[-1] if len(shape) > 1 else 1
     query_width = query_shape[-1] if len(query_shape) > 1 else 1
     if query_width < width:

@@ -32,6 +32,18 @@ def install(ledger: Ledger, package: str) -> None:
     vars(modules[package])["cuda_version"] = -1
     for name, module in modules.items():
         ledger.set_item(sys.modules, name, module)
+        source = _sources(package)[name]
+        for value in vars(module).values():
+            if isinstance(value, type) and value.__module__ == source.__name__:
+                _rehome(value, name)
+                ledger.on_undo(functools.partial(_rehome, value, source.__name__))
+
+
+def _rehome(cls: Any, module: str) -> None:
+    """Pickles name a class by its module, and TorchScript looks there for its source."""
+    line = vars(cls).get("__firstlineno__")
+    cls.__module__ = module
+    cls.__firstlineno__ = line  # which Python 3.13 has just dropped
 
 
 def mirrored(package: str, version: str) -> dict[str, ModuleType]:
@@ -84,5 +96,6 @@ def _copy(ours: FunctionType, module: str, name: str) -> FunctionType:
     copy.__module__ = module
     copy.__qualname__ = name
     copy.__annotations__ = ours.__annotations__
-    copy.__doc__ = getattr(ops, name, ours).__doc__
+    copy.__doc__ = ours.__doc__ or getattr(ops, name, ours).__doc__
+    vars(copy).update(vars(ours))
     return copy

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
+import mmap
 import os
+import sys
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, Callable
@@ -22,6 +25,8 @@ if numba.config.DISABLE_JIT:
 _WORK_PER_THREAD = 100_000  # about 100 microseconds; waking a thread for less does not pay
 _PIECES_PER_THREAD = 4  # so that a thread that starts late or runs slowly is made up for
 _WORK_PER_PIECE = 2e8  # Ctrl-C waits for about this many nanoseconds
+_HUGE_PAGES_FROM = 2**25  # bytes; from here on malloc maps fresh pages for every block
+_MADV_HUGEPAGE = 14
 
 # Without numba's runtime, kernels cannot allocate, but neither do their threads contend for the
 # reference counts of shared arrays.
@@ -30,12 +35,30 @@ helper: Any = numba.njit(inline="always", **_OPTIONS)
 subroutine: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use, and keep the result on disk if any cache folder is writable."""
-    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
     with contextlib.suppress(RuntimeError):
         compiled._cache = KernelCache(function)
     return compiled
+
+
+reordering_kernel = functools.partial(kernel, fastmath={"reassoc"})  # so that a sum can use SIMD
+
+
+def on_huge_pages(fresh: torch.Tensor) -> torch.Tensor:
+    """Ask Linux for large pages, as NumPy does. Faulting in small ones can cost more than a kernel."""
+    size = fresh.numel() * fresh.element_size()
+    if sys.platform == "linux" and size >= _HUGE_PAGES_FROM:
+        skipped = -fresh.data_ptr() % mmap.PAGESIZE
+        region = ctypes.c_void_p(fresh.data_ptr() + skipped), ctypes.c_size_t(size - skipped)
+        _libc().madvise(*region, _MADV_HUGEPAGE)
+    return fresh
+
+
+@functools.lru_cache(maxsize=None)
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
 
 
 def in_parallel(

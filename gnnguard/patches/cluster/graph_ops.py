@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable
 
 import torch
@@ -10,18 +11,16 @@ from torch import Tensor
 
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from ...core.router import prefers_own, route
+from ...core.router import route
 from ...graph import matching, walks
-from ...graph.points import grid
-from ...guards import values
 from ...guards.groups import is_sorted
 from ...guards.indices import checked_node_count
-from ...guards.mode import readable, worth_a_look
-from ...guards.points import is_finite
+from ...guards.mode import readable
 from ...tensors import draw_seed
 from .. import declines
 from ..expect import expect
 from ..script_functions import unscript
+from ..voxels import guarded_voxels
 from ..walk_bias import bias_fault
 
 PATCH = Patch(__name__)
@@ -35,31 +34,7 @@ def _install(ledger: Ledger) -> None:
         unscript(ledger, torch_cluster, site.name)
 
 
-@PATCH.wraps("torch_cluster:grid_cluster")
-def _voxels(call: Callable[..., Tensor], pos: Tensor, size: Tensor, start: Any, end: Any) -> Tensor:
-    if not readable(pos):
-        return call(pos, size, start, end)
-    looks = worth_a_look(pos)
-    if looks and not prefers_own() and pos.is_floating_point() and not is_finite(pos):
-        problem = f"is not finite, and so has no voxel: {values.first('pos', pos, ~pos.isfinite())}"
-        _GRID.warn("pos", problem, "Drop those points, or mend the step that produced them")
-        return call(pos.contiguous(), size, start, end)
-    fits = all(part is None or part.numel() == pos.shape[1:].numel() for part in (size, start, end))
-    # The checks are most of the work.
-    found = grid.run(_GRID, pos, size, start, end) if looks or not fits else None
-
-    def own() -> Tensor:
-        return grid.run(_GRID, pos, size, start, end) if found is None else found
-
-    exact = pos.dtype == size.dtype and pos.dtype in (torch.float32, torch.float64)
-    rounds_alike = exact and not pos.is_cuda  # so upstream would only compute the same again
-    return route(
-        _GRID,
-        lambda: None if pos.numel() > 0 else "upstream fails on an empty cloud",
-        lambda: own() if rounds_alike else call(pos.contiguous(), size, start, end),
-        own,
-        declines.by_extension,
-    )
+PATCH.wraps("torch_cluster:grid_cluster")(functools.partial(guarded_voxels, _GRID))
 
 
 @PATCH.wraps("torch_cluster:graclus_cluster")

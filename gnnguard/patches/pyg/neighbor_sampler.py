@@ -15,6 +15,7 @@ from ...guards.indices import check_csr, check_ids
 from ...guards.sampling import all_usable
 from ...standins.pyg_lib.sampler import samplers
 from ...standins.torch_sparse import Samplers
+from .. import sparse_in_pyg
 from ..expect import expect
 
 PATCH = Patch(__name__)
@@ -61,7 +62,7 @@ def _fault(sampler: Any, seed: Any) -> str | None:
     weighted = sampler.edge_weight is not None
     if not flags.WITH_PYG_LIB or sampler.subgraph_type.value == "induced":
         colptrs = sampler.colptr_dict.values() if isinstance(seed, dict) else [sampler.colptr]
-        if not flags.WITH_TORCH_SPARSE:
+        if not flags.WITH_TORCH_SPARSE or sparse_in_pyg.is_in_use():
             return MISSING
         if sampler.disjoint or weighted or any(colptr.dtype != torch.long for colptr in colptrs):
             return "torch_sparse has no weights, no disjoint sampling and no int32"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 from typing import Any, Callable
 
@@ -9,12 +10,19 @@ import torch
 import torch_geometric
 from torch import Tensor
 
-from ...core.ledger import Ledger, View, with_globals
+from ...core.ledger import Ledger, View, globals_of, with_globals
 from ...core.patch import Patch
-from ...guards.mode import eager
+from ...graph import matching
+from ...guards.mode import eager, readable
 from ...standins import pyg_lib
 from ..expect import expect
-from ..point_searches import NEIGHBOUR_SEARCHES, farthest_points, neighbour_search
+from ..point_searches import (
+    NEIGHBOUR_SEARCHES,
+    farthest_points,
+    neighbour_search,
+    shared_graph_count,
+)
+from ..voxels import guarded_voxels
 
 PATCH = Patch(__name__)
 _FLAGS = {
@@ -55,6 +63,38 @@ for _name in NEIGHBOUR_SEARCHES:
         neighbour_search(PATCH.site(_name), _native(_name), indexes_by_id=True)
     )
 PATCH.wraps("torch_geometric.nn:fps")(farthest_points(PATCH.site("fps"), _native("fps")))
+
+
+@PATCH.wraps(
+    "torch_geometric.nn:DynamicEdgeConv.forward",
+    "torch_geometric.nn:GravNetConv.forward",
+    rebinds=["index2ptr"],
+)
+def _between_clouds(call: Callable[..., Tensor], self: Any, x: Any, batch: Any) -> Tensor:
+    if "knn" in _provided or not isinstance(batch, tuple) or not all(map(readable, batch)):
+        return call(self, x, batch)
+    sized = functools.partial(globals_of(call)["index2ptr"], size=shared_graph_count(*batch))
+    return with_globals(call, index2ptr=sized)(self, x, batch)
+
+
+@PATCH.wraps("torch_geometric.nn:voxel_grid", rebinds=["torch"])
+def _voxels(call: Callable[..., Tensor], **arguments: Any) -> Tensor:
+    if "grid_cluster" in _provided or not eager():
+        return call(**arguments)
+    guarded = functools.partial(
+        guarded_voxels, PATCH.site("voxel_grid"), torch.ops.pyg.grid_cluster
+    )
+    ops = View(torch.ops, pyg=View(torch.ops.pyg, grid_cluster=guarded))
+    return with_globals(call, torch=View(torch, ops=ops))(**arguments)
+
+
+@PATCH.wraps("torch_geometric.nn:graclus")
+def _pairs(call: Callable[..., Tensor], edge_index: Tensor, weight: Any, num_nodes: Any) -> Tensor:
+    if "graclus_cluster" not in _provided and readable(edge_index):
+        site = PATCH.site("graclus")
+        weights = weight if weight is None else weight.flatten()[: edge_index.size(1)]
+        num_nodes = matching.checked_count(site, edge_index[0], edge_index[1], weights, num_nodes)
+    return call(edge_index, weight, num_nodes)
 
 
 @PATCH.wraps("torch_geometric.utils:dropout_path", rebinds=["torch_geometric"])

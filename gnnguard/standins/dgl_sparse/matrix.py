@@ -10,7 +10,7 @@ from torch import Tensor
 from ...core import stored
 from ...core.site import Site
 from ...graph.sampling.edges import Picking, pick_edges
-from ...graph.sparse import Pattern
+from ...graph.sparse.pattern import Pattern
 from ...guards.indices import check_ids, check_pointers
 from ...guards.sampling import check_fanout, check_weights
 from ...tensors import draw_seed, expand, ptr_to_index

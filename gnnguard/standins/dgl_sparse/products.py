@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from ...graph.sparse import SDDMM, SpMM
+from ...graph.sparse.products import SDDMM, SpMM
 from .matrix import SITE, Matrix, Pattern, from_diag
 
 
@@ -20,8 +20,10 @@ def spmm(matrix: Matrix, dense: Tensor) -> Tensor:
     _check_alike("SpMM", values, dense)
     if batched:
         layers = zip(values.unbind(1), dense.unbind(2))
-        return torch.stack([SpMM.apply(matrix.pattern, 0, *layer) for layer in layers], 2)
-    product = SpMM.apply(matrix.pattern, 0, values, dense[:, None] if dense.dim() == 1 else dense)
+        return torch.stack([SpMM.apply(SITE, matrix.pattern, 0, *layer) for layer in layers], 2)
+    product = SpMM.apply(
+        SITE, matrix.pattern, 0, values, dense[:, None] if dense.dim() == 1 else dense
+    )
     return product[:, 0] if dense.dim() == 1 else product
 
 
@@ -35,9 +37,9 @@ def sddmm(matrix: Matrix, left: Tensor, right: Tensor) -> Matrix:
     values = matrix.values
     if left.dim() == 3:
         layers = zip(left.unbind(2), right.unbind(2))
-        dots = torch.stack([SDDMM.apply(matrix.pattern, a, b.t()) for a, b in layers], 1)
+        dots = torch.stack([SDDMM.apply(SITE, matrix.pattern, a, b.t()) for a, b in layers], 1)
         return Matrix(matrix.pattern, dots * (values[:, None] if values.dim() == 1 else values))
-    dots = SDDMM.apply(matrix.pattern, left, right.t())
+    dots = SDDMM.apply(SITE, matrix.pattern, left, right.t())
     return Matrix(matrix.pattern, values * (dots if values.dim() == 1 else dots[:, None]))
 
 

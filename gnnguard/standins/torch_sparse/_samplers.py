@@ -12,7 +12,7 @@ from ..typed_graphs import EDGE, relations_of, typed, untyped
 
 
 class Samplers:
-    """PyG comes here for induced subgraphs only, and leaves the weights out of the call."""
+    """PyG leaves the weights out of its call."""
 
     def __init__(self, site: Site, weights: Any) -> None:
         self._site = site
@@ -32,11 +32,12 @@ class Samplers:
     ) -> tuple[Any, ...]:
         graph = edge_types, colptr_dict, row_dict, num_neighbors_dict
         relations = relations_of(*graph, self._weights)
-        nodes, _ = subgraphs.sample(
+        nodes, picked = subgraphs.sample(
             self._site, node_types, [*relations.values()], input_node_dict, replace
         )
-        edges = {key: subgraphs.induced(self._site, r, nodes) for key, r in relations.items()}
-        parts = ({key: part[i] for key, part in edges.items()} for i in range(3))
+        if not directed:
+            picked = [subgraphs.induced(self._site, each, nodes) for each in relations.values()]
+        parts = ({key: part[i] for key, part in zip(relations, picked)} for i in range(3))
         return ({name: group.ids for name, group in nodes.items()}, *parts)
 
     def neighbor_sample(

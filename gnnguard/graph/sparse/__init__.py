@@ -1,0 +1,1 @@
+"""Sparse matrices: the order of their entries, their products, and their partitions."""

@@ -1,0 +1,1 @@
+"""Patches for torch_sparse."""

@@ -1,0 +1,1 @@
+"""Patches for torch_spline_conv."""

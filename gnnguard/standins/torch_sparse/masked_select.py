@@ -1,0 +1,30 @@
+"""Rows, columns and entries by a mask."""
+
+from typing import Optional
+
+from torch import Tensor
+
+from . import _checks
+from ._python import method
+from .index_select import index_select
+from .storage import of_entries
+from .tensor import SparseTensor, around
+
+__all__ = ["masked_select", "masked_select_nnz"]
+
+
+@method()
+def masked_select(src: SparseTensor, dim: int, mask: Tensor) -> SparseTensor:
+    dim = _checks.dimension(dim, src.sizes())
+    return index_select(src, dim, _checks.flags(mask, src.size(dim)).nonzero()[:, 0])
+
+
+@method()
+def masked_select_nnz(
+    src: SparseTensor, mask: Tensor, layout: Optional[str] = None
+) -> SparseTensor:
+    kept = _checks.flags(mask, src.nnz()).to(src.device())
+    entries = src.storage._in_row_order("mask", kept, layout).nonzero()[:, 0]
+    row = src.storage.row().index_select(0, entries)
+    col = src.storage.col().index_select(0, entries)
+    return around(of_entries(row, col, src._values_at(entries), src.sparse_sizes()))
