@@ -24,7 +24,8 @@ adapters:
     "2.0": {}
   pyg_lib:
     "0.4": {torch_geometric: ">=2.5"}
-    "0.3": {}
+    "0.3": {torch_geometric: ">=2.4"}
+    "0.2": {}
 
 # Patches apply in this order, and a later one wraps an earlier one: guards follow their fixes.
 patches:
@@ -156,7 +157,7 @@ patches:
       "addmm: computation on CPU is not implemented for SparseCsr + SparseCsr @ SparseCsr without MKL"
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/models/graph_unet.py
     after: torch_geometric.nn
-    when: *pyg_2_3
+    when: {torch: ">=1.13", torch_geometric: ">=2.4"}
     fails_on: [python3.14]
 
   pyg.stand_ins:
@@ -170,6 +171,7 @@ patches:
     when: {torch_geometric: ">=2.3.1"}
     cases:
       uses_torch_cluster: {torch_geometric: "<2.8"}
+      has_no_flag: {torch_geometric: "<2.4"}
     fails_on: [pip-pyg2.7, pip]
 
   cluster.nearest:
@@ -258,7 +260,7 @@ patches:
     link: https://github.com/rusty1s/pytorch_cluster/blob/master/csrc/cpu/rw_cpu.cpp
     after: torch_geometric.nn
     needs: [cluster.stand_in, pyg.stand_ins, pyg.point_ops]
-    when: {torch_geometric: ">=2.3.1"}
+    when: {torch_geometric: ">=2.4"}
     differs:
       bias: A q below 1 or below p; on CUDA, any p or q but 1
     fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
@@ -374,6 +376,8 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_scatter.py
     after: torch_geometric.nn
     when: *pyg_2_3
+    cases:
+      segment_needs_torch_scatter: {torch_geometric: "<2.4"}
     differs:
       zero: The gradient of a minimum or maximum that is 0, of which upstream loses a share
       int32: The gradient of a `scatter` by an int32 index, which torch 2.13 gets wrong
@@ -459,7 +463,7 @@ patches:
     symptom: '"Weights only load failed ... Unsupported global: GLOBAL torch_geometric.data..."'
     link: https://github.com/pytorch/pytorch/blob/main/torch/_weights_only_unpickler.py
     after: torch_geometric.data
-    when: {torch: ">=2.6", torch_geometric: ">=2.3.1"}
+    when: {torch: ">=2.6", torch_geometric: ">=2.4"}
     fails_on: [torch2.7, pip-pyg2.7, pip]
 
   dgl.graphbolt_library:

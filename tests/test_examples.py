@@ -6,8 +6,9 @@ from support import ROOT, python, require
 @pytest.mark.parametrize(
     "name,library,version",
     [
-        ("dgcnn", "torch_geometric", "2.4"),
-        ("graphsage", "torch_geometric", "2.4"),
+        ("dgcnn", "torch_geometric", "2.3.1"),
+        ("graphsage", "torch_geometric", "2.3.1"),
+        ("sparse_gcn", "torch_geometric", "2.3.1"),
         ("graphbolt_hetero", "dgl", "2.1"),
     ],
 )

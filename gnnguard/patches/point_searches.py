@@ -229,7 +229,9 @@ def _capped(site: Site, edges: Tensor, arguments: dict[str, Any]) -> Tensor:
     return edges[:, torch.cat([surplus.new_ones(max_neighbors), ~surplus])]
 
 
-def farthest_points(site: Site, has_native: Callable[[], bool]) -> Callable[..., Tensor]:
+def farthest_points(
+    site: Site, has_native: Callable[[], bool], needs_matrix: bool = False
+) -> Callable[..., Tensor]:
     def fps(call: Callable[..., Tensor], batch: Any, random_start: bool, **rest: Any) -> Tensor:
         name = "src" if "src" in rest else "x"
         points = rest.pop(name)
@@ -245,6 +247,8 @@ def farthest_points(site: Site, has_native: Callable[[], bool]) -> Callable[...,
                 return MISSING
             if points.dtype not in _FLOATS:
                 return "upstream has no kernel for this dtype"
+            if points.dim() == 1 and needs_matrix:
+                return "pyg-lib needs a matrix of points"
             if points.numel() == 0 or not _has_every_graph(plan, batch, rest):
                 return "upstream needs batch sorted, and a point in every graph"
             shape = tuple(getattr(rest.get("ratio"), "shape", ()))

@@ -46,8 +46,12 @@ def announce_import(ledger: Ledger) -> None:
 
 def replace_placeholders(ledger: Ledger) -> None:
     flags = sys.modules["torch_geometric.typing"]
-    theirs = flags.SparseTensor, flags.SparseStorage, flags.torch_sparse
-    mine = ours.SparseTensor, ours.SparseStorage, ours
+    own = {
+        "SparseTensor": ours.SparseTensor,
+        "SparseStorage": ours.SparseStorage,
+        "torch_sparse": ours,
+    }
+    theirs, mine = zip(*((vars(flags)[name], own[name]) for name in own if name in vars(flags)))
     # A program that has imported the classes goes on using them.
     ledger.on_undo(lambda: None if _was_imported else _exchange(mine, theirs))
     _exchange(theirs, mine)
@@ -75,7 +79,7 @@ def _with(replacements: dict[int, Any], hint: Any) -> Any:
     return hint if parts == hint.__args__ else hint.copy_with(parts)
 
 
-def _subclasses(cls: type) -> Iterator[type]:
+def _subclasses(cls: type[Any]) -> Iterator[type]:
     for child in cls.__subclasses__():
         yield child
         yield from _subclasses(child)

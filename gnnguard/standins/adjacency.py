@@ -1,4 +1,4 @@
-"""A sparse tensor of torch's that also answers SparseTensor's methods, where torch has no answer."""
+"""A sparse tensor of torch's that also answers SparseTensor's methods where torch cannot."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Adjacency(Tensor):
             matrix = SparseTensor.from_torch_sparse_csr_tensor(self)
         else:
             matrix = SparseTensor.from_torch_sparse_coo_tensor(self.to_sparse())
-        still_ones = isinstance(self, Unweighted) and bool((matrix.storage.value() == 1).all())
+        still_ones = isinstance(self, Unweighted) and bool(self.values().eq(1).all())
         return matrix.set_value_(None) if still_ones and not self.requires_grad else matrix
 
     def _plain(self) -> Tensor:

@@ -7,7 +7,7 @@ from support import refused, require
 
 import gnnguard
 
-require("torch_geometric", "2.4")
+require("torch_geometric", "2.3.1")
 from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset  # noqa: E402
 from torch_geometric.transforms import RandomLinkSplit, ToUndirected  # noqa: E402
 

@@ -123,7 +123,7 @@ def test_doctor_installs_dgl_from_a_wheel_that_exists(has_wheel, monkeypatch):
 
 
 def test_report_counts_the_users_lines_in_workers_too(tmp_path):
-    require("torch_geometric", "2.4")
+    require("torch_geometric", "2.3.1")
     program = """\
         import torch, torch_geometric.nn as nn
         class Samples(list):
@@ -147,7 +147,7 @@ def test_report_counts_the_users_lines_in_workers_too(tmp_path):
     [(["good"], 0), (["lone"], 0), (["lone", "--strict"], 1), (["bad"], 1), (["absent"], 2)],
 )
 def test_check_has_an_exit_status_for_ci(tmp_path, arguments, status):
-    require("torch_geometric", "2.4")
+    require("torch_geometric", "2.3.1")
     module = """
         import torch, torch_geometric.data as data
         print("loading")

@@ -42,7 +42,7 @@ def test_a_numba_that_will_not_import():
 
 
 def test_a_torch_without_its_numpy_bridge():
-    pyg, missing = require("torch_geometric", "2.4"), RuntimeError("Numpy is not available")
+    pyg, missing = require("torch_geometric", "2.3.1"), RuntimeError("Numpy is not available")
     data = pyg.data.Data(x=torch.rand(2, 2), edge_index=torch.tensor([[0], [1]]))
     with mock.patch.object(torch.Tensor, "numpy", side_effect=missing), mock.patch.object(
         torch, "from_numpy", side_effect=missing

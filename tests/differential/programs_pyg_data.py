@@ -7,7 +7,7 @@ import torch
 from draws import FLOATS, IDS, ODD_IDS, program
 
 INF, NAN = float("inf"), float("nan")
-PYG = "torch_geometric", "2.4"
+PYG = "torch_geometric", "2.3.1"
 WITH_ATTRIBUTES = (
     *("coalesce", "sort_edge_index", "to_undirected", "is_undirected", "add_self_loops"),
     *("add_remaining_self_loops", "get_self_loop_attr", "remove_isolated_nodes", "normalized_cut"),

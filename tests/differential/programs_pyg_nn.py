@@ -1,11 +1,13 @@
 """Programs on PyG's layers, aggregations and norms."""
 
+import importlib
+
 import torch
 from draws import FLOATS, program
 from support import older
 
 NAN = float("nan")
-PYG = "torch_geometric", "2.4"
+PYG = "torch_geometric", "2.3.1"
 Linear = torch.nn.Linear
 LAYERS = {
     **dict.fromkeys(("GCNConv", "SAGEConv", "GraphConv", "GATConv", "TransformerConv"), (3, 2)),
@@ -118,3 +120,36 @@ def norm(draw, name):
     if name in ("BatchNorm", "DiffGroupNorm"):
         return layer(x)
     return layer(x, draw.maybe(draw.batch(len(x), gaps=not any(tracks.values()))))
+
+
+@program("torch_geometric", "2.3.1")
+def u_net(draw):
+    nodes = draw.size(2)
+    model = draw.module(importlib.import_module("torch_geometric.nn").GraphUNet(2, 3, 2, depth=1))
+    return model(draw.floats(nodes, 2), draw.edges(nodes, count=draw.size(1), dtypes=[torch.long]))
+
+
+@program("torch_geometric", "2.3.1")
+def clusterings(draw):
+    nn, nodes = importlib.import_module("torch_geometric.nn"), draw.size(2)
+    edges = draw.edges(nodes, count=draw.size(1), dtypes=[torch.long])
+    pos = draw.floats(nodes, 2, grad=False)
+    return nn.graclus(edges, None, nodes), nn.voxel_grid(pos, 0.3, draw.maybe(draw.batch(nodes)))
+
+
+@program("torch_geometric", "2.3.1")
+def sparse_adjacency(draw):
+    pyg, nodes = importlib.import_module("torch_geometric"), draw.size(1)
+    edges = draw.edges(nodes, count=draw.size(1), dtypes=[torch.long])
+    weight = draw.maybe(draw.floats(edges.size(1), grad=False, low=0.1))
+    data = pyg.data.Data(edge_index=edges, edge_weight=weight, num_nodes=nodes)
+    adj = pyg.transforms.ToSparseTensor()(data).adj_t
+    return adj.to_dense(), draw.module(pyg.nn.SAGEConv(2, 2))(draw.floats(nodes, 2), adj)
+
+
+@program("torch_geometric", "2.4")
+def partitions(draw):
+    pyg, ids = importlib.import_module("torch_geometric"), torch.arange(draw.size(3))
+    ring = pyg.utils.to_undirected(torch.stack([ids, ids.roll(1)]))
+    data = pyg.data.Data(edge_index=ring, num_nodes=len(ids))
+    return pyg.loader.ClusterData(data, draw.pick(2, len(ids)), log=False).partition.node_perm

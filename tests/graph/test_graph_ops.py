@@ -47,7 +47,7 @@ def test_walk_distribution_through_every_library(cluster, p, q):
 
 
 def test_node2vec_trains_on_biased_walks():
-    require("torch_geometric", "2.4")
+    require("torch_geometric", "2.3.1")
     model = require("torch_geometric.nn").Node2Vec(
         kite(), 4, 3, 3, walks_per_node=20_000, p=2, q=0.5
     )

@@ -4,7 +4,7 @@ import pytest
 import torch
 from support import refused, require
 
-require("dgl", "2.0")
+require("dgl", "1.1.3")
 sparse = require("dgl.sparse")
 if isinstance(sparse.identity((1, 1)).c_sparse_matrix, torch.ScriptObject):
     pytest.skip("the native library is in use", allow_module_level=True)

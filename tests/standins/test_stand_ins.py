@@ -101,7 +101,7 @@ def test_a_build_for_another_torch_gives_one_warning(tmp_path):
 
 
 @pytest.mark.skipif(not is_installed("torch_scatter"), reason="needs the real packages")
-@pytest.mark.parametrize("package", ["torch_scatter", "torch_cluster"])
+@pytest.mark.parametrize("package", ["torch_scatter", "torch_cluster", "torch_sparse"])
 def test_they_have_the_real_submodules_and_exports(package):
     from gnnguard.standins import mirror
 
@@ -110,6 +110,6 @@ def test_they_have_the_real_submodules_and_exports(package):
     names = {info.name for info in found if "._" not in info.name} - {"torch_scatter.placeholder"}
     functions = set(real.__all__) - {"__version__", package}
     assert names == ours.keys() - {package} and functions <= set(ours[package].__all__)
-    for name in functions:
+    for name in functions - {"SparseTensor", "SparseStorage"}:  # these move only once installed
         theirs = getattr(real, name).__module__
         assert theirs == package or getattr(ours[package], name).__module__ == theirs

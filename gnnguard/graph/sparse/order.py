@@ -70,7 +70,7 @@ def owners_of(ptr: Tensor, items: int) -> Tensor:
 
 
 def entries_of(ptr: Tensor, chosen: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
-    """For the chosen rows in turn: their new pointers, and each entry's new row and old position."""
+    """For the chosen rows: their new pointers, and each entry's new row and old position."""
     first = ptr[:-1][chosen]
     new_ptr = pointers_of(ptr[1:][chosen] - first)
     owners = owners_of(new_ptr, int(new_ptr[-1]))

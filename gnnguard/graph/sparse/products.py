@@ -95,7 +95,7 @@ class SDDMM(torch.autograd.Function):
 
 
 class Extremes(torch.autograd.Function):
-    """The extreme term of each sum in matrix @ dense, and its entry. The values are in CSR order."""
+    """The extreme term of each sum in matrix @ dense, and its entry. Values are in CSR order."""
 
     @staticmethod
     def forward(

@@ -16,7 +16,7 @@ _CACHE_LINE = 64  # bytes
 
 
 def _fields(matrix: Compressed, like: Tensor) -> tuple[Tensor, Tensor, Tensor, int]:
-    """The value of entry e is values[e * step], so that one kernel serves with values and without."""
+    """Entry e has values[e * step], so that one kernel serves with values and without."""
     if matrix.values is None:
         return matrix.ptr, matrix.ids, like.new_ones(1), 0
     return matrix.ptr, matrix.ids, matrix.values, 1

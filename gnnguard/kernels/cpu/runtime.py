@@ -47,7 +47,7 @@ reordering_kernel = functools.partial(kernel, fastmath={"reassoc"})  # so that a
 
 
 def on_huge_pages(fresh: torch.Tensor) -> torch.Tensor:
-    """Ask Linux for large pages, as NumPy does. Faulting in small ones can cost more than a kernel."""
+    """Ask Linux for large pages, as NumPy does. Faults on small ones can outlast a kernel."""
     size = fresh.numel() * fresh.element_size()
     if sys.platform == "linux" and size >= _HUGE_PAGES_FROM:
         skipped = -fresh.data_ptr() % mmap.PAGESIZE

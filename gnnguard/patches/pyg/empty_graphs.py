@@ -63,7 +63,7 @@ def _pool(call: Callable[..., Tensor], x: Any, batch: Any, **rest: Any) -> Tenso
     return call(x, batch, **rest)
 
 
-@PATCH.wraps(*(f"torch_geometric.transforms:{name}.forward" for name in _EDGE_TRANSFORMS))
+@PATCH.wraps(*(f"torch_geometric.transforms:{name}.forward|__call__" for name in _EDGE_TRANSFORMS))
 def _edge_transform(call: Callable[..., Any], self: Any, data: Any) -> Any:
     """These divide by the longest edge, which may be missing or of length 0."""
     edges = data.edge_index
@@ -89,7 +89,7 @@ def _divides_by_zero(transform: Any, pos: Any, edges: Tensor) -> bool:
     return torch.equal(pos[edges[0]], pos[edges[1]])
 
 
-@PATCH.wraps("torch_geometric.transforms:NormalizeScale.forward")
+@PATCH.wraps("torch_geometric.transforms:NormalizeScale.forward|__call__")
 def _scale(call: Callable[..., Any], self: Any, data: Any) -> Any:
     pos = getattr(data, "pos", None)
     if isinstance(pos, Tensor) and readable(pos) and pos.dim() == 2 and (pos == pos[:1]).all():
@@ -99,7 +99,7 @@ def _scale(call: Callable[..., Any], self: Any, data: Any) -> Any:
     return call(self, data)
 
 
-@PATCH.wraps("torch_geometric.transforms:NormalizeFeatures.forward")
+@PATCH.wraps("torch_geometric.transforms:NormalizeFeatures.forward|__call__")
 def _features(call: Callable[..., Any], self: Any, data: Any) -> Any:
     stores = [store for store in data.stores if any(name in store for name in self.attrs)]
     sizes = [store[name].numel() for store in stores for name in self.attrs if name in store]

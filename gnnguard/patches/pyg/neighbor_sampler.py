@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any, Callable
 
 import torch
@@ -50,17 +51,29 @@ def _sample(call: Callable[..., Any], self: Any, seed: Any, seed_time: Any, **re
         return call(self, seed, seed_time, **rest)
 
     def own() -> Any:
-        ops = View(torch.ops, pyg=samplers(_SITE), torch_sparse=Samplers(_SITE, self.edge_weight))
-        sample = with_globals(call, torch_geometric=_FULLY_EQUIPPED, torch=View(torch, ops=ops))
+        ops = View(torch.ops, pyg=samplers(_SITE), torch_sparse=Samplers(_SITE, _weights(self)))
+        library = _FULLY_EQUIPPED
+        if _is_induced(self):  # which PyG 2.3 would ask of pyg-lib
+            library = View(library, typing=View(library.typing, WITH_PYG_LIB=False))
+        sample = with_globals(call, torch_geometric=library, torch=View(torch, ops=ops))
         return sample(self, seed, seed_time, **rest)
 
     return route(_SITE, lambda: _fault(self, seed), upstream, own)
 
 
+def _weights(sampler: Any) -> Any:
+    return getattr(sampler, "edge_weight", None)  # from PyG 2.4
+
+
+def _is_induced(sampler: Any) -> bool:
+    kind = getattr(sampler, "subgraph_type", None)  # from PyG 2.4
+    return not sampler.directed if kind is None else kind.value == "induced"
+
+
 def _fault(sampler: Any, seed: Any) -> str | None:
     flags = torch_geometric.typing
-    weighted = sampler.edge_weight is not None
-    if not flags.WITH_PYG_LIB or sampler.subgraph_type.value == "induced":
+    weighted = _weights(sampler) is not None
+    if not flags.WITH_PYG_LIB or _is_induced(sampler):
         colptrs = sampler.colptr_dict.values() if isinstance(seed, dict) else [sampler.colptr]
         if not flags.WITH_TORCH_SPARSE or sparse_in_pyg.is_in_use():
             return MISSING
@@ -98,7 +111,7 @@ def _check(sampler: Any, seed: Any) -> None:
     else:
         parts = [(None, None, sampler.colptr, sampler.row)]
     per_edge = {
-        "weight_attr": sampler.edge_weight,
+        "weight_attr": _weights(sampler),
         "time_attr": getattr(sampler, "edge_time", None),
     }
     for key, source, colptr, row in parts:
@@ -118,7 +131,7 @@ def _check(sampler: Any, seed: Any) -> None:
 
 
 def _warn_of_weights(sampler: Any) -> None:
-    for weights in _by_type(sampler.edge_weight).values():
+    for weights in _by_type(_weights(sampler)).values():
         if not all_usable(weights):
             problem = f"is no probability: {values.first('weight_attr', weights, ~(weights >= 0))}"
             _SITE.warn("weight_attr", problem, "Give an edge the weight 0 to exclude it")
@@ -131,6 +144,9 @@ def reproduce() -> None:
     data = Data(edge_index=torch.tensor([[1, 2, 3], [0, 0, 1]]), num_nodes=4)
     data.chance = torch.tensor([1.0, 0.0, 1.0])
     seeds = torch.tensor([0, 0])
-    (batch,) = NeighborLoader(data, [1, 1], seeds, batch_size=2, weight_attr="chance")
+    options = {"weight_attr": "chance"}
+    if "weight_attr" not in inspect.signature(NeighborLoader.__init__).parameters:
+        data.edge_index, options = data.edge_index[:, data.chance > 0], {}
+    (batch,) = NeighborLoader(data, [1, 1], seeds, batch_size=2, **options)
     edges = batch.n_id[batch.edge_index].tolist()
     expect(edges == [[1, 1, 3], [0, 0, 1]], f"edges that do not exist: {edges}")

@@ -62,7 +62,9 @@ for _name in NEIGHBOUR_SEARCHES:
     PATCH.wraps(f"torch_geometric.nn:{_name}")(
         neighbour_search(PATCH.site(_name), _native(_name), indexes_by_id=True)
     )
-PATCH.wraps("torch_geometric.nn:fps")(farthest_points(PATCH.site("fps"), _native("fps")))
+PATCH.wraps("torch_geometric.nn:fps")(
+    farthest_points(PATCH.site("fps"), _native("fps"), needs_matrix=True)
+)
 
 
 @PATCH.wraps(

@@ -9,7 +9,7 @@ import torch_geometric
 from torch import Tensor
 
 from ...core.patch import Patch
-from ...core.router import route
+from ...core.router import MISSING, route
 from ...core.site import Site
 from ...graph.reduce import by_index
 from ...guards.failures import checked_call
@@ -72,6 +72,8 @@ def _segment_rows(call: Callable[..., Tensor], src: Any, ptr: Any, reduce: str) 
     name = reduce[-3:] if reduce in _EXTREMES else reduce
 
     def fault() -> str | None:
+        if PATCH.holds("segment_needs_torch_scatter"):
+            return MISSING
         if ptr.dim() > 1:
             return "without torch_scatter, PyG reduces only the first dimension"
         return None if src.is_floating_point() else "torch's kernel takes only floats"

@@ -1,4 +1,4 @@
-"""Scripts call SparseTensor's methods on `ToSparseTensor`'s result without importing torch_sparse."""
+"""Scripts that never import torch_sparse call its methods on `ToSparseTensor`'s result."""
 
 from __future__ import annotations
 

@@ -24,14 +24,19 @@ _COPIES = {
 }
 
 
+def _has_torch_cluster() -> bool:
+    if PATCH.holds("has_no_flag"):
+        return torch_geometric.nn.pool.torch_cluster is not None
+    return torch_geometric.typing.WITH_TORCH_CLUSTER
+
+
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
-    flags = torch_geometric.typing
     if is_stand_in("torch_scatter"):  # PyG's own reductions then keep their results and speed
         for name, holder in list(sys.modules.items()):
             if name.startswith("torch_geometric") and vars(holder).get("WITH_TORCH_SCATTER"):
                 vars(holder)["WITH_TORCH_SCATTER"] = False  # for good: bare PyG has it so too
-    if not PATCH.holds("uses_torch_cluster") or flags.WITH_TORCH_CLUSTER:
+    if not PATCH.holds("uses_torch_cluster") or _has_torch_cluster():
         return
     try:
         cluster = importlib.import_module("torch_cluster")
@@ -48,6 +53,9 @@ def _install(ledger: Ledger) -> None:
     for module in ("typing", "nn.models.node2vec"):
         put(module, "WITH_TORCH_CLUSTER", True)
     put("typing", "WITH_TORCH_CLUSTER_BATCH_SIZE", True)
+    if PATCH.holds("has_no_flag"):
+        for module in ("nn.models.node2vec", "utils.dropout"):
+            put(module, "random_walk", torch.ops.torch_cluster.random_walk)
     PATCH.site("import torch_geometric").stepped_in()
 
 

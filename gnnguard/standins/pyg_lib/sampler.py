@@ -16,7 +16,8 @@ from ..typed_graphs import EDGE, NODE, relations_of, typed, untyped
 def samplers(site: Site) -> Samplers | _SamplersWithoutEdgeTime:
     """Those whose parameters the installed PyG expects."""
     ops = Samplers(site)
-    return ops if matrix.adapter("pyg_lib") == "0.4" else _SamplersWithoutEdgeTime(ops)
+    release = matrix.adapter("pyg_lib")
+    return ops if release == "0.4" else _SamplersWithoutEdgeTime(ops, weighted=release == "0.3")
 
 
 class Samplers:
@@ -98,8 +99,9 @@ class Samplers:
 
 
 class _SamplersWithoutEdgeTime:
-    def __init__(self, newer: Samplers) -> None:
+    def __init__(self, newer: Samplers, weighted: bool) -> None:
         self._newer = newer
+        self._no_weights = [] if weighted else [None]
 
     def hetero_neighbor_sample(
         self,
@@ -110,10 +112,12 @@ class _SamplersWithoutEdgeTime:
         seed_dict: Any,
         num_neighbors_dict: Any,
         time_dict: Any,
+        seed_time_dict: Any,
         *later: Any,
     ) -> tuple[Any, ...]:
         graph = node_types, edge_types, rowptr_dict, col_dict, seed_dict, num_neighbors_dict
-        return self._newer.hetero_neighbor_sample(*graph, time_dict, None, *later)
+        times = time_dict, None, seed_time_dict
+        return self._newer.hetero_neighbor_sample(*graph, *times, *self._no_weights, *later)
 
     def neighbor_sample(
         self,
@@ -122,6 +126,8 @@ class _SamplersWithoutEdgeTime:
         seed: Tensor,
         num_neighbors: list[int],
         time: Any,
+        seed_time: Any,
         *later: Any,
     ) -> tuple[Any, ...]:
-        return self._newer.neighbor_sample(rowptr, col, seed, num_neighbors, time, None, *later)
+        request = rowptr, col, seed, num_neighbors, time, None, seed_time
+        return self._newer.neighbor_sample(*request, *self._no_weights, *later)

@@ -1,5 +1,7 @@
 """SparseTensor's casts. In its own body they would hide the types that its annotations name."""
 
+# ruff: noqa: ANN202
+# mypy: allow-untyped-defs
 import torch
 
 

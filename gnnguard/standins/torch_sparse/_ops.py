@@ -47,7 +47,8 @@ def _product(
 
 def _sum(multiply: Callable[..., Any], row: Tensor | None, *arguments: Any) -> Tensor:
     """The layouts between `value` and `mat` are derived again if a gradient needs them."""
-    return _product(multiply, *arguments[:3], arguments[-1])
+    rowptr, col, value, *_, mat = arguments
+    return _product(multiply, rowptr, col, value, mat)
 
 
 def _relabel(col: Tensor, idx: Tensor) -> tuple[Tensor, Tensor]:
@@ -72,7 +73,7 @@ def _partition(rowptr: Tensor, col: Tensor, value: Any, num_parts: int, recursiv
 
 def _hgt_sample(
     colptr_dict: Any, row_dict: Any, input_node_dict: Any, num_samples_dict: Any, num_hops: int
-) -> tuple[dict[str, Tensor], ...]:
+) -> tuple[Any, ...]:
     relations = [
         Relation(key.partition("__")[0], key.rpartition("__")[2], colptr, row_dict[key], ())
         for key, colptr in colptr_dict.items()

@@ -56,7 +56,7 @@ class TensorMethods(_Named):
     def __repr__(self) -> str:
         opening = f"{type(self).__name__}("
         parts = [
-            f"{name}={tensor!r}".replace("\n", "\n" + " " * len("row="))
+            f"{name}={tensor!r}".replace("\n", "\n" + " " * 6)
             for name, tensor in zip(("row", "col", "val"), self.coo())
             if tensor is not None
         ]

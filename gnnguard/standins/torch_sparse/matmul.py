@@ -1,7 +1,7 @@
 """Products with dense and with sparse matrices."""
 
 from types import SimpleNamespace
-from typing import Optional, Tuple
+from typing import Any, Optional, Tuple
 
 import torch
 from torch import Tensor
@@ -163,16 +163,16 @@ spmm_add = spmm_sum
 spspmm_add = spspmm_sum
 
 
-def _by_dense(src: SparseTensor, other: Tensor, reduce: str) -> Tensor:
+def _by_dense(src: SparseTensor, other: Tensor, reduce: str) -> Tensor:  # type: ignore[empty-body]
     pass
 
 
-def _by_sparse(src: SparseTensor, other: SparseTensor, reduce: str) -> SparseTensor:
+def _by_sparse(src: SparseTensor, other: SparseTensor, reduce: str) -> SparseTensor:  # type: ignore[empty-body]
     pass
 
 
 @method("__matmul__")
-def matmul(src, other, reduce="sum"):
+def matmul(src: SparseTensor, other: Any, reduce: str = "sum") -> Any:
     """`reduce` combines the terms of each product: sum, mean, min or max."""
     if isinstance(other, Tensor):
         return spmm(src, other, reduce)

@@ -17,7 +17,7 @@ __all__ = ["__narrow_diag__", "narrow"]
 def _block(
     src: SparseTensor, start: Tuple[int, int], length: Tuple[int, int], diagonal: bool
 ) -> SparseTensor:
-    """These rows have no entry outside these columns. In a `diagonal` block, the reverse holds too."""
+    """These rows have no entry outside these columns. If `diagonal`, the reverse holds too."""
     top, left = start
     bottom, right = top + length[0], left + length[1]
     if not 0 <= top <= bottom <= src.sparse_size(0):

@@ -33,7 +33,7 @@ def sample(src: SparseTensor, num_neighbors: int, subset: Optional[Tensor] = Non
 def sample_adj(
     src: SparseTensor, subset: Tensor, num_neighbors: int, replace: bool = False
 ) -> Tuple[SparseTensor, Tensor]:
-    """The sampled rows, and the node that each of their columns stands for. `subset` comes first."""
+    """The sampled rows, and the node that each column stands for, `subset` first."""
     rowptr, col, _ = src.csr()
     rowptr, col, nodes, entries = adjacency.one_hop_op(rowptr, col, subset, num_neighbors, replace)
     sizes = subset.numel(), nodes.numel()

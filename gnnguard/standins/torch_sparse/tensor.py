@@ -320,10 +320,7 @@ class SparseTensor(TensorMethods):
 
 def around(storage: SparseStorage) -> SparseTensor:
     """The matrix of a storage that nothing else holds."""
-    if torch.jit.is_scripting():
-        matrix = SparseTensor.eye(0)
-    else:
-        matrix = object.__new__(SparseTensor)
+    matrix = SparseTensor.eye(0) if torch.jit.is_scripting() else object.__new__(SparseTensor)
     matrix.storage = storage
     return matrix
 

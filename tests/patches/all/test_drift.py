@@ -16,7 +16,7 @@ def reloaded(value):
 
 
 def test_pyg_data_and_batches_load():
-    data = require("torch_geometric.data", "2.4")
+    data = require("torch_geometric.data", "2.3.1")
     plain, typed = (
         data.Data(x=torch.rand(2, 1), edge_index=torch.tensor([[0], [1]])),
         data.HeteroData(),
@@ -30,7 +30,7 @@ def test_pyg_data_and_batches_load():
 
 
 def test_pyg_data_loads_after_a_transform_has_looked_at_it():
-    pyg = require("torch_geometric", "2.4")
+    pyg = require("torch_geometric", "2.3.1")
     ring = torch.stack([torch.arange(20), torch.arange(20).roll(1)])
     data = pyg.transforms.ToUndirected()(pyg.data.Data(x=torch.ones(20, 1), edge_index=ring))
     for part in (data, *pyg.transforms.RandomLinkSplit()(data)):
@@ -38,7 +38,7 @@ def test_pyg_data_loads_after_a_transform_has_looked_at_it():
 
 
 def test_dgl_graphs_load():
-    dgl = require("dgl", "2.0")
+    dgl = require("dgl", "1.1.3")
     plain = dgl.graph(([0, 1], [1, 2]))
     plain.ndata["x"] = torch.rand(3, 2)
     plain.add_nodes(1)
@@ -61,14 +61,14 @@ class Reaches:
 
 @pytest.mark.parametrize("value", [Reaches(), io.StringIO("text")])
 def test_the_protection_stays_on(value):
-    require("dgl", "2.0")
+    require("dgl", "1.1.3")
     with pytest.raises(pickle.UnpicklingError):
         reloaded(value)
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
 def test_scipy_arrays(layout):
-    dgl, scipy = require("dgl", "2.0"), require("scipy.sparse")
+    dgl, scipy = require("dgl", "1.1.3"), require("scipy.sparse")
     graph = dgl.bipartite_from_scipy(
         getattr(scipy, f"{layout}_array")([[0, 5.0, 0], [7, 0, 0]]), "a", "r", "b", "w"
     )
@@ -79,6 +79,6 @@ def test_scipy_arrays(layout):
 
 
 def test_networkx_edge_ids_in_arrays():
-    dgl, networkx, numpy = require("dgl", "2.0"), require("networkx"), require("numpy")
+    dgl, networkx, numpy = require("dgl", "1.1.3"), require("networkx"), require("numpy")
     graph = networkx.DiGraph([(0, 1, {"id": numpy.array([1])}), (1, 2, {"id": numpy.array([0])})])
     assert dgl.from_networkx(graph, edge_id_attr_name="id").edges()[0].tolist() == [1, 0]

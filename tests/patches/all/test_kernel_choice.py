@@ -5,7 +5,7 @@ from support import refused, require, row, warned
 
 import gnnguard
 from gnnguard.core import site
-from gnnguard.core.hooks import is_stand_in
+from gnnguard.core.hooks import is_installed
 
 torch = require("torch", "1.13")
 X, BATCH, IDS = torch.rand(60, 3), torch.arange(60) // 30, torch.arange(60)
@@ -13,14 +13,13 @@ EDGES = torch.stack([IDS, IDS.roll(1)])
 
 
 def real(library, at_least=None):
-    module = require(library, at_least)
-    if is_stand_in(library):
+    if not is_installed(library):
         pytest.skip(f"needs the real {library}")
-    return module
+    return require(library, at_least)
 
 
 def loader(seeds):
-    pyg = real("torch_geometric", "2.4")
+    pyg = real("torch_geometric", "2.3.1")
     real("torch_sparse")
     return list(
         pyg.loader.NeighborLoader(
@@ -34,12 +33,12 @@ def cluster():
 
 
 def utils():
-    return real("torch_geometric.utils", "2.4")
+    return real("torch_geometric.utils", "2.3.1")
 
 
 def walker(**bias):
     cluster()
-    return real("torch_geometric.nn", "2.4").Node2Vec(EDGES, 2, 3, 2, **bias)
+    return real("torch_geometric.nn", "2.3.1").Node2Vec(EDGES, 2, 3, 2, **bias)
 
 
 # A patch, a call that upstream gets right, and one that it does not.

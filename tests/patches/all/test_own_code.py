@@ -8,7 +8,7 @@ from support import refused, require, row
 
 import gnnguard
 
-pyg = require("torch_geometric", "2.4")
+pyg = require("torch_geometric", "2.3.1")
 RING = torch.stack([torch.arange(20), torch.arange(20).roll(1)])
 
 

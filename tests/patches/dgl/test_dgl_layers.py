@@ -6,7 +6,7 @@ import pytest
 import torch
 from support import require
 
-require("dgl", "2.0")
+require("dgl", "1.1.3")
 dgl, nn = require("dgl"), require("dgl.nn")
 Linear = torch.nn.Linear
 # Name -> constructor arguments, and a letter for each input: node features, edge features,

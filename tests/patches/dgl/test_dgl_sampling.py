@@ -86,7 +86,7 @@ def test_the_other_samplers(graph, sampler, arguments, message):
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("sampler", ["NeighborSampler", "LaborSampler"])
 def test_blocks_of_repeated_seeds_with_exclusions_match_brute_force(seed, sampler):
-    require("dgl", "2.0")
+    require("dgl", "1.1.3")
     torch.manual_seed(seed)
     types = [("a", "r", "a"), ("b", "s", "a"), ("a", "t", "b")]
     edges = {

@@ -7,7 +7,7 @@ from support import bare, pairs, refused, require, warned
 
 import gnnguard
 
-require("torch_geometric", "2.4")
+require("torch_geometric", "2.3.1")
 from torch_geometric.data import Batch, Data, HeteroData  # noqa: E402
 from torch_geometric.loader import DataLoader  # noqa: E402
 from torch_geometric.nn import global_add_pool  # noqa: E402

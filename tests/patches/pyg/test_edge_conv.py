@@ -47,7 +47,7 @@ def test_no_edges_gives_zeros_and_leaves_no_trace(device, aggr, awkward, nodes):
 
 @pytest.mark.parametrize("aggr", ["median", "softmax", "var", ["sum", "max"]])
 def test_no_edges_with_other_aggregations(aggr):
-    require("torch_geometric", "2.4")
+    require("torch_geometric", "2.3.1")
     conv = gnn.EdgeConv(torch.nn.Linear(4, 3), aggr)
     out = conv(torch.ones(5, 2), no_edges())
     assert torch.equal(out, torch.zeros(5, 6 if isinstance(aggr, list) else 3))

@@ -10,7 +10,7 @@ from support import bare, refused, require, warned
 
 import gnnguard
 
-require("torch_geometric", "2.4")
+require("torch_geometric", "2.3.1")
 from torch_geometric import nn  # noqa: E402
 
 Linear = torch.nn.Linear
@@ -85,7 +85,7 @@ TO_RUN = {
 }
 
 
-# PANConv needs torch_sparse, and MeshCNNConv makes its messages on the CPU.
+# PANConv does not run on bare PyG, and MeshCNNConv makes its messages on the CPU.
 @pytest.mark.tooling
 @pytest.mark.parametrize("name", sorted({*LAYERS} - {"PANConv", "MeshCNNConv"}))
 def test_no_layer_has_an_added_sync(name, card):

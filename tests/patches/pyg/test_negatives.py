@@ -7,7 +7,7 @@ from support import assert_frequencies, bare, pairs, refused, require
 
 import gnnguard
 
-require("torch_geometric", "2.4")
+require("torch_geometric", "2.3.1")
 from torch_geometric import seed_everything, utils  # noqa: E402
 from torch_geometric.data import Data  # noqa: E402
 from torch_geometric.transforms import RandomLinkSplit  # noqa: E402

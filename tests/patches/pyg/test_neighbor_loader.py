@@ -6,7 +6,7 @@ from support import assert_frequencies, bare, older, refused, require
 
 import gnnguard
 
-require("torch_geometric", "2.4")
+require("torch_geometric", "2.3.1")
 from torch_geometric.data import Data, HeteroData  # noqa: E402
 from torch_geometric.loader import LinkNeighborLoader, NeighborLoader  # noqa: E402
 

@@ -9,7 +9,7 @@ from torch.utils.checkpoint import checkpoint
 
 import gnnguard
 
-require("torch_geometric", "2.4")
+require("torch_geometric", "2.3.1")
 from torch_geometric import nn, transforms, utils  # noqa: E402
 from torch_geometric.data import Data  # noqa: E402
 

@@ -1,0 +1,32 @@
+"""Input on which pyg-lib 0.8 crashes or fails. With pyg-lib these try the guards, else our ops."""
+
+from support import refused, require
+
+torch = require("torch", "2.2")
+nn = require("torch_geometric.nn", "2.8")
+
+X, BATCH = torch.tensor([[0.0], [1.0], [5.0], [7.0]]), torch.tensor([0, 0, 1, 2])
+
+
+def test_the_last_graphs_have_no_queries():
+    assert nn.knn(X, X[:1], 1, BATCH, BATCH[:1]).tolist() == [[0], [0]]
+    assert nn.radius(X, X[:1], 0.5, BATCH, BATCH[:1]).tolist() == [[0], [0]]
+    for layer in (nn.DynamicEdgeConv(torch.nn.Linear(2, 3), 1), nn.GravNetConv(1, 3, 2, 2, 1)):
+        found = layer((X, X[:2]), (BATCH, BATCH[:2]))
+        assert torch.allclose(found, layer((X[:2], X[:2])))
+
+
+def test_points_of_one_dimension_and_a_single_batch_vector():
+    assert nn.knn(X[:, 0], X[3:, 0], 2).tolist() == [[0, 0], [3, 2]]
+    assert nn.radius_graph(X[:, 0], 1.5).tolist() == [[1, 0], [0, 1]]
+    assert nn.fps(X[:, 0], random_start=False).tolist() == [0, 3]
+    assert nn.knn(X, X[1:2], 1, batch_x=BATCH).tolist() == [[0], [1]]
+
+
+def test_clusterings_check_their_input():
+    assert nn.voxel_grid(X, 2.0).tolist() == [0, 0, 2, 3]
+    assert nn.graclus(torch.tensor([[0, 1], [1, 0]]), torch.ones(2), 3).tolist() == [0, 0, 2]
+    with refused("size must be positive"):
+        nn.voxel_grid(X, 0.0)
+    with refused("is 2000000000"):
+        nn.graclus(torch.tensor([[0], [2_000_000_000]]), num_nodes=2)

@@ -1,0 +1,217 @@
+"""PyG's features that need torch_sparse, with the real package or without it."""
+
+import copy
+import pickle
+
+import pytest
+from support import pairs, python, refused, require, run_code, write
+
+from gnnguard.core.hooks import is_installed
+
+torch = require("torch", "2.1")
+pyg = require("torch_geometric", "2.3.1")
+from torch_geometric import loader, nn, transforms  # noqa: E402
+from torch_geometric.data import Batch, Data, HeteroData  # noqa: E402
+
+without_the_real_one = pytest.mark.skipif(
+    is_installed("torch_sparse"), reason="the real package is installed"
+)
+
+
+def graph(nodes=30):
+    edges = pyg.utils.to_undirected(torch.randint(nodes, (2, 2 * nodes)), num_nodes=nodes)
+    edges = pyg.utils.remove_self_loops(edges)[0]
+    return Data(x=torch.rand(nodes, 4), edge_index=edges, ids=torch.arange(nodes), num_nodes=nodes)
+
+
+def adjacency(data):
+    sizes = data.num_nodes, data.num_nodes
+    return pyg.typing.SparseTensor.from_edge_index(data.edge_index, sparse_sizes=sizes).t()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: nn.GCNConv(4, 3),
+        lambda: nn.SAGEConv(4, 3, aggr="max"),
+        lambda: nn.GATConv(4, 3),
+        lambda: nn.APPNP(2, 0.1),
+        lambda: nn.ClusterGCNConv(4, 3),
+    ],
+)
+def test_a_layer_gives_the_same_for_a_sparse_tensor(make, device):
+    data, layer = graph().to(device), make().to(device)
+    found, expected = (layer(data.x, edges).cpu() for edges in (adjacency(data), data.edge_index))
+    torch.testing.assert_close(found, expected)
+
+
+def test_matrices_are_collated_and_taken_apart():
+    graphs = [Data(adj_t=adjacency(graph(n)), num_nodes=n) for n in (5, 9)]
+    batch = Batch.from_data_list(graphs)
+    assert batch.adj_t.sizes() == [14, 14] and batch[1].adj_t == graphs[1].adj_t
+
+
+def among(data, ids):
+    return {(a, b) for a, b in pairs(data.edge_index) if a in ids and b in ids}
+
+
+@pytest.mark.parametrize("name", ["Node", "Edge", "RandomWalk"])
+def test_graph_saint_gives_induced_subgraphs(name):
+    data = graph()
+    options = {"walk_length": 2} if name == "RandomWalk" else {}
+    sampler = getattr(loader, f"GraphSAINT{name}Sampler")
+    for batch in sampler(data, batch_size=5, num_steps=3, sample_coverage=2, log=False, **options):
+        assert pairs(batch.ids[batch.edge_index]) == among(data, batch.ids.tolist())
+
+
+def test_shadow_gives_each_root_its_own_subgraph():
+    data = graph()
+    batch = next(iter(loader.ShaDowKHopSampler(data, depth=2, num_neighbors=2, batch_size=4)))
+    assert batch.ids[batch.root_n_id].tolist() == [0, 1, 2, 3]
+    for root in range(4):
+        ids = batch.ids[batch.batch == root].tolist()
+        edges = batch.edge_index[:, batch.batch[batch.edge_index[0]] == root]
+        assert len(ids) <= 7 and pairs(batch.ids[edges]) == among(data, ids)
+
+
+def test_the_layerwise_sampler_in_workers():
+    data = graph()
+    for _, ids, hops in loader.NeighborSampler(
+        data.edge_index, [2, 3], batch_size=16, num_workers=1
+    ):
+        for edges, positions, _ in hops:
+            assert torch.equal(ids[edges], data.edge_index[:, positions])
+
+
+def test_hgt_loader_gives_real_edges():
+    data = HeteroData()
+    for name in ("a", "b"):
+        data[name].ids, data[name].num_nodes = torch.arange(20), 20
+    data["a", "to", "b"].edge_index, data["b", "to", "a"].edge_index = torch.randint(20, (2, 2, 90))
+    batch = next(iter(loader.HGTLoader(data, [3, 3], input_nodes="b", batch_size=2)))
+    assert batch["a"].num_nodes <= 6 and batch["b"].ids[:2].tolist() == [0, 1]
+    row, col = batch["a", "to", "b"].edge_index
+    found = pairs(torch.stack([batch["a"].ids[row], batch["b"].ids[col]]))
+    assert found and found <= pairs(data["a", "to", "b"].edge_index)
+
+
+def test_dimenet_lists_every_triplet():
+    data = graph(8)
+    i, j, k = nn.models.dimenet.triplets(data.edge_index, 8)[2:5]
+    edges = pairs(data.edge_index)
+    expected = [(a, b, d) for a, b in edges for c, d in edges if b == c and a != d]
+    assert sorted(zip(k.tolist(), j.tolist(), i.tolist())) == sorted(expected)
+
+
+@without_the_real_one
+def test_cluster_data_cuts_between_cliques():
+    require("pymetis")
+    side = torch.randperm(40) % 2
+    edges = (side[:, None] == side).fill_diagonal_(False).nonzero().t()
+    parts = loader.ClusterData(Data(y=side, edge_index=edges, num_nodes=40), 2, log=False)
+    assert sorted(int(parts[i].y.sum()) for i in range(2)) == [0, 20]
+    with refused("is 40"):
+        loader.ClusterData(Data(edge_index=edges + 1, num_nodes=40), 2, log=False)
+
+
+@pytest.fixture
+def transformed(monkeypatch):
+    """As in a program that has not imported torch_sparse."""
+    monkeypatch.setattr(pyg.typing, "WITH_TORCH_SPARSE", False)
+
+    def transform(attr="edge_weight", **attributes):
+        data = Data(edge_index=torch.tensor([[0, 1, 0], [1, 0, 2]]), num_nodes=3, **attributes)
+        return transforms.ToSparseTensor(attr)(data).adj_t
+
+    return transform
+
+
+@without_the_real_one
+def test_to_sparse_tensor_still_gives_torchs_tensor(transformed):
+    adj = transformed()
+    assert isinstance(adj, torch.Tensor) and adj.layout == torch.sparse_csr
+    assert repr(adj).startswith("tensor(crow") and adj.sum() == 3
+    assert type(adj @ torch.ones(3, 1)) is torch.Tensor and not hasattr(adj.to_dense(), "coo")
+    saved = pickle.dumps(adj)
+    assert b"gnnguard" not in saved and torch.equal(pickle.loads(saved).to_dense(), adj.to_dense())
+    assert torch.nn.Parameter(adj).requires_grad and not adj.requires_grad
+
+
+@without_the_real_one
+def test_it_answers_sparse_tensors_methods(transformed):
+    adj = transformed().to("cpu", torch.float64).clone()
+    assert adj.to_symmetric().set_diag().sum(dim=1).tolist() == [3, 2, 2]
+    assert adj.sum(dim=1).tolist() == [1, 1, 1] and adj.sparse_size(0) == 3
+    assert adj.coo()[1].tolist() == [1, 0, 0] and adj.coo()[2] is None
+    assert adj.matmul(torch.arange(3.0)[:, None], reduce="mean").tolist() == [[1], [0], [0]]
+    weighted = transformed(edge_weight=torch.ones(3))
+    assert weighted.to_symmetric().to_dense()[0].tolist() == [0, 2, 1]
+    scale = torch.tensor([1.0, 2.0, 3.0])
+    assert (scale.view(-1, 1) * weighted * scale.view(1, -1)).to_dense().sum() == 7
+
+
+@without_the_real_one
+def test_edge_features_are_averaged_and_dropped_in_place(transformed):
+    require("torch", "2.3")
+    adj = transformed("edge_attr", edge_attr=torch.tensor([[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]]))
+    assert copy.deepcopy(adj).mean(dim=1).tolist() == [[3, 4], [1, 2], [5, 6]]
+    adj.set_value_(None)
+    assert adj.shape == (3, 3) and adj.layout == torch.sparse_csr and not adj.has_value()
+
+
+@without_the_real_one
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "gnnguard, torch_sparse, torch_geometric",
+        "gnnguard, torch_geometric, torch_sparse",
+        "torch_geometric, gnnguard, torch_sparse",
+    ],
+)
+def test_once_torch_sparse_is_imported_pyg_uses_it_and_keeps_our_sampler(imports, tmp_path):
+    code = f"""
+        import {imports}, torch
+        from torch_geometric import data, loader, nn, transforms
+        graph = data.Data(x=torch.rand(3, 2), edge_index=torch.tensor([[0, 1], [1, 2]]), num_nodes=3)
+        graph.chance = torch.ones(2)
+        weights = {{}} if torch_geometric.__version__ < "2.3.1" else {{"weight_attr": "chance"}}
+        print(next(iter(loader.NeighborLoader(graph, [1], batch_size=3, **weights))).num_edges)
+        adj = transforms.ToSparseTensor()(graph).adj_t
+        conv = nn.GCNConv(2, 2, cached=True)
+        scripted = torch.jit.script(conv if torch_geometric.__version__ >= "2.5" else
+                                    conv.jittable("(Tensor, SparseTensor, OptTensor) -> Tensor"))
+        print(type(adj) is torch_sparse.SparseTensor, torch.allclose(scripted(graph.x, adj), conv(graph.x, adj)))
+    """
+    assert python(write(tmp_path / "script.py", code)).stdout.split() == ["2", "True", "True"]
+
+
+@without_the_real_one
+def test_scripting_goes_on_as_gnnguard_comes_and_goes_and_pickles_name_the_real_package(tmp_path):
+    require("torch_geometric", "2.5")
+    code = """
+        import sys, torch
+        from torch_geometric import nn, typing
+        x, edges = torch.rand(3, 2), torch.tensor([[0, 1], [1, 2]])
+
+        def scripts(name):
+            conv = nn.SAGEConv(2, 2)
+            torch.jit.script(conv).save(name)
+            return torch.equal(torch.jit.load(name)(x, edges), conv(x, edges))
+
+        placeholder = typing.SparseTensor
+        print(scripts("before.pt"))
+        import gnnguard
+        print(scripts("guarded.pt"), "torch_sparse" not in sys.modules)
+        with gnnguard.disable():
+            print(scripts("disabled.pt"), typing.SparseTensor is placeholder)
+        torch.save(typing.SparseTensor.eye(2), "eye.pt")
+    """
+    assert python(write(tmp_path / "script.py", code), cwd=tmp_path).stdout.split() == ["True"] * 5
+    assert b"torch_sparse.tensor\nSparseTensor" in (tmp_path / "eye.pt").read_bytes()
+    load = """
+        import torch
+        torch.jit.load("guarded.pt")
+        import gnnguard, torch_geometric
+        print(torch.load("eye.pt", weights_only=True).nnz())
+    """
+    assert run_code(load, cwd=tmp_path).stdout == "2\n"

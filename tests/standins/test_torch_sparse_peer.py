@@ -1,0 +1,89 @@
+"""The stand-in for torch_sparse beside the real package."""
+
+import inspect
+import pickle
+
+import pytest
+from support import require, run_code, search_path, write
+
+from gnnguard.core.hooks import is_installed
+
+torch = require("torch", "2.1")
+if not is_installed("torch_sparse"):
+    pytest.skip("needs the real torch_sparse", allow_module_level=True)
+import torch_sparse as real  # noqa: E402
+from sparse_calls import CALLS, Case, assert_alike, flattened, outcome  # noqa: E402
+
+from gnnguard.standins import torch_sparse as ours  # noqa: E402
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_results_and_gradients_agree(name):
+    for seed in range(20):
+        assert_alike(outcome(ours, name, seed), outcome(real, name, seed))
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "min", "max"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.long])
+def test_products_agree_to_the_bit(reduce, dtype):
+    x = (torch.randn(40, 33) * 9).to(dtype)
+    found, expected = (
+        Case(lib, 1).matrix((40, 40), [None]).matmul(x, reduce) for lib in (ours, real)
+    )
+    assert torch.equal(found, expected)
+
+
+@pytest.mark.parametrize("name", ["SparseTensor", "SparseStorage", None])
+def test_it_has_every_name_and_parameter(name):
+    theirs, mine = (getattr(lib, name) if name else lib for lib in (real, ours))
+    for member in [n for n in dir(theirs) if n[0] != "_"] if name else real.__all__[2:-1]:
+        wanted, found = (
+            list(inspect.signature(getattr(owner, member)).parameters) for owner in (theirs, mine)
+        )
+        skipped = bool(name and wanted[:1] in (["self"], ["src"]))
+        assert member == "to" or found[skipped : len(wanted)] == wanted[skipped:], member
+
+
+def test_it_prints_alike():
+    for seed in range(5):
+        assert repr(Case(ours, seed).matrix().detach()) == repr(Case(real, seed).matrix().detach())
+
+
+@pytest.mark.parametrize(
+    "name,arguments",
+    [
+        ("ind2ptr", lambda a: (a.storage.row(), 9)),
+        ("ptr2ind", lambda a: (a.storage.rowptr(), a.nnz())),
+        ("non_diag_mask", lambda a: (*a.remove_diag(2).coo()[:2], 9, 9, 2)),
+        ("spmm_max", lambda a: (*a.csr(), torch.arange(18.0).view(9, 2).sin())),
+        ("spmm_sum", lambda a: (None, *a.csr(), None, None, torch.ones(9, 2))),
+        ("spmm_mean", lambda a: (None, *a.csr(), None, None, None, torch.ones(9, 2))),
+        ("relabel", lambda a: (a.storage.col(), torch.tensor([4, 2]))),
+        ("relabel_one_hop", lambda a: (*a.csr(), torch.tensor([4, 2]), False)),
+        ("ego_k_hop_sample_adj", lambda a: (*a.csr()[:2], torch.tensor([4, 2, 4]), 2, 99, True)),
+        ("neighbor_sample", lambda a: (*a.csr()[:2], torch.tensor([4, 2]), [-1, -1], False, True)),
+    ],
+)
+def test_the_ops_agree(name, arguments):
+    for seed in range(8):
+        given = arguments(Case(real, seed).matrix((9, 9), [()]).detach())
+        expected = getattr(torch.ops.torch_sparse, name)(*given)
+        assert_alike(flattened(ours.OPS[name](*given)), flattened(expected))
+
+
+def test_it_takes_the_place_of_a_broken_build_and_pickles_pass_both_ways(tmp_path):
+    write(
+        tmp_path / "torch_sparse.py", "raise OSError('_version_cpu.so: undefined symbol: _ZN3c10')"
+    )
+    matrix = Case(real, 3).matrix((5, 9), [()]).detach().fill_cache_()
+    (tmp_path / "real.pkl").write_bytes(pickle.dumps(matrix))
+    code = """
+        import gnnguard, pickle, torch_sparse
+        matrix = pickle.load(open("real.pkl", "rb"))
+        pickle.dump(matrix.t(), open("ours.pkl", "wb"))
+    """
+    errors = run_code(code, cwd=tmp_path, PYTHONPATH=search_path(tmp_path)).stderr
+    assert "torch_sparse is installed but cannot be loaded" in errors
+    back = pickle.loads((tmp_path / "ours.pkl").read_bytes())
+    assert type(back) is real.SparseTensor and back == matrix.t()
+    assert vars(back.storage).keys() == vars(matrix.storage).keys()
