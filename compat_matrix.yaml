@@ -45,7 +45,7 @@ patches:
       pair_is_source_then_target: {torch_geometric: ">=1.6.0,<2.0.4"}
     differs:
       old torch: No edges before torch 1.8 or PyG 2.1, which spoil the statistics or lose the rows
-    fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
+    fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
   scatter.stand_in:
     kind: provide
@@ -56,7 +56,7 @@ patches:
     after: torch_scatter
     stands_in: true
     when: {torch: ">=1.13"}
-    fails_on: [torch2.3-dgl2.2, pip-pyg2.7, pip]
+    fails_on: [torch2.3-dgl2.2, pip-pyg2.7, pip, pip-floors, python3.14]
 
   scatter.reductions:
     kind: fix
@@ -83,7 +83,7 @@ patches:
     after: torch_cluster
     stands_in: true
     when: {torch: ">=1.8"}
-    fails_on: [torch1.8, torch2.3-dgl2.2, pip-pyg2.7, pip]
+    fails_on: [torch1.8, torch2.3-dgl2.2, pip-pyg2.7, pip, pip-floors, python3.14]
 
   sparse.stand_in:
     kind: provide
@@ -94,7 +94,7 @@ patches:
     after: torch_sparse
     stands_in: true
     when: {torch: ">=1.13"}
-    fails_on: [torch2.3-dgl2.2, pip-pyg2.7, pip]
+    fails_on: [torch2.3-dgl2.2, pip-pyg2.7, pip, pip-floors, python3.14]
 
   spline.stand_in:
     kind: provide
@@ -105,7 +105,7 @@ patches:
     after: torch_spline_conv
     stands_in: true
     when: {torch: ">=1.13"}
-    fails_on: [torch2.1, torch2.3, torch2.3-dgl2.2, torch2.7, pip-pyg2.7, pip]
+    fails_on: [torch2.1, torch2.3, torch2.3-dgl2.2, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
   pyg.sparse_tensor:
     kind: provide
@@ -116,7 +116,7 @@ patches:
     link: https://github.com/rusty1s/pytorch_sparse#installation
     after: torch_geometric.loader
     when: &pyg_2_3 {torch: ">=1.13", torch_geometric: ">=2.3.1"}
-    fails_on: [pip-pyg2.7, pip]
+    fails_on: [pip-pyg2.7, pip, pip-floors, python3.14]
 
   pyg.sparse_methods:
     kind: provide
@@ -126,7 +126,7 @@ patches:
     link: https://github.com/snap-stanford/ogb/blob/master/examples/nodeproppred/arxiv/gnn.py
     after: torch_geometric.transforms
     when: *pyg_2_3
-    fails_on: [pip-pyg2.7, pip]
+    fails_on: [pip-pyg2.7, pip, pip-floors, python3.14]
 
   pyg.partitions:
     kind: provide
@@ -138,7 +138,7 @@ patches:
     when: {torch: ">=1.13", torch_geometric: ">=2.4"}
     differs:
       bad ids: An id out of range (refused)
-    fails_on: [pip-pyg2.7, pip]
+    fails_on: [pip-pyg2.7, pip, python3.14]
 
   pyg.spline_conv:
     kind: provide
@@ -148,7 +148,7 @@ patches:
     link: https://github.com/rusty1s/pytorch_spline_conv#installation
     after: torch_geometric.nn
     when: *pyg_2_3
-    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
+    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
   pyg.graph_unet:
     kind: provide
@@ -172,7 +172,7 @@ patches:
     cases:
       uses_torch_cluster: {torch_geometric: "<2.8"}
       has_no_flag: {torch_geometric: "<2.4"}
-    fails_on: [pip-pyg2.7, pip]
+    fails_on: [pip-pyg2.7, pip, pip-floors, python3.14]
 
   cluster.nearest:
     kind: fix
@@ -196,7 +196,7 @@ patches:
     when: {torch: ">=1.8", torch_geometric: ">=1.6.0"}
     differs:
       inexact: Points for which upstream, rounding, misses the nearest one or leaves the graph
-    fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
+    fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
   cluster.point_ops:
     kind: fix
@@ -251,7 +251,7 @@ patches:
         With pyg-lib, a graph id in a search for which upstream writes out of bounds: one past
         `batch_size` (refused), or one below -1 (gnnguard's kernel runs)
       clusterings: With pyg-lib, the bad input that `cluster.graph_ops` lists
-    fails_on: [pip]
+    fails_on: [pip, python3.14]
 
   pyg.node2vec_walks:
     kind: fix
@@ -263,7 +263,7 @@ patches:
     when: {torch_geometric: ">=2.4"}
     differs:
       bias: A q below 1 or below p; on CUDA, any p or q but 1
-    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
+    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, python3.14]
 
   pyg.neighbor_sampler:
     kind: provide
@@ -279,7 +279,7 @@ patches:
       bad input: >-
         An id out of range or too few weights or times (refused); a negative or NaN weight (a
         warning)
-    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
+    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
   pyg.link_split_randperm:
     kind: fix
@@ -315,7 +315,7 @@ patches:
       copies: Copies of one edge, alike in every attribute, that would fall into two splits
       shared negative: >-
         With `is_undirected`, a negative whose reverse is an edge or is in another split
-    fails_on: &recent_pyg [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
+    fails_on: &recent_pyg [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
   pyg.negatives:
     kind: fix
@@ -343,7 +343,7 @@ patches:
     when: {torch: ">=1.8", torch_geometric: ">=2.0.0"}
     differs:
       bad ids: An id out of range (refused in a split that draws negatives, and otherwise a warning)
-    fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
+    fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
   pyg.collation:
     kind: guard
@@ -455,7 +455,7 @@ patches:
       relation: An `edge_type` that the layer has no weights for (a warning)
       bad ids: A negative id in a pooling layer, which counts from the end (a warning)
       sloppy: An empty `edge_index` of another dtype or shape (repaired)
-    fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip]
+    fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
   pyg.safe_loading:
     kind: fix
@@ -464,7 +464,7 @@ patches:
     link: https://github.com/pytorch/pytorch/blob/main/torch/_weights_only_unpickler.py
     after: torch_geometric.data
     when: {torch: ">=2.6", torch_geometric: ">=2.4"}
-    fails_on: [torch2.7, pip-pyg2.7, pip]
+    fails_on: [torch2.7, pip-pyg2.7, pip, python3.14]
 
   dgl.graphbolt_library:
     kind: provide
@@ -475,7 +475,7 @@ patches:
     needs: [dgl.torchdata]
     early: true
     when: {torch: ">=2.1", dgl: ">=2.0"}
-    fails_on: [torch2.1, pip]
+    fails_on: [torch2.1, pip, python3.14]
 
   dgl.sparse_library:
     kind: provide
@@ -486,7 +486,7 @@ patches:
     needs: &to_import_dgl [dgl.graphbolt_library, dgl.torchdata]
     early: true
     when: {torch: ">=2.1", dgl: ">=1.1.3"}
-    fails_on: [pip]
+    fails_on: [pip, pip-floors, python3.14]
 
   dgl.torchdata:
     kind: provide
@@ -498,7 +498,7 @@ patches:
     needs: [dgl.graphbolt_library]
     early: true
     when: {dgl: ">=2.0,<2.4"}
-    fails_on: [torch2.1, pip]
+    fails_on: [torch2.1, pip, python3.14]
 
   dgl.dependencies:
     kind: guard
@@ -510,7 +510,7 @@ patches:
     needs: *to_import_dgl
     early: true
     when: {dgl: ">=2.0"}
-    fails_on: &dgl_2 [torch2.1, torch2.3, torch2.3-dgl2.2, pip]
+    fails_on: &dgl_2 [torch2.1, torch2.3, torch2.3-dgl2.2, pip, python3.14]
 
   dgl.converters:
     kind: fix
@@ -522,7 +522,7 @@ patches:
     after: dgl
     needs: *to_import_dgl
     when: {dgl: ">=1.1.3"}
-    fails_on: *dgl_2
+    fails_on: &dgl_1_1 [torch2.1, torch2.3, torch2.3-dgl2.2, pip, pip-floors, python3.14]
 
   dgl.safe_loading:
     kind: fix
@@ -532,7 +532,7 @@ patches:
     after: dgl
     needs: *to_import_dgl
     when: {torch: ">=2.6", dgl: ">=1.1.3"}
-    fails_on: [pip]
+    fails_on: [pip, pip-floors, python3.14]
 
   dgl.min_max:
     kind: fix
@@ -551,7 +551,7 @@ patches:
         A node without messages, where upstream leaves an infinity or gives a gradient to node 0
       infinite: A maximum of inf or a minimum of -inf, for which upstream gives 0
       one target: The gradient with exactly one target node
-    fails_on: &every_dgl [torch1.8, torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2, pip]
+    fails_on: &every_dgl [torch1.8, torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2, pip, pip-floors, python3.14]
 
   dgl.heterographs:
     kind: fix
@@ -567,7 +567,7 @@ patches:
       unfused: >-
         An empty relation, a block, scalar or unlike fields, `norm_by="src"`, and graphs or messages
         on which the fused kernels mix up types. Sums may then round differently
-    fails_on: [torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2, pip]
+    fails_on: [torch1.10, torch2.1, torch2.3, torch2.3-dgl2.2, pip, pip-floors, python3.14]
 
   dgl.empty_layers:
     kind: fix
@@ -577,7 +577,7 @@ patches:
     after: dgl.nn
     needs: *to_import_dgl
     when: {torch: ">=1.13", dgl: ">=1.1.3"}
-    fails_on: *dgl_2
+    fails_on: *dgl_1_1
 
   dgl.construction:
     kind: guard
@@ -620,7 +620,7 @@ patches:
     when: {torch: ">=1.13", dgl: ">=1.1.3"}
     differs:
       repeated: A repeated seed
-    fails_on: *dgl_2
+    fails_on: *dgl_1_1
 
   dgl.udf_zero_rows:
     kind: fix

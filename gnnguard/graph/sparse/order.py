@@ -6,9 +6,14 @@ import torch
 from torch import Tensor
 
 from ...guards.mode import eager
+from ...guards.values import within
+from ...kernels import pick
 from ...tensors import as_array, is_in_memory, ptr_to_index
+from ..reduce.by_index import has_tangent
 
 _NUMPY_SORTS_FROM = 512  # entries; below this, torch's fewer calls win
+_KERNEL_GATHERS_FROM = 2**18  # entries; fewer stay in the cache
+_INTEGERS = {4: torch.int32, 8: torch.int64}
 
 
 def ascends(major: Tensor, minor: Tensor, strictly: bool = False) -> bool:
@@ -50,6 +55,28 @@ def _sort_packed(
     minor = keys & ((1 << minor_bits) - 1)
     keys >>= minor_bits
     return keys, minor, order
+
+
+def take(values: Tensor, index: Tensor) -> Tensor:
+    """`index_select` of rows. torch's reads a vector on one thread, and waits for each miss."""
+    if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
+        if _suits_kernel(values, index):
+            bits = values.contiguous().view(_INTEGERS[values.element_size()])
+            return pick.gather(bits, index.contiguous()).view(values.dtype)
+    return values.index_select(0, index)
+
+
+def _suits_kernel(values: Tensor, index: Tensor) -> bool:
+    return (
+        eager()
+        and index.numel() >= _KERNEL_GATHERS_FROM
+        and is_in_memory(values)
+        and is_in_memory(index)
+        and values.dim() == 1
+        and values.element_size() in _INTEGERS
+        and not (values.requires_grad or has_tangent(values))
+        and within(index, len(values))
+    )
 
 
 def counts_of(ids: Tensor, size: int) -> Tensor:

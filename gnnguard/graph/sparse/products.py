@@ -15,6 +15,7 @@ from ...guards.indices import check_ids, check_pointers
 from ...guards.mode import on_cpu
 from ...kernels import in_plain_torch, products
 from ...kernels.layout import Compressed
+from .order import take
 
 
 def _for_kernel(dense: Tensor) -> Tensor:
@@ -34,7 +35,7 @@ def _compressed(
         check_pointers(site, "colptr" if dim else "rowptr", ptr, len(ids), whole=True)
         check_ids(site, "row" if dim else "col", ids, len(dense), "rows of the dense matrix")
     if values is not None:
-        values = values.detach() if order is None else values.detach().index_select(0, order)
+        values = values.detach() if order is None else take(values.detach(), order.long())
         values = values.to(dense.dtype).contiguous()
     return Compressed(ptr, ids, values), order
 

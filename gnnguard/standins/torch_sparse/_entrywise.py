@@ -5,6 +5,7 @@ from typing import Optional, Tuple
 import torch
 from torch import Tensor
 
+from ...graph.sparse.order import take
 from . import _checks
 from .tensor import SparseTensor
 
@@ -13,13 +14,13 @@ def at_entries(src: SparseTensor, other: Tensor) -> Tensor:
     """A column with a value for each row, or a row with one for each column, for each entry."""
     shape = list(other.size()[:2])
     if shape == [src.sparse_size(0), 1]:
-        return other[:, 0].index_select(0, src.storage.row())
+        return take(other[:, 0], src.storage.row())
     if shape != [1, src.sparse_size(1)]:
         if not torch.jit.is_scripting():
             wanted = "Size mismatch: it has to begin with [{}, 1] or [1, {}]"
             _checks.refuse_shape(_checks.SITE, "other", other, wanted.format(*src.sparse_sizes()))
         raise ValueError("Size mismatch: other is no single row or column of the matrix")
-    return other[0].index_select(0, src.storage.col())
+    return take(other[0], src.storage.col())
 
 
 def in_row_order(src: SparseTensor, other: Tensor, layout: Optional[str]) -> Tensor:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Callable, TypeVar
 import torch
 from torch import Tensor
 
+from ...graph.sparse.order import take
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -41,7 +43,7 @@ class StorageMethods(_Named):
         """As `Pattern.compress`."""
         if dim == 0:
             return self.rowptr(), self.col(), None
-        return self.colptr(), self.row().index_select(0, self.csr2csc()), self.csr2csc()
+        return self.colptr(), take(self.row(), self.csr2csc()), self.csr2csc()
 
 
 class TensorMethods(_Named):

@@ -4,7 +4,7 @@ from typing import Optional
 
 from torch import Tensor
 
-from ...graph.sparse.order import entries_of
+from ...graph.sparse.order import entries_of, take
 from . import _checks
 from ._python import method
 from .storage import get_layout, of_entries
@@ -19,13 +19,13 @@ def index_select(src: SparseTensor, dim: int, idx: Tensor) -> SparseTensor:
     idx = _checks.positions("idx", idx, src.size(dim)).to(src.device())
     if dim == 0:
         rowptr, row, entries = entries_of(src.storage.rowptr(), idx)
-        col = src.storage.col().index_select(0, entries)
+        col = take(src.storage.col(), entries)
         sizes = idx.numel(), src.sparse_size(1)
         return SparseTensor(row, rowptr, col, src._values_at(entries), sizes, True, True)
     if dim == 1:
         colptr, col, places = entries_of(src.storage.colptr(), idx)
-        entries = src.storage.csr2csc().index_select(0, places)
-        row = src.storage.row().index_select(0, entries)
+        entries = take(src.storage.csr2csc(), places)
+        row = take(src.storage.row(), entries)
         sizes = src.sparse_size(0), idx.numel()
         storage = of_entries(row, col, src._values_at(entries), sizes, False)
         storage._colptr = colptr

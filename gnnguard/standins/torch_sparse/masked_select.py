@@ -4,6 +4,7 @@ from typing import Optional
 
 from torch import Tensor
 
+from ...graph.sparse.order import take
 from . import _checks
 from ._python import method
 from .index_select import index_select
@@ -25,6 +26,6 @@ def masked_select_nnz(
 ) -> SparseTensor:
     kept = _checks.flags(mask, src.nnz()).to(src.device())
     entries = src.storage._in_row_order("mask", kept, layout).nonzero()[:, 0]
-    row = src.storage.row().index_select(0, entries)
-    col = src.storage.col().index_select(0, entries)
+    row = take(src.storage.row(), entries)
+    col = take(src.storage.col(), entries)
     return around(of_entries(row, col, src._values_at(entries), src.sparse_sizes()))

@@ -6,7 +6,7 @@ from typing import Dict, List, Optional, Tuple
 import torch
 from torch import Tensor
 
-from ...graph.sparse.order import ascends, counts_of, owners_of, pointers_of, sort_pairs
+from ...graph.sparse.order import ascends, counts_of, owners_of, pointers_of, sort_pairs, take
 from ..torch_scatter.segment_csr import segment_csr
 from . import _checks
 from ._python import StorageMethods
@@ -103,7 +103,7 @@ class SparseStorage(StorageMethods):
             row, self._col, order = sort_pairs(self.row(), self._col, self._sparse_sizes)
             value = self._value
             self._row = row
-            self._value = value if value is None else value.index_select(0, order)
+            self._value = value if value is None else take(value, order)
             self._csr2csc = None
             self._csc2csr = None
 
@@ -368,7 +368,7 @@ class SparseStorage(StorageMethods):
             return self
         if value is not None:
             value = segment_csr(value, ptr, None, reduce)
-        row, col = row.index_select(0, ptr[:-1]), col.index_select(0, ptr[:-1])
+        row, col = take(row, ptr[:-1]), take(col, ptr[:-1])
         return self._of_entries(row, col, value, self._sparse_sizes)
 
     def _of_entries(

@@ -5,6 +5,7 @@ from typing import List, Optional, Tuple
 import torch
 from torch import Tensor
 
+from ...graph.sparse.order import take
 from ._casts import Casts
 from ._python import TensorMethods
 from .storage import SparseStorage, merged
@@ -109,7 +110,7 @@ class SparseTensor(TensorMethods):
 
     def _values_at(self, entries: Tensor) -> Optional[Tensor]:
         value = self.storage.value()
-        return value if value is None else value.index_select(0, entries)
+        return value if value is None else take(value, entries)
 
     def _values_or_ones(self, dtype: Optional[torch.dtype]) -> Tensor:
         value = self.storage.value()

@@ -5,6 +5,7 @@ from typing import Optional, Tuple
 import torch
 from torch import Tensor
 
+from ...graph.sparse.order import take
 from ._python import method
 from .coalesce import coalesce
 from .storage import of_entries
@@ -17,7 +18,7 @@ __all__ = ["t", "transpose"]
 def t(src: SparseTensor) -> SparseTensor:
     old = src.storage
     order = old.csr2csc()
-    row, col = old.col().index_select(0, order), old.row().index_select(0, order)
+    row, col = take(old.col(), order), take(old.row(), order)
     new = of_entries(row, col, src._values_at(order), (old.sparse_size(1), old.sparse_size(0)))
     new._rowptr, new._colptr = old._colptr, old._rowptr
     new._rowcount, new._colcount = old._colcount, old._rowcount
