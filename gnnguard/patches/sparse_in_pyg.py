@@ -7,7 +7,7 @@ is set only once the program imports torch_sparse, since it changes what `ToSpar
 from __future__ import annotations
 
 import sys
-from typing import Any, Iterator
+from typing import Any, Iterator, Union
 
 import torch
 
@@ -66,7 +66,13 @@ def _exchange(old: tuple[Any, ...], new: tuple[Any, ...]) -> None:
             names[key] = _with(replacements, names[key])
     layers = getattr(sys.modules.get("torch_geometric.nn"), "MessagePassing", None)
     for layer in _subclasses(layers) if isinstance(layers, type) else ():
-        hints = layer.__annotations__  # of their caches
+        # Those of their caches. From Python 3.14, asking a user's class would evaluate them early.
+        is_pygs = layer.__module__.startswith("torch_geometric.")
+        hints = (
+            getattr(layer, "__annotations__", {})
+            if is_pygs
+            else vars(layer).get("__annotations__", {})
+        )
         hints.update({key: _with(replacements, hint) for key, hint in hints.items()})
     if torch.jit._state._get_script_class(old[0]) is not None:
         _forget_compiled_code()
@@ -76,7 +82,9 @@ def _with(replacements: dict[int, Any], hint: Any) -> Any:
     if type(hint).__module__ != "typing" or not getattr(hint, "__args__", None):
         return replacements.get(id(hint), hint)
     parts = tuple(_with(replacements, part) for part in hint.__args__)
-    return hint if parts == hint.__args__ else hint.copy_with(parts)
+    if parts == hint.__args__:
+        return hint
+    return Union[parts] if hint.__origin__ is Union else hint.copy_with(parts)
 
 
 def _subclasses(cls: type[Any]) -> Iterator[type]:

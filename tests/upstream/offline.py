@@ -36,6 +36,16 @@ def pytest_configure():
 
         # The real one calls a public address while the tests are collected.
         torch_geometric.testing.onlyOnline = pytest.mark.skip("needs the network")
+        if "gnnguard" in sys.modules:
+            count_stand_ins_as_extensions(torch_geometric.testing.decorators)
+
+
+def count_stand_ins_as_extensions(decorators):
+    """Run the tests of the features that PyG takes from pyg-lib and METIS, although neither imports."""
+    __import__("torch_sparse")
+    has_package = decorators.has_package
+    decorators.has_package = lambda package: package == "pyg_lib" or has_package(package)
+    decorators.WITH_METIS = True
 
 
 def pytest_collectstart(collector):

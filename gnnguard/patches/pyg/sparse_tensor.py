@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import sys
+from types import ModuleType
 
 import torch
 import torch_geometric
@@ -10,12 +13,30 @@ import torch_geometric
 from ...core.hooks import is_stand_in, namespace
 from ...core.ledger import Ledger
 from ...core.patch import Patch
+from ...core.site import in_library
 from .. import sparse_in_pyg
 from ..expect import expect
 
 PATCH = Patch(__name__)
 # They refuse to start without the flag, and have no other code that it would switch.
 _SAMPLERS = ("torch_geometric.sampler.hgt_sampler", "torch_geometric.loader.shadow")
+
+
+class _AskedFlags(ModuleType):
+    """A program that reads PyG's flag asks for torch_sparse, as one that tries to import it does."""
+
+    @property
+    def WITH_TORCH_SPARSE(self) -> bool:
+        frame = sys._getframe(1)
+        if "WITH_TORCH_SPARSE" in frame.f_code.co_names and not in_library(frame):
+            with contextlib.suppress(ImportError):  # the stand-in is switched off
+                importlib.import_module("torch_sparse")
+        return vars(self)["WITH_TORCH_SPARSE"]
+
+    @WITH_TORCH_SPARSE.setter
+    def WITH_TORCH_SPARSE(self, value: bool) -> None:
+        vars(self)["WITH_TORCH_SPARSE"] = value
+        self.__class__ = ModuleType  # type: ignore[assignment]
 
 
 @PATCH.installs
@@ -30,6 +51,9 @@ def _install(ledger: Ledger) -> None:
             ledger.set(sys.modules[name], "WITH_TORCH_SPARSE", True)
     if is_stand_in("torch_sparse"):
         sparse_in_pyg.announce_import(ledger)
+    else:
+        ledger.on_undo(lambda: setattr(torch_geometric.typing, "__class__", ModuleType))
+        torch_geometric.typing.__class__ = _AskedFlags
 
 
 def reproduce() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import torch
+from torch_geometric import typing
 from torch_geometric.nn.conv import spline_conv
 
 from ...core.ledger import Ledger
@@ -18,6 +19,8 @@ def _install(ledger: Ledger) -> None:
     if spline_conv.spline_basis is None:
         for name in ("spline_basis", "spline_weighting"):
             ledger.set(spline_conv, name, getattr(torch_spline_conv, name))
+        for flag in vars(typing).keys() & {"WITH_SPLINE", "WITH_TORCH_SPLINE_CONV"}:
+            ledger.set(typing, flag, True)  # PyG's examples quit without it
 
 
 def reproduce() -> None:

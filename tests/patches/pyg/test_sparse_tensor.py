@@ -186,6 +186,19 @@ def test_once_torch_sparse_is_imported_pyg_uses_it_and_keeps_our_sampler(imports
 
 
 @without_the_real_one
+def test_a_program_that_reads_pygs_flag_has_asked_for_torch_sparse():
+    code = """
+        import gnnguard, torch
+        from torch_geometric import data, transforms
+        graph = data.Data(edge_index=torch.tensor([[0], [1]]), num_nodes=2)
+        print(torch.is_tensor(transforms.ToSparseTensor()(graph.clone()).adj_t))
+        exec("from torch_geometric.typing import WITH_TORCH_SPARSE as found")
+        print(found, type(transforms.ToSparseTensor()(graph).adj_t).__name__)
+    """
+    assert run_code(code).stdout.split() == ["True", "True", "SparseTensor"]
+
+
+@without_the_real_one
 def test_scripting_goes_on_as_gnnguard_comes_and_goes_and_pickles_name_the_real_package(tmp_path):
     require("torch_geometric", "2.5")
     code = """
