@@ -23,7 +23,7 @@ _SAMPLERS = ("torch_geometric.sampler.hgt_sampler", "torch_geometric.loader.shad
 
 
 class _AskedFlags(ModuleType):
-    """A program that reads PyG's flag asks for torch_sparse, as one that tries to import it does."""
+    """A program that reads PyG's flag asks for torch_sparse, like one that tries to import it."""
 
     @property
     def WITH_TORCH_SPARSE(self) -> bool:
