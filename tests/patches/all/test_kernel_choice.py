@@ -13,7 +13,7 @@ EDGES = torch.stack([IDS, IDS.roll(1)])
 
 
 def real(library, at_least=None):
-    if not is_installed(library):
+    if not is_installed(library.partition(".")[0]):
         pytest.skip(f"needs the real {library}")
     return require(library, at_least)
 
