@@ -6,6 +6,7 @@ is set only once the program imports torch_sparse, since it changes what `ToSpar
 
 from __future__ import annotations
 
+import operator
 import sys
 from typing import Any, Iterator, Union
 
@@ -14,9 +15,15 @@ import torch
 from ..core.hooks import namespace
 from ..core.ledger import Ledger
 from ..standins import torch_sparse as ours
+from . import script_caches
 from .safe_loading import allow
 
-_NAMES = ("SparseTensor", "SparseStorage", "torch_sparse", "Adj")
+_OWN = {
+    "SparseTensor": ours.SparseTensor,
+    "SparseStorage": ours.SparseStorage,
+    "torch_sparse": ours,
+}
+_postponed: list[list[tuple[Any, Any]]] = []
 _was_imported = False
 
 
@@ -38,6 +45,8 @@ def alias_ops(ledger: Ledger) -> None:
 def announce_import(ledger: Ledger) -> None:
     global _was_imported
     _was_imported = True
+    while _postponed:
+        _exchange(_postponed.pop())
     if is_in_use():
         for name, module in list(sys.modules.items()):
             if name.startswith("torch_geometric.") and "WITH_TORCH_SPARSE" in namespace(module):
@@ -45,44 +54,47 @@ def announce_import(ledger: Ledger) -> None:
 
 
 def replace_placeholders(ledger: Ledger) -> None:
-    flags = sys.modules["torch_geometric.typing"]
-    own = {
-        "SparseTensor": ours.SparseTensor,
-        "SparseStorage": ours.SparseStorage,
-        "torch_sparse": ours,
-    }
-    theirs, mine = zip(*((vars(flags)[name], own[name]) for name in own if name in vars(flags)))
-    # A program that has imported the classes goes on using them.
-    ledger.on_undo(lambda: None if _was_imported else _exchange(mine, theirs))
-    _exchange(theirs, mine)
+    """Unless code that is scripted already would no longer fit. That waits for the import."""
+    flags = vars(sys.modules["torch_geometric.typing"])
+    pairs = [(flags[name], own) for name, own in _OWN.items() if name in flags]
+
+    def undo() -> None:
+        _postponed.clear()
+        if not _was_imported and script_caches.can_forget(ours.SparseTensor):
+            _exchange([(own, theirs) for theirs, own in pairs])
+
+    ledger.on_undo(undo)
+    if script_caches.can_forget(flags["SparseTensor"]):
+        _exchange(pairs)
+    else:
+        _postponed.append(pairs)
 
 
-def _exchange(old: tuple[Any, ...], new: tuple[Any, ...]) -> None:
-    """Wherever a module has imported them. TorchScript would not mix the two."""
-    replacements = dict(zip(map(id, old), new))
+def _exchange(pairs: list[tuple[Any, Any]]) -> None:
+    """Wherever a module has imported the first of a pair. TorchScript would not mix the two."""
+    replacements = {id(old): new for old, new in pairs}
+    telltales = {*replacements, id(vars(sys.modules["torch_geometric.typing"])["Adj"])}
     for name, module in list(sys.modules.items()):
         names = {} if name.startswith("gnnguard.") else namespace(module)
-        for key in names.keys() & _NAMES:
-            names[key] = _with(replacements, names[key])
+        if not telltales.isdisjoint(map(id, list(names.values()))):
+            _replace_in(names, replacements)
     layers = getattr(sys.modules.get("torch_geometric.nn"), "MessagePassing", None)
     for layer in _subclasses(layers) if isinstance(layers, type) else ():
-        # Those of their caches. From Python 3.14, asking a user's class would evaluate them early.
-        is_pygs = layer.__module__.startswith("torch_geometric.")
-        hints = (
-            getattr(layer, "__annotations__", {})
-            if is_pygs
-            else vars(layer).get("__annotations__", {})
-        )
-        hints.update({key: _with(replacements, hint) for key, hint in hints.items()})
-    if torch.jit._state._get_script_class(old[0]) is not None:
-        _forget_compiled_code()
+        # The types of their caches. From Python 3.14, asking a user's class would evaluate them.
+        if layer.__module__.startswith("torch_geometric.") or "__annotations__" in vars(layer):
+            _replace_in(getattr(layer, "__annotations__", {}), replacements)
+    script_caches.forget(pairs[0][0])
+
+
+def _replace_in(names: dict[str, Any], replacements: dict[int, Any]) -> None:
+    names.update({key: _with(replacements, value) for key, value in list(names.items())})
 
 
 def _with(replacements: dict[int, Any], hint: Any) -> Any:
-    if type(hint).__module__ != "typing" or not getattr(hint, "__args__", None):
+    if type(hint).__module__ != "typing" or not isinstance(getattr(hint, "__args__", None), tuple):
         return replacements.get(id(hint), hint)
     parts = tuple(_with(replacements, part) for part in hint.__args__)
-    if parts == hint.__args__:
+    if all(map(operator.is_, parts, hint.__args__)):
         return hint
     return Union[parts] if hint.__origin__ is Union else hint.copy_with(parts)
 
@@ -91,10 +103,3 @@ def _subclasses(cls: type[Any]) -> Iterator[type]:
     for child in cls.__subclasses__():
         yield child
         yield from _subclasses(child)
-
-
-def _forget_compiled_code() -> None:
-    """What is scripted already goes on working. What is scripted next must not call into it."""
-    torch.jit._state._jit_caching_layer.clear()
-    torch.jit._state._jit_function_overload_caching.clear()
-    torch.jit._recursive.concrete_type_store.type_store.clear()

@@ -28,6 +28,11 @@ class Adjacency(Tensor):
             raise AttributeError(f"'Tensor' object has no attribute {name!r}")
         return functools.partial(self._as_sparse_tensor, name)
 
+    @property
+    def storage(self) -> Any:  # type: ignore[override]
+        """torch's method of this name fails on a sparse tensor."""
+        return self._converted().storage
+
     def _as_sparse_tensor(self, name: str, *arguments: Any, **named: Any) -> Any:
         arguments = tuple(a._converted() if isinstance(a, Adjacency) else a for a in arguments)
         result = getattr(self._converted(), name)(*arguments, **named)
@@ -93,7 +98,8 @@ def _shared(name: str) -> Callable[..., Any]:
         try:
             return getattr(Tensor, name)(self, *arguments, **named)
         except (RuntimeError, TypeError) as error:
-            if is_interruption(error):
+            # A product that torch can take and refuses has shapes that do not match.
+            if is_interruption(error) or (name == "matmul" and not isinstance(error, TypeError)):
                 raise
             try:
                 return self._as_sparse_tensor(name, *arguments, **named)

@@ -50,7 +50,10 @@ def mirrored(package: str, version: str) -> dict[str, ModuleType]:
     """Fresh modules under the real names, each with the `__all__` of its counterpart here."""
     sources = _sources(package)
     modules = {name: ModuleType(name, f"gnnguard's stand-in for {name}.") for name in sources}
+    root = vars(sources[package])
+    classes = {name: root[name] for name in _all(sources[package]) if isinstance(root[name], type)}
     for name, module in modules.items():
+        vars(module).update(classes)  # most of the real submodules import them
         spec = ModuleSpec(name, None, origin=STAND_IN, is_package=True)
         vars(module).update(_IMPORTED, __spec__=spec, __path__=[], __file__=sources[name].__file__)
         parent, _, child = name.rpartition(".")

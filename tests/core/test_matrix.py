@@ -94,7 +94,7 @@ def test_an_import_that_fails_names_a_need_that_is_left_out():
 
 
 def test_status_names_a_need_that_is_left_out():
-    require("torch_geometric", "2.3.1")
+    require("torch_geometric", "2.4")
     gnnguard.enable(skip="pyg.point_ops")
     assert "may need pyg.point_ops, which is listed in skip" in row("pyg.node2vec_walks").reason
     gnnguard.enable()

@@ -6,7 +6,7 @@ from draws import FLOATS, program
 from support import older
 
 INF, NAN = float("inf"), float("nan")
-DGL_2 = "dgl", "2.0"
+DGL_1_1 = "dgl", "1.1.3"
 MESSAGES = ("copy_u", "copy_e", "u_mul_e", "u_add_e", "u_div_e", "u_add_v", "e_sub_v", "u_dot_v")
 FIELDS = {"u": "x", "v": "x", "e": "w"}
 GRAPHBOLT = (
@@ -194,7 +194,7 @@ def construction(draw):
     return [(each.edges(), fields(each)) for each in graphs]
 
 
-@program(*DGL_2, each=("GraphConv", "SAGEConv", "GATConv", "GatedGraphConv", "EdgeConv"))
+@program(*DGL_1_1, each=("GraphConv", "SAGEConv", "GATConv", "GatedGraphConv", "EdgeConv"))
 def layer(draw, name):
     import dgl.nn
 
@@ -243,7 +243,7 @@ def sampler(draw, name):
     )
 
 
-@program(*DGL_2, each=("NeighborSampler", "LaborSampler"))
+@program(*DGL_1_1, each=("NeighborSampler", "LaborSampler"))
 def blocks(draw, name):
     import dgl
 

@@ -86,7 +86,8 @@ def pointers(draw):
     return sparse.index2ptr(index, draw.maybe(7)), sparse.ptr2index(draw.pointers(9, draw.chance()))
 
 
-@program(*PYG, each=("sum", "mean", "mul", "min", "max", "any"))
+@program("torch_geometric", "2.4", each=["any"])
+@program(*PYG, each=("sum", "mean", "mul", "min", "max"))
 def scatter(draw, name):
     from torch_geometric import utils
 
@@ -140,7 +141,9 @@ def by_batch(draw, name):
             x.detach(), *draw.pick([batch], [batch.flip(0), draw.pointers(len(x))])
         ).unbind()
     most = {"max_num_nodes": draw.pick(None, 2, 20)} if "dense" in name else {}
-    return function(first, batch, batch_size=draw.maybe(6), **most)
+    if not (name.startswith("unbatch") and older("torch_geometric", "2.4")):
+        most["batch_size"] = draw.maybe(6)
+    return function(first, batch, **most)
 
 
 @program("torch_geometric", "2.0")

@@ -63,7 +63,7 @@ def test_it_dies_with_its_tensor():
 
 @pytest.mark.parametrize("through", [lambda ptr: ptr, lambda ptr: ptr.numpy()])
 def test_a_walk_refuses_pointers_that_were_written_later(through):
-    nn, nodes = require("torch_geometric.nn", "2.3.1"), torch.arange(LARGE)
+    nn, nodes = require("torch_geometric.nn", "2.4"), torch.arange(LARGE)
     gnnguard.enable(kernels="always")
     model = nn.Node2Vec(torch.stack([nodes, nodes.roll(1)]), 2, 3, 2)
     model.pos_sample(nodes[:1])
@@ -73,7 +73,7 @@ def test_a_walk_refuses_pointers_that_were_written_later(through):
 
 
 def test_a_loader_refuses_too_few_weights():
-    pyg = require("torch_geometric", "2.3.1")
+    pyg = require("torch_geometric", "2.4")
     data = pyg.data.Data(
         edge_index=torch.tensor([[1, 2, 0], [0, 1, 2]]), num_nodes=3, w=torch.ones(1)
     )

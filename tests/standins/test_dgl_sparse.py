@@ -88,6 +88,8 @@ CASES = {
 def test_values_and_gradients(device, case):
     if device.type == "mps":
         pytest.skip("gradcheck needs float64")
+    if case == "select":
+        require("dgl", "2.0")
     shapes, ours, oracle = CASES[case]
     inputs = [
         (torch.rand(shape, dtype=torch.float64, device=device) + 1).requires_grad_()
@@ -98,6 +100,7 @@ def test_values_and_gradients(device, case):
 
 
 def test_compressed_forms_sampling_and_compaction():
+    require("dgl", "2.0")
     values = torch.tensor([1.0, 2.0, 0.0, 4.0, 5.0, 6.0])
     ptr, rows, order = matrix(values).csc()
     assert torch.equal(dense(sparse.from_csc(ptr, rows, values[order], (5, 3))), dense(values))

@@ -145,6 +145,25 @@ def test_inferred_sizes_may_fall_short_of_the_dense_rows():
     assert x.grad.flatten().tolist() == [1, 1, 0, 0]
 
 
+def test_training_follows_a_call_under_inference_mode():
+    a, x = matrix([0, 1], [1, 0]), torch.ones(2, 1, requires_grad=True)
+    with torch.inference_mode():
+        a.fill_cache_()
+    for reduce in REDUCTIONS:
+        assert torch.autograd.grad(a.matmul(x, reduce).sum(), x)[0].tolist() == [[1], [1]]
+
+
+def test_columns_past_the_last_are_empty():
+    assert SMALL[:, 2:5].to_dense().tolist() == [[0, 0, 0], [2, 0, 0], [0, 0, 0]]
+    assert SMALL[:, 6:8].sizes() == [3, 2]
+
+
+def with_a_short_value():
+    broken = SMALL.copy()
+    broken.storage._value = torch.ones(1)
+    return broken
+
+
 SMALL = matrix([0, 1, 2], [1, 2, 0], [1.0, 2.0, 3.0])
 REFUSALS = {
     r"row\[1\] is 3": lambda: matrix([0, 3], [0, 0], sizes=(3, 3)),
@@ -168,7 +187,10 @@ REFUSALS = {
     r"subset\[0\] is 3": lambda: SMALL.sample_adj(tensor([3]), 1),
     r"node_idx\[0\] is -1": lambda: SMALL.saint_subgraph(tensor([-1])),
     r"start\[0\] is 9": lambda: SMALL.random_walk(tensor([9]), 1),
-    r"col\[0\] is 4": lambda: lib.coalesce(tensor([[0], [4]]), None, 2, 2),
+    r"index\[1\]\[0\] is 4": lambda: lib.coalesce(tensor([[0], [4]]), None, 2, 2),
+    r"col\[0\] is 9": lambda: matrix([0], [9], sizes=(3, 3), trust_data=True) @ SMALL,
+    r"value has shape \[1\] for 3": lambda: with_a_short_value() @ torch.ones(3, 1),
+    "the index 7": lambda: SMALL[7],
     "num_parts is 0": lambda: SMALL.partition(0),
     "node_weight has 2": lambda: SMALL.partition(2, node_weight=torch.ones(2)),
 }

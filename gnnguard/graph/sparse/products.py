@@ -35,6 +35,9 @@ def _compressed(
         check_pointers(site, "colptr" if dim else "rowptr", ptr, len(ids), whole=True)
         check_ids(site, "row" if dim else "col", ids, len(dense), "rows of the dense matrix")
     if values is not None:
+        if values.shape != ids.shape:
+            problem = f"value has shape {list(values.shape)} for {len(ids)} entries"
+            site.refuse(problem, "Give one number each", kind="wrong shape", value=len(ids))
         values = values.detach() if order is None else take(values.detach(), order.long())
         values = values.to(dense.dtype).contiguous()
     return Compressed(ptr, ids, values), order
@@ -111,14 +114,16 @@ class Extremes(torch.autograd.Function):
             best, holders = products.extremes(matrix, ready, largest)
         ctx.count = len(dense)
         needed = dense if ctx.needs_input_grad[3] else None
-        ctx.save_for_backward(matrix.ptr, matrix.ids, values, needed, holders)
+        ctx.places = matrix.ptr, matrix.ids  # not saved: `inference_mode` may have cached them
+        ctx.save_for_backward(values, needed, holders)
         ctx.mark_non_differentiable(holders)
         ctx.set_materialize_grads(False)  # or torch fills a gradient for the holders with zeros
         return best.to(dense.dtype), holders
 
     @staticmethod
     def backward(ctx: Any, grad_output: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
-        ptr, ids, values, dense, holders = ctx.saved_tensors
+        ptr, ids = ctx.places
+        values, dense, holders = ctx.saved_tensors
         wants_values, wants_dense = ctx.needs_input_grad[3:]
         grad_values = grad_dense = None
         if grad_output is not None and wants_values:

@@ -11,8 +11,8 @@ from . import lanes
 from .runtime import helper, in_parallel, kernel, on_huge_pages, reordering_kernel
 
 _PREFETCH_AHEAD = 8  # entries, which take about as long as one miss of the cache
-_PREFETCHED_BYTES = 1024  # the processor follows a longer row by itself
-_CACHE_LINE = 64  # bytes
+_PREFETCHED_COLUMNS = 256  # the processor follows a longer row by itself
+_CACHE_LINE = 16  # float32 values; of wider ones, the processor fetches the next line too
 
 
 def _fields(matrix: Compressed, like: Tensor) -> tuple[Tensor, Tensor, Tensor, int]:
@@ -45,7 +45,7 @@ def spread(matrix: Compressed, holders: Tensor, grad_output: Tensor, count: int)
     """Each thread owns a range of columns, so the sums keep their order."""
     width = grad_output.size(1)
     out = on_huge_pages(grad_output.new_empty(count, width))
-    parts = max(min(torch.get_num_threads(), width * out.element_size() // _CACHE_LINE), 1)
+    parts = max(min(torch.get_num_threads(), width // _CACHE_LINE), 1)
     arguments = parts, *_fields(matrix, out), holders, grad_output, out
     in_parallel(_spread, parts, holders.numel() + out.numel(), *arguments)
     return out
@@ -60,9 +60,7 @@ def dots(matrix: Compressed, rows: Tensor, columns: Tensor) -> Tensor:
 
 @helper
 def _prefetch(dense: ndarray, row: int, low: int, high: int) -> None:
-    for column in range(
-        low, min(high, low + _PREFETCHED_BYTES // dense.itemsize), _CACHE_LINE // dense.itemsize
-    ):
+    for column in range(low, min(high, low + _PREFETCHED_COLUMNS), _CACHE_LINE):
         lanes.prefetch(dense, row * dense.shape[1] + column)
 
 

@@ -51,7 +51,8 @@ def _norm(call: Callable[..., Tensor], self: Any, x: Any, **rest: Any) -> Tensor
     if tracks and readable(rest.get("batch")):
         # Graphs without nodes would enter the running statistics as zeros.
         graphs, rest["batch"] = rest["batch"].unique(return_inverse=True)
-        rest["batch_size"] = len(graphs)
+        if "batch_size" in rest:  # from PyG 2.4
+            rest["batch_size"] = len(graphs)
     return call(self, x, **rest)
 
 

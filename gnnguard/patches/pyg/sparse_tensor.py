@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import sys
+from opcode import opmap
 from types import ModuleType
 
 import torch
@@ -23,12 +24,12 @@ _SAMPLERS = ("torch_geometric.sampler.hgt_sampler", "torch_geometric.loader.shad
 
 
 class _AskedFlags(ModuleType):
-    """A program that reads PyG's flag asks for torch_sparse, like one that tries to import it."""
+    """Importing PyG's flag by name counts as importing torch_sparse. PyG's examples begin so."""
 
     @property
     def WITH_TORCH_SPARSE(self) -> bool:
         frame = sys._getframe(1)
-        if "WITH_TORCH_SPARSE" in frame.f_code.co_names and not in_library(frame):
+        if frame.f_code.co_code[frame.f_lasti] == opmap["IMPORT_FROM"] and not in_library(frame):
             with contextlib.suppress(ImportError):  # the stand-in is switched off
                 importlib.import_module("torch_sparse")
         return vars(self)["WITH_TORCH_SPARSE"]

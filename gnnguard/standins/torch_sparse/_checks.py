@@ -86,13 +86,19 @@ def extent(name: str, ids: Optional[Tensor], size: Optional[int], trusted: bool)
     assert ids is not None
     if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
         if readable(ids):
-            return checked_count(SITE, {name: ids}, size, "rows" if name == "row" else "columns")
+            return checked_count(
+                SITE, {name: ids}, size, "rows" if name in ["row", "index[0]"] else "columns"
+            )
     if ids.numel() == 0:
         return 0 if size is None else int(size)
     end = int(ids.max()) + 1
     count = end if size is None else int(size)
     assert int(ids.min()) >= 0 and end <= count, f"{name} has an index out of range"
     return count
+
+
+def extents(index: Tensor, m: Optional[int], n: Optional[int]) -> Tuple[int, int]:
+    return extent("index[0]", index[0], m, False), extent("index[1]", index[1], n, False)
 
 
 def per_entry(name: str, given: Tensor, col: Tensor) -> Tensor:

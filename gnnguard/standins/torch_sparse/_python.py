@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import importlib
 from typing import TYPE_CHECKING, Any, Callable, TypeVar
 
@@ -18,6 +19,17 @@ class _Named:
 
         def __getattr__(self, name: str) -> Any: ...
 
+    def __copy__(self) -> Any:
+        copied = object.__new__(type(self))
+        copied.__dict__.update(self.__dict__)
+        return copied
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        """Without `__reduce_ex__`, since a copy is no reason to import torch_sparse."""
+        copied = memo[id(self)] = object.__new__(type(self))
+        copied.__dict__.update(copy.deepcopy(self.__dict__, memo))
+        return copied
+
     def __reduce_ex__(self, protocol: Any) -> Any:
         """The import gives the class the real one's module, so either package loads the pickle."""
         importlib.import_module("torch_sparse")
@@ -25,12 +37,6 @@ class _Named:
 
 
 class StorageMethods(_Named):
-    def _shallow_copy(self) -> Any:
-        """A tenth of the constructor's time."""
-        copied = object.__new__(type(self))
-        copied.__dict__.update(self.__dict__)
-        return copied
-
     def share_memory_(self) -> Any:
         for tensor in self._tensors().values():
             tensor.share_memory_()

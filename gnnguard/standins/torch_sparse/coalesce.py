@@ -17,6 +17,5 @@ def coalesce(
     row, col = index[0], index[1]
     if not torch.jit.is_scripting():
         _checks.check_ids_of_entries(row, None, col)
-    sizes = _checks.extent("row", row, m, False), _checks.extent("col", col, n, False)
-    storage = merged(row, col, value, sizes, op)
+    storage = merged(row, col, value, _checks.extents(index, m, n), op)
     return torch.stack([storage.row(), storage.col()]), storage.value()

@@ -16,8 +16,7 @@ __all__ = ["from_scipy", "from_torch_sparse", "to_scipy", "to_torch_sparse"]
 
 
 def to_torch_sparse(index: Tensor, value: Tensor, m: int, n: int) -> Tensor:
-    sizes = _checks.extent("row", index[0], m, False), _checks.extent("col", index[1], n, False)
-    return torch.sparse_coo_tensor(index, value, sizes)
+    return torch.sparse_coo_tensor(index, value, _checks.extents(index, m, n))
 
 
 def from_torch_sparse(A: Tensor) -> tuple[Tensor, Tensor]:

@@ -40,6 +40,8 @@ def set_diag(src: SparseTensor, values: Optional[Tensor] = None, k: int = 0) -> 
     if value is not None:
         added = value.new_ones([last - first] + src.sizes()[2:])  # noqa: RUF005
         if values is not None:
+            fits = values.dim() < added.dim() or values.size(0) in [1, last - first]
+            assert fits, f"values has {values.numel()} items for {last - first} diagonal places"
             added[:] = values
         value = torch.cat([value, added])
     row, col = torch.cat([row, diagonal]), torch.cat([col, diagonal + k])

@@ -2,6 +2,7 @@
 
 from typing import Optional
 
+import torch
 from torch import Tensor
 
 from ...graph.sparse.order import entries_of, take
@@ -36,6 +37,8 @@ def index_select(src: SparseTensor, dim: int, idx: Tensor) -> SparseTensor:
 
 @method()
 def index_select_nnz(src: SparseTensor, idx: Tensor, layout: Optional[str] = None) -> SparseTensor:
+    if idx.dtype == torch.bool:
+        idx = _checks.flags(idx, src.nnz()).nonzero()[:, 0]
     entries = _checks.positions("idx", idx, src.nnz())
     if get_layout(layout) == "csc":
         entries = src.storage.csr2csc()[entries]

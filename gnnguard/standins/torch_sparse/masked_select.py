@@ -2,12 +2,13 @@
 
 from typing import Optional
 
+import torch
 from torch import Tensor
 
 from ...graph.sparse.order import take
 from . import _checks
 from ._python import method
-from .index_select import index_select
+from .index_select import index_select, index_select_nnz
 from .storage import of_entries
 from .tensor import SparseTensor, around
 
@@ -24,6 +25,8 @@ def masked_select(src: SparseTensor, dim: int, mask: Tensor) -> SparseTensor:
 def masked_select_nnz(
     src: SparseTensor, mask: Tensor, layout: Optional[str] = None
 ) -> SparseTensor:
+    if mask.dtype in [torch.int32, torch.int64]:  # the real package indexes with it
+        return index_select_nnz(src, mask, layout)
     kept = _checks.flags(mask, src.nnz()).to(src.device())
     entries = src.storage._in_row_order("mask", kept, layout).nonzero()[:, 0]
     row = take(src.storage.row(), entries)

@@ -128,6 +128,9 @@ def _torch_factor(matrix: SparseTensor, dtype: torch.dtype) -> Tensor:
     """torch multiplies sparse matrices of float32 and float64, on the CPU and on CUDA."""
     if not matrix.is_cuda():
         matrix = matrix.cpu()
+        # These may have been trusted so far, and torch's kernel trusts them too.
+        _checks.extent("row", matrix.storage.row(), matrix.sparse_size(0), False)
+        _checks.extent("col", matrix.storage.col(), matrix.sparse_size(1), False)
     narrow = dtype in [torch.float16, torch.bfloat16, torch.float32]
     wide = torch.float32 if narrow else torch.float64
     return matrix.type(wide, False).to_torch_sparse_coo_tensor(wide).coalesce()

@@ -16,8 +16,10 @@ __all__ = ["sample", "sample_adj"]
 @method()
 def sample(src: SparseTensor, num_neighbors: int, subset: Optional[Tensor] = None) -> Tensor:
     """So many of each row's columns, with replacement. An empty row gets its own id."""
+    assert num_neighbors >= 0, f"num_neighbors is {num_neighbors}, and has to be at least 0"
     rows = torch.arange(src.sparse_size(0), device=src.device())
     if subset is not None:
+        subset = torch.as_tensor(subset)
         is_mask = subset.dtype == torch.bool
         rows = rows[subset if is_mask else _checks.positions("subset", subset, rows.numel())]
     rowptr, col, _ = src.csr()

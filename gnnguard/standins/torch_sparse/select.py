@@ -42,12 +42,14 @@ def _selected(src: SparseTensor, dim: int, item: Any) -> SparseTensor:
         start, stop, step = item.indices(size)
         if step != 1:
             return index_select(src, dim, torch.tensor(range(start, stop, step), dtype=torch.long))
-        if dim % src.dim() == 1 and item.stop is not None:
-            stop = max(
-                stop, operator.index(item.stop)
-            )  # which widens the real package's matrix too
+        if dim % src.dim() == 1 and item.stop is not None and item.stop > size:
+            stop = operator.index(item.stop)  # the real package adds empty columns too
+            start = max(start, operator.index(item.start or 0))
         return narrow(src, dim, start, max(stop - start, 0))
     if isinstance(item, int):
+        if not -size <= item < size:
+            problem = f"the index {item} is out of range for the size {size}"
+            _checks.SITE.refuse(problem, "Choose one below that", kind="out of range", value=item)
         return select(src, dim, item)
     ids = torch.as_tensor(item)
     if ids.dtype == torch.bool:

@@ -3,24 +3,22 @@
 import torch
 from torch import Tensor
 
+from ...guards.mode import readable
+from ..torch_scatter.scatter import scatter_sum
 from . import _checks
-from .matmul import spmm_sum
-from .tensor import SparseTensor
 
 __all__ = ["spmm"]
 
 
 def spmm(index: Tensor, value: Tensor, m: int, n: int, matrix: Tensor) -> Tensor:
+    """In torch's own ops, as in the real package, so every kind of derivative works."""
     dense = matrix if matrix.dim() > 1 else matrix[:, None]
-    if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only this exact test)
+    if not torch.jit.is_scripting():
         if dense.size(-2) != n:
             _checks.refuse_shape(_checks.SITE, "matrix", matrix, f"It needs n = {n} rows")
-    dense = dense.to(torch.promote_types(dense.dtype, value.dtype))
-    row, col = index[0].long(), index[1].long()
-    if value.dim() == 1 and value.numel() == row.numel():
-        return spmm_sum(SparseTensor(row, None, col, value, (m, n), False, False), dense)
-    # Values that broadcast, such as one set for each matrix of a batch.
-    sizes = _checks.extent("row", row, m, False), _checks.extent("col", col, n, False)
-    terms = value[..., None] * dense.index_select(-2, col)
-    shape = list(terms.size()[:-2]) + [sizes[0], terms.size(-1)]  # noqa: RUF005
-    return terms.new_zeros(shape).index_add(-2, row, terms)
+        if value.dim() > 0 and value.size(-1) not in (1, index.size(1)):
+            _checks.refuse_shape(_checks.SITE, "value", value, "Give one per column of index")
+        if readable(index):
+            _checks.extents(index, m, n)
+    terms = value.unsqueeze(-1) * dense.index_select(-2, index[1])
+    return scatter_sum(terms, index[0], -2, None, m)

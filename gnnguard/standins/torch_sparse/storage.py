@@ -302,7 +302,7 @@ class SparseStorage(StorageMethods):
         if torch.jit.is_scripting():
             copied = self._of_tensors(self._tensors(), self._sparse_sizes)
         else:
-            copied = self._shallow_copy()
+            copied = self.__copy__()
         return copied
 
     def clone(self) -> "SparseStorage":

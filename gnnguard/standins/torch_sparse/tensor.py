@@ -8,9 +8,9 @@ from torch import Tensor
 from ...graph.sparse.order import take
 from ._casts import Casts
 from ._python import TensorMethods
-from .storage import SparseStorage, merged
+from .storage import SparseStorage, get_layout, merged
 
-__all__ = ["SparseStorage", "SparseTensor"]
+__all__ = ["SparseTensor", "get_layout"]
 
 
 class SparseTensor(TensorMethods):

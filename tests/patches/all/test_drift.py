@@ -16,7 +16,7 @@ def reloaded(value):
 
 
 def test_pyg_data_and_batches_load():
-    data = require("torch_geometric.data", "2.3.1")
+    data = require("torch_geometric.data", "2.4")
     plain, typed = (
         data.Data(x=torch.rand(2, 1), edge_index=torch.tensor([[0], [1]])),
         data.HeteroData(),
@@ -30,7 +30,7 @@ def test_pyg_data_and_batches_load():
 
 
 def test_pyg_data_loads_after_a_transform_has_looked_at_it():
-    pyg = require("torch_geometric", "2.3.1")
+    pyg = require("torch_geometric", "2.4")
     ring = torch.stack([torch.arange(20), torch.arange(20).roll(1)])
     data = pyg.transforms.ToUndirected()(pyg.data.Data(x=torch.ones(20, 1), edge_index=ring))
     for part in (data, *pyg.transforms.RandomLinkSplit()(data)):

@@ -43,6 +43,7 @@ def split():
 
 @pytest.mark.parametrize("named", [False, True])
 def test_a_wrapper_runs_once(replace, named):
+    require("torch_geometric", "2.4")
     calls = []
     replace(pyg.transforms.RandomLinkSplit, "forward", logging_to(calls, named))
     split()
@@ -71,6 +72,7 @@ def test_a_split_draws_from_the_programs_own_sampler(replace, kernels):
 
 
 def test_node2vec_walks_with_the_programs_own_function():
+    require("torch_geometric", "2.4")
     model = pyg.nn.Node2Vec(RING, 2, 3, 3, q=0.5)
     model.random_walk_fn = lambda *_: torch.full((1, 3), 7)
     assert model.pos_sample(torch.tensor([0])).tolist() == [[7, 7, 7]]

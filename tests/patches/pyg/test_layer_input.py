@@ -85,9 +85,9 @@ TO_RUN = {
 }
 
 
-# PANConv does not run on bare PyG, and MeshCNNConv makes its messages on the CPU.
+# PANConv and SplineConv do not run on bare PyG, and MeshCNNConv makes its messages on the CPU.
 @pytest.mark.tooling
-@pytest.mark.parametrize("name", sorted({*LAYERS} - {"PANConv", "MeshCNNConv"}))
+@pytest.mark.parametrize("name", sorted({*LAYERS} - {"PANConv", "SplineConv", "MeshCNNConv"}))
 def test_no_layer_has_an_added_sync(name, card):
     special, inputs = TO_RUN.get(name, ({}, {}))
     layer, ids = made(name, "cuda", **special), torch.arange(160)
@@ -115,8 +115,10 @@ def test_no_layer_has_an_added_sync(name, card):
 def test_sweep(name, device):
     layer = made(name, device)
     inputs = dict.fromkeys(required(layer.forward), torch.ones(3, 4, device=device))
-    if name in ("GINEConv", "GMMConv", "NNConv", "ECConv"):
-        inputs["edge_attr"] = torch.ones(2, 2 if name == "GMMConv" else 4, device=device)
+    if name in ("GINEConv", "GMMConv", "NNConv", "ECConv", "SplineConv"):
+        inputs["edge_attr"] = torch.ones(
+            2, 2 if name in ("GMMConv", "SplineConv") else 4, device=device
+        )
     for edges in (
         [[0, 1], [1, 3]],
         [[3, 1], [1, 0]],

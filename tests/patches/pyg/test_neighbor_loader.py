@@ -10,6 +10,7 @@ require("torch_geometric", "2.3.1")
 from torch_geometric.data import Data, HeteroData  # noqa: E402
 from torch_geometric.loader import LinkNeighborLoader, NeighborLoader  # noqa: E402
 
+OLD = older("torch_geometric", "2.4")  # has no weights, and its e_id counts in CSC order
 TYPES = [("a", "r", "a"), ("b", "s", "a"), ("a", "t", "b")]
 
 
@@ -38,10 +39,10 @@ def test_hetero_samples_match_brute_force(seed):
     torch.manual_seed(seed)
     data, k, replace = random_graph(rng), rng.choice([-1, 1, 3]), rng.random() < 0.3
     time = rng.choice([None, "born"] if older("torch_geometric", "2.5") else [None, "born", "time"])
-    weighted, disjoint = rng.random() < 0.4, bool(time) or rng.random() < 0.5
+    weighted, disjoint = rng.random() < 0.4 and not OLD, bool(time) or rng.random() < 0.5
     last = bool(time) and not weighted and not replace and rng.random() < 0.5
     deadlines = torch.tensor([4, 8, 2])
-    (batch,) = NeighborLoader(
+    loader = NeighborLoader(
         data,
         [k, k],
         ("a", torch.tensor([3, 3, 7])),
@@ -49,10 +50,11 @@ def test_hetero_samples_match_brute_force(seed):
         replace,
         disjoint=disjoint,
         time_attr=time,
-        weight_attr="w" if weighted else None,
         temporal_strategy="last" if last else "uniform",
         batch_size=3,
+        **({"weight_attr": "w"} if weighted else {}),
     )
+    (batch,) = loader
 
     assert batch["a"].n_id[:3].tolist() == [3, 3, 7]
     for edge_type in TYPES:
@@ -63,6 +65,8 @@ def test_hetero_samples_match_brute_force(seed):
             batch[edge_type],
         )
         row, col = part.edge_index
+        if OLD:
+            part.e_id = loader.node_sampler.edge_permutation[edge_type][part.e_id]
         assert torch.equal(
             torch.stack([source.n_id[row], target.n_id[col]]), whole.edge_index[:, part.e_id]
         )
@@ -84,6 +88,7 @@ def test_hetero_samples_match_brute_force(seed):
 
 @pytest.mark.parametrize("subgraph_type", ["directional", "bidirectional", "induced"])
 def test_full_fanout_equals_upstream(subgraph_type):
+    require("torch_geometric", "2.4")
     data = Data(edge_index=torch.randint(60, (2, 150)), num_nodes=60)
 
     def sample():
@@ -127,6 +132,8 @@ def test_distribution_seed_and_workers():
 
 @pytest.mark.parametrize("options", [{}, {"weight_attr": "w"}, {"time_attr": "born"}])
 def test_data_on_a_device_gives_the_same_samples(device, options):
+    if "weight_attr" in options:
+        require("torch_geometric", "2.4")
     data = random_graph(random.Random(5))
 
     def sample(graph):
@@ -142,6 +149,7 @@ def test_data_on_a_device_gives_the_same_samples(device, options):
 
 
 def test_link_loader():
+    require("torch_geometric", "2.4")
     data = Data(edge_index=torch.randint(50, (2, 200)), num_nodes=50)
     for batch in LinkNeighborLoader(data, [3], neg_sampling_ratio=1.0, batch_size=64):
         positives = batch.n_id[batch.edge_label_index[:, batch.edge_label == 1]]
@@ -155,6 +163,7 @@ def test_bad_seeds_and_weights(kernels):
     data = star(3)
     with refused(r"input_nodes\[0\] is 4"):
         list(NeighborLoader(data, [1], torch.tensor([4])))
+    require("torch_geometric", "2.4")
     data.w = torch.tensor([1.0, -1.0, 1.0])
     by_pyg_lib = kernels == "auto" and require("torch_geometric.typing").WITH_PYG_LIB
     with gnnguard.enable(kernels=kernels, strict=by_pyg_lib), refused("weight_attr.* is -1"):

@@ -189,6 +189,7 @@ AGGREGATIONS = {
 @pytest.mark.parametrize("name", AGGREGATIONS)
 @pytest.mark.parametrize("index", [[], [1, 1, 2], [0, 0, 2], [0, 1, 1]])
 def test_an_empty_group_is_the_same_wherever_it_stands(name, index):
+    require("torch_geometric", "2.4" if name == "Quantile" else "2.3.1")
     options = {"num_layers": 1} if name == "MLP" else {}
     aggregate = getattr(nn.aggr, f"{name}Aggregation")(*AGGREGATIONS[name], **options).eval()
     x, index = torch.rand(3, 2)[: len(index)], torch.tensor(index, dtype=torch.long)
@@ -264,6 +265,7 @@ def test_transforms_without_edges(transform, nodes):
 @pytest.mark.parametrize("nodes", [0, 3])
 @pytest.mark.parametrize("name", ["TopKPooling", "SAGPooling", "EdgePooling", "ASAPooling"])
 def test_pooling_without_edges(name, nodes):
+    require("torch_geometric", "2.3.1" if nodes else "2.4")
     x, batch = torch.rand(nodes, 2), torch.ones(nodes, dtype=torch.long)
     out = getattr(nn, name)(2)(x, torch.empty(2, 0, dtype=torch.long), batch=batch)[0]
     assert out.shape[1:] == (2,) and min(nodes, 1) <= len(out) <= nodes

@@ -142,6 +142,9 @@ def test_it_answers_sparse_tensors_methods(transformed):
     adj = transformed().to("cpu", torch.float64).clone()
     assert adj.to_symmetric().set_diag().sum(dim=1).tolist() == [3, 2, 2]
     assert adj.sum(dim=1).tolist() == [1, 1, 1] and adj.sparse_size(0) == 3
+    assert adj.storage.row().tolist() == [0, 1, 2]
+    with pytest.raises(RuntimeError):
+        adj.matmul(torch.ones(7, 1, dtype=torch.float64))
     assert adj.coo()[1].tolist() == [1, 0, 0] and adj.coo()[2] is None
     assert adj.matmul(torch.arange(3.0)[:, None], reduce="mean").tolist() == [[1], [0], [0]]
     weighted = transformed(edge_weight=torch.ones(3))
@@ -174,7 +177,7 @@ def test_once_torch_sparse_is_imported_pyg_uses_it_and_keeps_our_sampler(imports
         from torch_geometric import data, loader, nn, transforms
         graph = data.Data(x=torch.rand(3, 2), edge_index=torch.tensor([[0, 1], [1, 2]]), num_nodes=3)
         graph.chance = torch.ones(2)
-        weights = {{}} if torch_geometric.__version__ < "2.3.1" else {{"weight_attr": "chance"}}
+        weights = {{}} if torch_geometric.__version__ < "2.4" else {{"weight_attr": "chance"}}
         print(next(iter(loader.NeighborLoader(graph, [1], batch_size=3, **weights))).num_edges)
         adj = transforms.ToSparseTensor()(graph).adj_t
         conv = nn.GCNConv(2, 2, cached=True)
@@ -186,11 +189,12 @@ def test_once_torch_sparse_is_imported_pyg_uses_it_and_keeps_our_sampler(imports
 
 
 @without_the_real_one
-def test_a_program_that_reads_pygs_flag_has_asked_for_torch_sparse():
+def test_a_program_that_imports_pygs_flag_has_asked_for_torch_sparse():
     code = """
-        import gnnguard, torch
-        from torch_geometric import data, transforms
+        import copy, gnnguard, torch
+        from torch_geometric import data, transforms, typing
         graph = data.Data(edge_index=torch.tensor([[0], [1]]), num_nodes=2)
+        assert not typing.WITH_TORCH_SPARSE and copy.deepcopy(typing.SparseTensor.eye(2)).nnz() == 2
         print(torch.is_tensor(transforms.ToSparseTensor()(graph.clone()).adj_t))
         exec("from torch_geometric.typing import WITH_TORCH_SPARSE as found")
         print(found, type(transforms.ToSparseTensor()(graph).adj_t).__name__)
@@ -228,3 +232,34 @@ def test_scripting_goes_on_as_gnnguard_comes_and_goes_and_pickles_name_the_real_
         print(torch.load("eye.pt", weights_only=True).nnz())
     """
     assert run_code(load, cwd=tmp_path).stdout == "2\n"
+
+
+@without_the_real_one
+@pytest.mark.parametrize("early", ["import gnnguard; gnnguard.disable()", "gcn()", "pass"])
+def test_overloaded_functions_and_aliased_annotations_still_script(early, tmp_path):
+    require("torch_geometric", "2.5")
+    code = f"""
+        import torch
+        from torch_geometric import nn
+        from torch_geometric.typing import Adj as Edges
+
+        class Model(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.conv = nn.GCNConv(2, 2)
+
+            def forward(self, x: torch.Tensor, edges: Edges):
+                return self.conv(x, edges)
+
+        def gcn():
+            return len(torch.jit.script(Model())(torch.ones(2, 2), torch.tensor([[0], [1]])))
+
+        {early}
+        import gnnguard
+        for switch in (gnnguard.enable, gnnguard.disable, gnnguard.enable):
+            switch()
+            print(gcn())
+        from torch_sparse import SparseTensor
+        print(len(Model()(torch.ones(2, 2), SparseTensor.eye(2))))
+    """
+    assert python(write(tmp_path / "script.py", code)).stdout.split() == ["2"] * 4

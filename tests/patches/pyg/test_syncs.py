@@ -63,6 +63,7 @@ def added(card, step):
     ],
 )
 def test_the_ids_that_a_layer_derives_are_not_read(card, make, rest):
+    require("torch_geometric", "2.4")
     layer, x = make().cuda(), torch.rand(9, 4).cuda()
     edges = torch.stack([torch.arange(30) % 9, torch.arange(30) // 4]).cuda()
     others = rest(edges)
@@ -70,6 +71,8 @@ def test_the_ids_that_a_layer_derives_are_not_read(card, make, rest):
 
 
 def test_other_ids_inside_a_layer_are_still_checked(card):
+    require("torch_geometric", "2.4")
+
     class Regrouped(torch.nn.Module):
         def forward(self, rows):
             return utils.scatter(rows, torch.tensor([0, 1, 7]).cuda(), dim_size=3)
@@ -131,6 +134,7 @@ def test_a_subclass_or_a_users_part_adds_no_sync(card):
 
 
 def test_ids_are_trusted_only_for_the_side_that_they_were_checked_against(card):
+    require("torch_geometric", "2.4")
     x, edges = torch.rand(9, 4).cuda(), torch.tensor([[0, 1], [8, 2]]).cuda()
     with refused("is 8"):
         nn.DirGNNConv(nn.SAGEConv(4, 4)).cuda()((x[:3], x), edges)
