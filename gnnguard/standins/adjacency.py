@@ -29,7 +29,7 @@ class Adjacency(Tensor):
         return functools.partial(self._as_sparse_tensor, name)
 
     @property
-    def storage(self) -> Any:  # type: ignore[override]
+    def storage(self) -> Any:
         """torch's method of this name fails on a sparse tensor."""
         return self._converted().storage
 

@@ -5,6 +5,7 @@ import pickle
 
 import torch
 from draws import FLOATS, IDS, ODD_IDS, program
+from support import older
 
 INF, NAN = float("inf"), float("nan")
 PYG = "torch_geometric", "2.3.1"

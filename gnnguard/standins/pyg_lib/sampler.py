@@ -101,7 +101,7 @@ class Samplers:
 class _SamplersWithoutEdgeTime:
     def __init__(self, newer: Samplers, weighted: bool) -> None:
         self._newer = newer
-        self._no_weights = [] if weighted else [None]
+        self._no_weights: list[Any] = [] if weighted else [None]
 
     def hetero_neighbor_sample(
         self,

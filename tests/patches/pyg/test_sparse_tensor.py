@@ -219,8 +219,9 @@ def test_scripting_goes_on_as_gnnguard_comes_and_goes_and_pickles_name_the_real_
         print(scripts("before.pt"))
         import gnnguard
         print(scripts("guarded.pt"), "torch_sparse" not in sys.modules)
-        with gnnguard.disable():
-            print(scripts("disabled.pt"), typing.SparseTensor is placeholder)
+        gnnguard.disable()
+        print(scripts("disabled.pt"), typing.SparseTensor is placeholder)
+        gnnguard.enable()
         torch.save(typing.SparseTensor.eye(2), "eye.pt")
     """
     assert python(write(tmp_path / "script.py", code), cwd=tmp_path).stdout.split() == ["True"] * 5
