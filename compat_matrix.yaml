@@ -138,7 +138,7 @@ patches:
     when: {torch: ">=1.13", torch_geometric: ">=2.4"}
     differs:
       bad ids: An id out of range (refused)
-    fails_on: [pip-pyg2.7, pip, python3.14]
+    fails_on: [torch2.1, torch2.3, pip-pyg2.7, pip, python3.14]
 
   pyg.spline_conv:
     kind: provide

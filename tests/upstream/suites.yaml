@@ -17,12 +17,20 @@ pyg:
         reductions, so that results stay the same
     - bare: passed
       guarded: failed
-      tests: ["*.test_softmax::test_softmax_dim"]
-      reason: It expects an ImportError where gnnguard gives the result
+      tests: ["*.test_softmax::test_softmax_dim", "*::test_attentional_aggregation[[]3]"]
+      reason: They expect an ImportError where gnnguard gives the result
+    - bare: skipped
+      guarded: failed
+      tests: ["*::test_pyg_lib_and_torch_sparse_h*_equality"]
+      reason: They call pyg-lib's own sampler op, to compare the two extensions
+    - bare: skipped
+      guarded: failed
+      tests: ["*::test_multithreading_neighbor_loader"]
+      reason: It asks for two threads, and the suite runs on one
     - bare: skipped
       guarded: passed
-      tests: ["*.test_convert::test_*_dgl_*graph"]
-      reason: They need DGL, which on this torch imports only with gnnguard
+      tests: ["*"]
+      reason: They need an extension, or DGL, which on this torch imports only with gnnguard
 
 dgl-common: &dgl
   library: dgl

@@ -8,7 +8,7 @@ from typing import Any, Callable
 import torch
 import torch_geometric
 
-from ...core.ledger import View, with_globals
+from ...core.ledger import Ledger, View, with_globals
 from ...core.patch import Patch
 from ...core.router import MISSING, route
 from ...guards import values
@@ -27,6 +27,15 @@ _FULLY_EQUIPPED = View(
     torch_geometric,
     typing=View(torch_geometric.typing, **{f"WITH_{flag}": True for flag in _FLAGS}),
 )
+
+
+@PATCH.installs
+def _install(ledger: Ledger) -> None:
+    """Programs ask these flags before they use weights or edge times."""
+    flags = torch_geometric.typing
+    for name in (f"WITH_{flag}" for flag in _FLAGS if flag.endswith("SAMPLE")):
+        if hasattr(flags, name) and not flags.WITH_PYG_LIB:
+            ledger.set(flags, name, True)
 
 
 @PATCH.wraps("torch_geometric.sampler:NeighborSampler.__init__", rebinds=["torch_geometric"])

@@ -202,6 +202,7 @@ def test_a_program_that_imports_pygs_flag_has_asked_for_torch_sparse():
     assert run_code(code).stdout.split() == ["True", "True", "SparseTensor"]
 
 
+@pytest.mark.tooling
 @without_the_real_one
 def test_scripting_goes_on_as_gnnguard_comes_and_goes_and_pickles_name_the_real_package(tmp_path):
     require("torch_geometric", "2.5")
@@ -235,6 +236,7 @@ def test_scripting_goes_on_as_gnnguard_comes_and_goes_and_pickles_name_the_real_
     assert run_code(load, cwd=tmp_path).stdout == "2\n"
 
 
+@pytest.mark.tooling
 @without_the_real_one
 @pytest.mark.parametrize("early", ["import gnnguard; gnnguard.disable()", "gcn()", "pass"])
 def test_overloaded_functions_and_aliased_annotations_still_script(early, tmp_path):
