@@ -150,9 +150,9 @@ patches:
     when: *pyg_2_3
     fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
-  pyg.graph_unet:
+  pyg.without_mkl:
     kind: provide
-    summary: GraphUNet runs on a torch without MKL
+    summary: GraphUNet, ASAPooling and TwoHop run on a torch without MKL
     symptom: >-
       "addmm: computation on CPU is not implemented for SparseCsr + SparseCsr @ SparseCsr without MKL"
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/models/graph_unet.py

@@ -24,6 +24,7 @@ _OWN = {
     "torch_sparse": ours,
 }
 _postponed: list[list[tuple[Any, Any]]] = []
+_twins: dict[int, Any] = {}  # so that exchanging twice brings the very same type hint back
 _was_imported = False
 
 
@@ -56,7 +57,11 @@ def announce_import(ledger: Ledger) -> None:
 def replace_placeholders(ledger: Ledger) -> None:
     """Unless code that is scripted already would no longer fit. That waits for the import."""
     flags = vars(sys.modules["torch_geometric.typing"])
-    pairs = [(flags[name], own) for name, own in _OWN.items() if name in flags]
+    pairs = [(flags[name], own) for name, own in _OWN.items() if _is_pygs(flags.get(name))]
+    if flags["torch_sparse"] is object:  # PyG 2.3 has no placeholder of its own for the package
+        for name, module in list(sys.modules.items()):
+            if name.startswith("torch_geometric.") and "torch_sparse" in namespace(module):
+                ledger.set(module, "torch_sparse", ours)
 
     def undo() -> None:
         _postponed.clear()
@@ -68,6 +73,11 @@ def replace_placeholders(ledger: Ledger) -> None:
         _exchange(pairs)
     else:
         _postponed.append(pairs)
+
+
+def _is_pygs(placeholder: Any) -> bool:
+    """Anything else may have other uses, and must not be exchanged in every module."""
+    return getattr(placeholder, "__module__", None) == "torch_geometric.typing"
 
 
 def _exchange(pairs: list[tuple[Any, Any]]) -> None:
@@ -96,7 +106,10 @@ def _with(replacements: dict[int, Any], hint: Any) -> Any:
     parts = tuple(_with(replacements, part) for part in hint.__args__)
     if all(map(operator.is_, parts, hint.__args__)):
         return hint
-    return Union[parts] if hint.__origin__ is Union else hint.copy_with(parts)
+    if id(hint) not in _twins:
+        twin = Union[parts] if hint.__origin__ is Union else hint.copy_with(parts)
+        _twins.update({id(hint): twin, id(twin): hint})
+    return _twins[id(hint)]
 
 
 def _subclasses(cls: type[Any]) -> Iterator[type]:

@@ -119,7 +119,9 @@ def test_the_outcome_is_upstreams(name):
                 assert ours[aspect] == theirs[aspect], f"seed {seed}: {aspect}"
     if not any(isinstance(theirs, dict) for theirs in expected):
         errors = [theirs for theirs in expected if theirs is not None]
-        lacking = [error for error in errors if isinstance(error, ImportError)]
+        lacking = [
+            error for error in errors if isinstance(error, ImportError) or "MKL" in str(error)
+        ]
         assert lacking or not errors, f"the program never works: {errors[0]!r}"
         pytest.skip(f"bare upstream cannot: {lacking[0]}" if lacking else "all input is declared")
 

@@ -266,3 +266,16 @@ def test_overloaded_functions_and_aliased_annotations_still_script(early, tmp_pa
         print(len(Model()(torch.ones(2, 2), SparseTensor.eye(2))))
     """
     assert python(write(tmp_path / "script.py", code)).stdout.split() == ["2"] * 4
+
+
+def test_graph_unet_squares_the_adjacency_with_any_torch():
+    data = graph(8)
+    weight = torch.rand(data.num_edges)
+    edges, found = nn.GraphUNet(1, 1, 1, depth=1).augment_adj(data.edge_index, weight, 8)
+    dense, squared = (
+        pyg.utils.to_dense_adj(index, None, value, 8)[0]
+        for index, value in ((data.edge_index, weight), (edges, found))
+    )
+    dense = dense + torch.eye(8)
+    torch.testing.assert_close(squared, (dense @ dense).fill_diagonal_(0))
+    assert pairs(transforms.TwoHop()(data).edge_index) == pairs(edges)
