@@ -153,3 +153,11 @@ def partitions(draw):
     ring = pyg.utils.to_undirected(torch.stack([ids, ids.roll(1)]))
     data = pyg.data.Data(edge_index=ring, num_nodes=len(ids))
     return pyg.loader.ClusterData(data, draw.pick(2, len(ids)), log=False).partition.node_perm
+
+
+@program("torch_geometric", "2.3.1")
+def asa_pooling(draw):
+    nodes = draw.size(2)
+    pool = draw.module(importlib.import_module("torch_geometric.nn").ASAPooling(2))
+    edges = draw.edges(nodes, count=draw.size(1), dtypes=[torch.long])
+    return pool(draw.floats(nodes, 2, grad=False), edges)[0].detach()
