@@ -133,6 +133,11 @@ def _missing(libraries: dict[str, Any]) -> list[dict[str, str]]:
                 or libraries[name]["state"] != "missing"
             ):
                 wanted[name] = ("code that imports it", f"{name} --no-index --find-links {wheels}")
+        if libraries["pyg_lib"]["state"] != "missing":  # PyG needs it for nothing
+            wanted["pyg_lib"] = (
+                "code that imports it",
+                f"pyg_lib --no-index --find-links {wheels}",
+            )
     found = []
     for name, (use, requirements) in wanted.items():
         state = libraries[name]["with_gnnguard"]
