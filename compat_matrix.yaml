@@ -752,6 +752,29 @@ patches:
         or several fanouts where a node's edges are not sorted by type (refused)
     fails_on: *dgl_2
 
+  # Last, since they wrap functions for calls that the other wrappers' signatures do not take.
+  pyg.old_names:
+    kind: provide
+    summary: The modules, names and keywords of PyG 1.3 and later work
+    symptom: >-
+      "cannot import name 'scatter_'", "No module named 'torch_geometric.utils.to_dense_adj'", or
+      "unexpected keyword argument"
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/CHANGELOG.md
+    after: torch_geometric
+    when: {torch_geometric: ">=2.3.1"}
+    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
+
+  dgl.old_names:
+    kind: provide
+    summary: The modules, names and keywords of DGL 0.4.3 and later work
+    symptom: >-
+      "module 'dgl.function' has no attribute 'copy_src'", or "No module named 'dgl.contrib'"
+    link: https://github.com/dmlc/dgl/releases
+    after: dgl
+    needs: *to_import_dgl
+    when: {dgl: ">=1.1.3"}
+    fails_on: [torch2.1, torch2.3, torch2.3-dgl2.2, pip, pip-floors, python3.14]
+
 stacks:
   torch1.1:
     conda: [python=3.7]

@@ -55,6 +55,17 @@ class Ledger:
             raise LookupError(f"rebinding names in {function.__qualname__} would skip a patch")
         for name in set(rebinds) - _names_in(code):
             raise LookupError(f"{function.__qualname__} does not use {name}")
+        self._swap(function, wrapper, _forwarding_code)
+
+    def wrap_loosely(self, function: FunctionType, wrapper: Callable[..., Any]) -> None:
+        """Make any call of `function`, fitting or not, run `wrapper(original, args, kwargs)`."""
+        self.set(function, "__signature__", inspect.signature(function))
+        self._swap(function, wrapper, _loose_code)
+
+    def _swap(
+        self, function: FunctionType, wrapper: Callable[..., Any], write: Callable[..., CodeType]
+    ) -> None:
+        code = function.__code__
         original = FunctionType(
             code, function.__globals__, None, function.__defaults__, function.__closure__
         )
@@ -64,7 +75,7 @@ class Ledger:
         vars(original).update(vars(function))
 
         prefix = f"{_PREFIX}{next(_serial)}"
-        forwarder = _forwarding_code(original, wrapper, prefix)
+        forwarder = write(original, wrapper, prefix)
         self.set_item(function.__globals__, f"{prefix}_wrapper", wrapper)
         self.set_item(function.__globals__, f"{prefix}_original", original)
         self.set(function, "__wrapped__", original)
@@ -85,7 +96,6 @@ def _names_in(code: CodeType) -> set[str]:
 
 def _forwarding_code(original: FunctionType, wrapper: Callable[..., Any], prefix: str) -> CodeType:
     """Code with the original's exact parameters and free variables: Dynamo needs both."""
-    code = original.__code__
     parameters = [
         parameter.replace(default=parameter.empty, annotation=parameter.empty)
         for parameter in inspect.signature(original, follow_wrapped=False).parameters.values()
@@ -97,14 +107,23 @@ def _forwarding_code(original: FunctionType, wrapper: Callable[..., Any], prefix
     inspect.signature(wrapper).bind(original, *by_position, **{p.name: p for p in by_name})
 
     arguments = [f"{p.name}={p.name}" if p in by_name else str(p) for p in parameters]
+    signature = str(inspect.Signature(parameters))
+    return _compiled(original.__code__, signature, ", ".join(arguments), prefix)
+
+
+def _loose_code(original: FunctionType, wrapper: Callable[..., Any], prefix: str) -> CodeType:
+    return _compiled(original.__code__, "(*args, **kwargs)", "args, kwargs", prefix)
+
+
+def _compiled(code: CodeType, signature: str, arguments: str, prefix: str) -> CodeType:
     free = ", ".join(code.co_freevars)
     name = code.co_name if code.co_name.isidentifier() else "anonymous"
     source = (
         "\n" * max(code.co_firstlineno - 2, 0)  # tracebacks then show upstream's `def` line
         + f"def enclosing({free}):\n"
-        + f" def {name}{inspect.Signature(parameters)}: "
+        + f" def {name}{signature}: "
         + (f"nonlocal {free}; " if free else "")
-        + f"return {prefix}_wrapper({prefix}_original, {', '.join(arguments)})"
+        + f"return {prefix}_wrapper({prefix}_original, {arguments})"
     )
     compiled = compile(source, code.co_filename, "exec", dont_inherit=True)
     for _ in ("enclosing", name):

@@ -17,13 +17,17 @@ FOLDER = os.environ.get(FOLDER_VARIABLE)
 _files: dict[tuple[object, ...], tuple[str, int]] = {}  # what is counted -> its file and count
 
 
-def record(patch_id: str, filename: str, line: int, reason: str) -> None:
-    """Written at once, to a file per process and line: workers end without running any cleanup."""
+def record(patch_id: str, filename: str, line: int, reason: str, today: str = "") -> None:
+    """Written at once, to a file per process and line: workers end without running any cleanup.
+
+    With `today`, the reason is an old spelling.
+    """
     key = (os.getpid(), patch_id, filename, line, reason)
     name, times = _files.get(key) or (os.urandom(8).hex(), 0)
     _files[key] = name, times + 1
     with contextlib.suppress(OSError), open(f"{FOLDER}/{name}", "r+b" if times else "wb") as file:
-        file.write(f"{times + 1}\n{patch_id}\n{reason}\n{printable(filename)}:{line}".encode())
+        fields = times + 1, patch_id, printable(reason), today, f"{printable(filename)}:{line}"
+        file.write("\n".join(map(str, fields)).encode())
 
 
 def show(folder: str) -> None:
@@ -32,11 +36,15 @@ def show(folder: str) -> None:
 
     places: collections.Counter[tuple[str, str]] = collections.Counter()
     reasons: collections.Counter[tuple[str, str]] = collections.Counter()
+    spellings = set()
     for entry in os.scandir(folder):
         with open(entry.path, encoding="utf-8") as file, contextlib.suppress(ValueError):
-            times, patch_id, reason, place = file.read().split("\n", 3)  # empty if it was killed
+            times, patch_id, reason, today, place = file.read().split("\n", 4)  # empty if killed
             places[patch_id, place] += int(times)
-            if reason:
+            if today:
+                filename, _, line = place.rpartition(":")
+                spellings.add((filename, int(line), reason, today))
+            elif reason:
                 reasons[patch_id, reason] += int(times)
     shutil.rmtree(folder, ignore_errors=True)
     text = (
@@ -44,6 +52,9 @@ def show(folder: str) -> None:
     )
     if reasons:
         text = f"gnnguard's kernels ran in upstream's place:\n{_table(reasons, 'why')}\n\n{text}"
+    if spellings:
+        rows = [(f"{name}:{line}", old, today) for name, line, old, today in sorted(spellings)]
+        text += f"\n\nOld spellings:\n{table([('at', 'old', 'today'), *rows])}"
     print(text, file=sys.stderr, flush=True)
 
 

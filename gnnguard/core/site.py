@@ -59,13 +59,23 @@ class Site(NamedTuple):
                 if reason:
                     reasons[self.name, reason] += 1
                 if report.FOLDER:
-                    frame = _users_frame()
+                    frame = users_frame()
                     report.record(
                         self.patch_id,
                         frame.f_code.co_filename,
                         frame.f_lineno,
                         reason and f"{self.name}: {reason}",
                     )
+
+    def old_spelling(self, old: str, today: str, caution: str = "") -> None:
+        """Count it for the report, and warn with `caution`. Strict mode accepts both."""
+        if self.patch_id is not None and report.FOLDER:
+            frame = users_frame()
+            report.record(self.patch_id, frame.f_code.co_filename, frame.f_lineno, old, today)
+        with _lock:
+            counts[str(self.patch_id)] += 1
+        if caution:
+            self._warn_once(old, f"{old}: {caution}. Today's spelling: {today}.")
 
     def refuse(self, problem: str, remedy: str, *, kind: Kind, value: object = None) -> NoReturn:
         self.stepped_in()
@@ -95,19 +105,21 @@ class Site(NamedTuple):
         self._announce(argument, problem, remedy)
 
     def _announce(self, argument: str, problem: str, remedy: str) -> None:
-        """Warn once for each argument and line of the user's code."""
         self.stepped_in()
-        frame = _users_frame()
+        self._warn_once(argument, f"{self._subject}: {argument} {problem}. {remedy}.")
+
+    def _warn_once(self, argument: str, message: str) -> None:
+        """For each argument and line of the user's code."""
+        frame = users_frame()
         filename = frame.f_code.co_filename
         key = (self.name, argument, filename, frame.f_lineno)
         if key not in _warned:
-            message = f"{self._subject}: {argument} {problem}. {remedy}."
             module = frame.f_globals.get("__name__", "")
             warnings.warn_explicit(message, GuardWarning, filename, frame.f_lineno, module)
             _warned.add(key)  # not before: a filter may have turned the warning into an error
 
 
-def _users_frame() -> FrameType:
+def users_frame() -> FrameType:
     frame = sys._getframe(1)
     while frame.f_back is not None and in_library(frame):
         frame = frame.f_back
