@@ -23,6 +23,7 @@ def enable(
     only: str | Iterable[str] | None = None,
     skip: str | Iterable[str] | None = None,
     kernels: str | None = None,
+    old_numpy: bool | None = None,
 ) -> ContextManager[None]:
     """Patch PyG and DGL, now or when they are imported. A new call replaces the last one.
 
@@ -35,8 +36,9 @@ def enable(
         skip: Leave these patch ids out.
         kernels: ``"auto"`` (default) keeps upstream's kernels where they are right.
             ``"always"`` uses gnnguard's.
+        old_numpy: Bring back NumPy's removed aliases, such as ``np.int``. Default: ``False``.
     """
-    return engine.configure(settings.resolve(strict, only, skip, kernels))
+    return engine.configure(settings.resolve(strict, only, skip, kernels, old_numpy))
 
 
 def disable() -> None:

@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
 
 outcomes: dict[str, Outcome] = {}
 _ledgers: list[Ledger] = []
+_numpy_ledgers: list[Ledger] = []
 _lock = threading.RLock()
 
 
@@ -78,6 +79,8 @@ def _switch(new: Settings | None) -> None:
             _ledgers[-1].undo()
             _ledgers.pop()
         outcomes.clear()
+    while _numpy_ledgers:
+        _numpy_ledgers.pop().undo()
     settings.activate(new)
     children.hand_down(configure, new)
     if new is None:
@@ -86,7 +89,17 @@ def _switch(new: Settings | None) -> None:
     else:
         _watcher.install()
         _metadata.install()
+        if new.old_numpy:
+            _restore_numpy()
         _apply_ready()
+
+
+def _restore_numpy() -> None:
+    from . import old_numpy
+    from .ledger import Ledger
+
+    _numpy_ledgers.append(Ledger())
+    old_numpy.install(_numpy_ledgers[-1])
 
 
 def excluded(patch_id: str) -> str | None:
@@ -164,7 +177,7 @@ def _apply(entry: PatchEntry) -> Outcome:
     backend = getattr(sys.modules.get("dgl.backend"), "backend_name", None)
     if entry.library == "dgl" and backend != "pytorch":
         unmet = "for DGL's PyTorch backend"
-    if is_stand_in(entry.library) and not entry.stands_in:
+    if is_stand_in(entry.library) and not (entry.stands_in or entry.on_stand_in):
         unmet = f"for the real {entry.library}; the stand-in is in use"
     if unmet:
         return Outcome("skipped", unmet)
@@ -217,6 +230,7 @@ def _replace(module: str, error: Exception | None) -> None:
             GuardWarning,
             stacklevel=2,
         )
+    _apply_ready()
 
 
 def _failure(patch_id: str) -> str:

@@ -59,6 +59,19 @@ def intercept(ledger: Ledger, module: str, interceptor: Interceptor) -> None:
     ledger.set_item(_interceptors, module, (*_interceptors.get(module, ()), interceptor))
 
 
+def when_imported(ledger: Ledger, name: str, action: Callable[[Any], None]) -> None:
+    """Call `action(module)` now, or after the module's import."""
+
+    def after_import(proceed: Callable[[], None], module: Any) -> None:
+        proceed()
+        action(module)
+
+    if sys.modules.get(name) is None:
+        intercept(ledger, name, after_import)
+    else:
+        action(sys.modules[name])
+
+
 def add_finder(ledger: Ledger, finder: Any) -> None:
     """Add a finder of last resort."""
     sys.meta_path.append(finder)

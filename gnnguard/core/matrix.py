@@ -17,7 +17,7 @@ from .libraries import PATCHED
 KINDS = ("guard", "fix", "provide")
 DEVICES = ("cpu", "cuda")
 _PACKAGE = Path(__file__).resolve().parent.parent
-_SWITCHES = ("early", "stands_in")
+_SWITCHES = ("early", "stands_in", "on_stand_in")
 _RECIPE_STEPS = ("conda", "pip", "source", "pip_no_deps", "pip_for_3_12")
 
 
@@ -49,6 +49,7 @@ class PatchEntry(NamedTuple):
     after: str
     early: bool
     stands_in: bool
+    on_stand_in: bool
     needs: tuple[str, ...]
     when: Condition
     cases: dict[str, Condition]
@@ -127,9 +128,9 @@ def _entry(
         name: _text(f"{where}: differs: {name}", text)
         for name, text in _mapping(f"{where}: differs", raw.get("differs", {})).items()
     }
-    early, stands_in = (raw.get(key, False) for key in _SWITCHES)
-    if not isinstance(early, bool) or not isinstance(stands_in, bool):
-        raise _invalid(where, f"{' and '.join(_SWITCHES)} are either true or false")
+    early, stands_in, on_stand_in = switches = [raw.get(key, False) for key in _SWITCHES]
+    if not all(isinstance(switch, bool) for switch in switches):
+        raise _invalid(where, f"{', '.join(_SWITCHES)} are either true or false")
     when = _condition(f"{where}: when", raw["when"])
     fails_on = _names(f"{where}: fails_on", raw["fails_on"], stacks)
     return PatchEntry(
@@ -141,6 +142,7 @@ def _entry(
         after,
         early,
         stands_in,
+        on_stand_in,
         _names(f"{where}: needs", raw.get("needs", []), patches),
         when,
         cases,

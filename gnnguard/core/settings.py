@@ -17,6 +17,7 @@ class Settings(NamedTuple):
     only: frozenset[str] | None = None
     skip: frozenset[str] = frozenset()
     kernels: str = "auto"
+    old_numpy: bool = False
 
 
 _OFF = Settings()
@@ -35,12 +36,14 @@ def resolve(
     only: str | Iterable[str] | None,
     skip: str | Iterable[str] | None,
     kernels: str | None,
+    old_numpy: bool | None = None,
 ) -> Settings | None:
     """Fill the gaps from the environment and validate. None means that gnnguard is off."""
     if _flag("DISABLE"):
         return None
-    if strict not in (None, True, False):
-        raise SetupError(f"gnnguard: strict must be True or False, not {strict!r}")
+    for name, value in (("strict", strict), ("old_numpy", old_numpy)):
+        if value not in (None, True, False):
+            raise SetupError(f"gnnguard: {name} must be True or False, not {value!r}")
     if only is None:
         only = _variable("ONLY") or None
     if kernels is None:
@@ -52,6 +55,7 @@ def resolve(
         only=None if only is None else _patch_ids("only", only),
         skip=_patch_ids("skip", _variable("SKIP") if skip is None else skip),
         kernels=kernels,
+        old_numpy=_flag("OLD_NUMPY") if old_numpy is None else bool(old_numpy),
     )
 
 
@@ -71,6 +75,7 @@ def activate(new: Settings | None) -> None:
         ("ONLY", "" if new.only is None else ",".join(sorted(new.only)) or ",", ""),
         ("SKIP", ",".join(sorted(new.skip)), ""),
         ("KERNELS", new.kernels, "auto"),
+        ("OLD_NUMPY", str(int(new.old_numpy)), "0"),
     ):
         name = f"GNNGUARD_{key}"
         if os.environ.get(name, default) != value:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...core import hooks
 from ...core.ledger import Ledger
 from . import keywords, members, modules
 from .table import Row, Table
@@ -17,4 +18,4 @@ def supply(ledger: Ledger, table: Table) -> None:
             members.install(ledger, table, module, [row for row in rows if not row.keyword])
             keywords.install(ledger, table, module, [row for row in rows if row.keyword])
 
-        modules.when_imported(ledger, name, install)
+        hooks.when_imported(ledger, name, install)

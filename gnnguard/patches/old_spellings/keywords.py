@@ -8,8 +8,8 @@ from typing import Any, Callable
 
 from ...core.ledger import Ledger
 from ...core.patch import upstream_function
+from ...core.probes import is_probing
 from ...core.site import users_frame
-from .probes import is_probing
 from .table import Row, Table
 
 

@@ -8,7 +8,7 @@ import sys
 from typing import Any
 
 from ...core.ledger import Ledger
-from .probes import is_probing
+from ...core.probes import is_probing
 from .table import Row, Table
 
 

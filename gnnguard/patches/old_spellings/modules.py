@@ -7,11 +7,11 @@ import importlib
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, Callable
+from typing import Any
 
 from ...core import hooks
 from ...core.ledger import Ledger
-from .probes import is_probing
+from ...core.probes import is_probing
 from .table import Row, Table
 
 _ABSENT = object()
@@ -23,18 +23,7 @@ def install(ledger: Ledger, table: Table) -> None:
     parents = {name.rpartition(".")[0] for name in table.modules}
     with_names = {row.module for row in table.rows.values() if row.path and "." not in row.path}
     for name in parents | with_names:
-        when_imported(ledger, name, finder.answer_for)
-
-
-def when_imported(ledger: Ledger, name: str, action: Callable[[Any], None]) -> None:
-    def after_import(proceed: Callable[[], None], module: Any) -> None:
-        proceed()
-        action(module)
-
-    if sys.modules.get(name) is None:
-        hooks.intercept(ledger, name, after_import)
-    else:
-        action(sys.modules[name])
+        hooks.when_imported(ledger, name, finder.answer_for)
 
 
 class _OldModules:
