@@ -752,6 +752,32 @@ patches:
         or several fanouts where a node's edges are not sorted by type (refused)
     fails_on: *dgl_2
 
+  pyg.own_layers:
+    kind: fix
+    summary: Your own layers run as they did before PyG inspected them and generated their code
+    symptom: >-
+      "propagate() got an unexpected keyword argument", "The expanded size of the tensor must match",
+      or a script that runs twice
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/inspector.py
+    after: torch_geometric.nn
+    when: {torch_geometric: ">=2.3.1"}
+    differs:
+      late aggr: An `aggr` that is set after `__init__`, or passed on to your `aggregate`, which upstream ignores
+      inherited propagate: A `propagate` of your own base class, which upstream replaces
+      default: A hook's argument that was not given, for which upstream ignores the default
+      second run: A `Sequential` built in a file that upstream would import, and so run again
+    fails_on: &from_pyg_2_3 [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
+
+  pyg.old_hooks:
+    kind: provide
+    summary: Subclasses with the hooks of an earlier PyG work, and `Data.keys` is also a list
+    symptom: >-
+      "__inc__() takes 3 positional arguments but 4 were given", or "'method' object is not iterable"
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/CHANGELOG.md
+    after: torch_geometric
+    when: {torch_geometric: ">=2.3.1"}
+    fails_on: *from_pyg_2_3
+
   # Last, since they wrap functions for calls that the other wrappers' signatures do not take.
   pyg.old_names:
     kind: provide
@@ -762,7 +788,19 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/CHANGELOG.md
     after: torch_geometric
     when: {torch_geometric: ">=2.3.1"}
-    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
+    fails_on: *from_pyg_2_3
+
+  scatter.old_names:
+    kind: provide
+    summary: The modules, functions and `fill_value` of torch_scatter 1.3 and later work
+    symptom: >-
+      "scatter_add() takes from 2 to 5 positional arguments but 6 were given"
+    link: https://github.com/rusty1s/pytorch_scatter/releases
+    after: torch_scatter
+    on_stand_in: true
+    needs: [scatter.stand_in]
+    when: {torch_scatter: ">=2.1"}
+    fails_on: [torch2.1, torch2.3, torch2.3-dgl2.2, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
   dgl.old_names:
     kind: provide

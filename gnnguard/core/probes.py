@@ -24,16 +24,15 @@ _LEAVING = {"exit", "quit", "_exit"}
 # A catch-all around more statements than this, or around a loop, guards a job, not a name.
 _LONGEST_PROBE = 5
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-_verdicts: dict[tuple[CodeType, str, int, str], bool] = {}
+_verdicts: dict[tuple[int, int, str], tuple[bool, CodeType]] = {}
 
 
 def is_probing(frame: FrameType, use: str) -> bool:
     """`use` is what the frame is doing now: an `attribute`, an `import` or a `call`."""
-    code = frame.f_code
-    key = code, code.co_filename, frame.f_lasti, use  # equal code may be in two files
+    key = id(frame.f_code), frame.f_lasti, use  # hashing the code itself would walk all of it
     if key not in _verdicts:
-        _verdicts[key] = _is_probing(frame, use)
-    return _verdicts[key]
+        _verdicts[key] = _is_probing(frame, use), frame.f_code  # which keeps that id taken
+    return _verdicts[key][0]
 
 
 def _is_probing(frame: FrameType, use: str) -> bool:

@@ -5,9 +5,11 @@ Each line is a row for the library's old_names.csv, with a hint in the place of 
 
 from __future__ import annotations
 
+import fnmatch
 import gzip
 import importlib
 import inspect
+import itertools
 import json
 import sys
 from pathlib import Path
@@ -20,6 +22,7 @@ import gnnguard
 SURVEYS = Path(__file__).resolve().parents[2] / "tests" / "old_surveys"
 FOLDERS = {"torch_geometric": "pyg", "torch_scatter": "scatter", "dgl": "dgl"}
 _MISSING = object()
+_SUBJECTS = ("self", "cls")
 
 
 def surveys(library: str) -> list[tuple[str, dict[str, Any]]]:
@@ -65,14 +68,15 @@ def call_gaps(name: str, old: list[str], rows: dict[str, Any]) -> Iterator[tuple
     function = function_of(find(name))
     if not inspect.isfunction(function) or function.__module__.startswith("gnnguard"):
         return
-    today = list(inspect.signature(function).parameters.values())
+    today = [p for p in inspect.signature(function).parameters.values() if p.name not in _SUBJECTS]
+    old = [each for each in old if each not in _SUBJECTS]
     name = name.replace(".__init__", "")
     hint = f"{' '.join(old)} -> {' '.join(each.name for each in today)}"
-    names = [each.rstrip("=") for each in old if each not in ("*", "**")]
     takes = accepted(name if "." in name.partition(":")[2] else f"{name}.__init__", function)
-    for keyword in names:
-        if keyword not in takes and keyword not in rows and keyword not in ("self", "cls"):
+    for keyword in (each.rstrip("=") for each in old if each[0] != "*"):
+        if keyword not in takes and keyword not in rows:
             yield f"{name}({keyword})", hint
+    names = [each.rstrip("=") for each in itertools.takewhile(lambda each: each[0] != "*", old)]
     renamed = [rows[n].today.rstrip("=") if n in rows and not rows[n].by else n for n in names]
     places = [each.name for each in today if each.kind is each.POSITIONAL_OR_KEYWORD]
     if any(each.kind is each.VAR_POSITIONAL for each in today):
@@ -80,7 +84,8 @@ def call_gaps(name: str, old: list[str], rows: dict[str, Any]) -> Iterator[tuple
     is_moved = any(n in places and places.index(n) != i for i, n in enumerate(renamed))
     needed = sum(each.default is each.empty for each in today[: len(places)])
     needs_more = needed > sum(each[-1] not in "=*" for each in old)
-    if (is_moved or needs_more or len(renamed) > len(places)) and "..." not in rows:
+    is_answered = any(row.keyword == "..." or row.order for row in rows.values())
+    if (is_moved or needs_more or len(renamed) > len(places)) and not is_answered:
         yield f"{name}(...)", hint
 
 
@@ -109,7 +114,10 @@ def gaps(library: str) -> dict[str, list[str]]:
             for spelling, hint in lacking:
                 found[spelling] = [found.get(spelling, [release])[0], release, hint]
     explained = yaml.safe_load((SURVEYS / f"{library}.yaml").read_bytes())
-    return {k: v for k, v in found.items() if not any(k in each for each in explained.values())}
+    for pattern in itertools.chain(*explained.values()):
+        for spelling in fnmatch.filter(found, pattern):
+            del found[spelling]
+    return found
 
 
 if __name__ == "__main__":

@@ -39,11 +39,15 @@ def parameters(function: Any) -> list[str] | None:
     """Such as `["src", "dim=", "*", "**"]`, where `=` marks a default."""
     if not inspect.isfunction(function):
         return None
-    marks = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
-    return [
-        marks.get(each.kind) or each.name + "=" * (each.default is not each.empty)
-        for each in inspect.signature(function).parameters.values()
-    ]
+    found: list[str] = []
+    for each in inspect.signature(function).parameters.values():
+        if each.kind in (each.VAR_POSITIONAL, each.KEYWORD_ONLY) and "*" not in found:
+            found.append("*")
+        if each.kind is each.VAR_KEYWORD:
+            found.append("**")
+        elif each.kind is not each.VAR_POSITIONAL:
+            found.append(each.name + "=" * (each.default is not each.empty))
+    return found
 
 
 def members(cls: type, library: str) -> Iterator[tuple[str, Any]]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from ...core import hooks
 from ...core.ledger import Ledger
 from . import keywords, members, modules
+from .keywords import has_started
 from .table import Row, Table
 
-__all__ = ["Table", "supply"]
+__all__ = ["Table", "has_started", "supply"]
 
 
 def supply(ledger: Ledger, table: Table) -> None:

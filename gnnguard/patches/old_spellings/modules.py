@@ -6,7 +6,7 @@ import functools
 import importlib
 import sys
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 from ...core import hooks
@@ -37,8 +37,11 @@ class _OldModules:
         if isinstance(getattr(module.__spec__, "loader", None), _OldModules):
             return
         earlier = vars(module).get("__getattr__")
+        children = [name for name in self._table.modules if name.startswith(f"{module.__name__}.")]
 
         def __getattr__(name: str) -> Any:
+            if name == "__path__" and _being_imported(sys._getframe(1)) in children:
+                return []  # it was a package, and Python is importing one of its modules
             row = self._row(module.__name__, name)
             if row is not None and not is_probing(hooks.importer(2), "attribute"):
                 return self._value(row)
@@ -102,6 +105,10 @@ class _OldModules:
             if about.by == "gone":
                 return self._table.placeholder(about._replace(module=module, path=name))
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+
+def _being_imported(frame: FrameType) -> str | None:
+    return frame.f_locals["name"] if frame.f_code.co_name == "_find_and_load_unlocked" else None
 
 
 def _skip_binding(package: ModuleType, child: str) -> None:

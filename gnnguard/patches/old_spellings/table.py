@@ -24,13 +24,22 @@ class Row(NamedTuple):
     by: str
 
     @property
+    def order(self) -> list[str]:
+        """For a row about the old order of arguments, their names."""
+        return [each.partition("/")[0] for each in self.keyword.split() if " " in self.keyword]
+
+    @property
     def old(self) -> str:
         name = f"{self.module}.{self.path}".rstrip(".")
+        if self.order:
+            return f"{name}({', '.join(self.order)})"
         return f"{name}({self.keyword}{'=' * (self.keyword != '...')})" if self.keyword else name
 
     @property
     def advice(self) -> str:
-        return self.today.replace(":", ".") or "nothing"
+        if not self.path and not self.by:
+            return self.today.split()[0]
+        return self.today.replace(":", ".") or ("keywords" if self.order else "nothing")
 
 
 class Table:
