@@ -18,6 +18,9 @@ Today's code takes them through `**kwargs`, or tells the old call apart by itsel
   - "*.utils:geodesic_distance(dest)"
   - "*.utils:??_undirected(...)"
 The old order of arguments is a call that works today, so it cannot be told apart:
+  - "*.data:GraphSAINT*(...)"
+  - "*.datasets:GNNBenchmarkDataset(...)"
+  - "*.nn:DimeNet.forward(...)"
   - "*.explain:Explainer(...)"
   - "*.nn.models.captum:CaptumModel(...)"
   - "*.nn.nlp:LLM(...)"
@@ -37,6 +40,8 @@ The old order of arguments is a call that works today, so it cannot be told apar
   - "*.nn.models.basic_gnn:BasicGNN*(...)"
   - "*.transforms:[LPT]*(...)"
 Only PyG's own code used them:
+  - "*.data.sampler:Adj.*"
+  - "*.nn.models.dimenet:EmbeddingBlock(*)"
   - "*.data.lightning_datamodule:*.prepare_data"
   - "*.data:ClusterData.permute_data"
   - "*.data:TensorAttr.fully_specify"

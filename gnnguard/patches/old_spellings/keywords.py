@@ -16,7 +16,7 @@ from ...core.probes import is_probing
 from ...core.site import users_frame
 from .table import Row, Table
 
-# In a row about the order, `name/kind` says that today's parameter in that place takes no such kind.
+# In a row about the order, `name/kind` says that today such a value fails in that place.
 _KINDS: dict[str, Any] = {
     "bool": bool,
     "callable": collections.abc.Callable,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import sys
 from typing import Any
@@ -50,14 +49,16 @@ class _OldMember:
         self._code = functools.lru_cache(maxsize=None)(lambda: table.value(row))
 
     def __get__(self, instance: Any, owner: Any) -> Any:
+        if instance is not None and hasattr(owner, "__getattr__"):
+            try:  # first, since Dynamo can follow this much
+                return owner.__getattr__(instance, self._name)  # a parameter, or a graph's field
+            except AttributeError:
+                pass
         subject = owner if instance is None else instance
         bases = owner.__mro__
         for base in bases[bases.index(self._home) + 1 :]:
             if _has(base, self._name):
                 return _bound(vars(base)[self._name], instance, owner)
-        if instance is not None and hasattr(owner, "__getattr__"):
-            with contextlib.suppress(AttributeError):  # a module's parameter, or a graph's field
-                return owner.__getattr__(instance, self._name)
         if is_probing(sys._getframe(1), "attribute"):
             what = "type object" if instance is None else "object"
             raise AttributeError(f"{owner.__name__!r} {what} has no attribute {self._name!r}")

@@ -84,7 +84,7 @@ def _without_store(hook: Any, name: str) -> Any:
 
 
 def _share_metaclass(ledger: Ledger) -> None:
-    """A class can derive from both Batch and Data only if one's metaclass derives from the other's."""
+    """For a class to derive from both Batch and Data, one metaclass has to extend the other."""
     usual: Any = type(Batch)
     if issubclass(usual, type(Data)):
         return

@@ -170,7 +170,7 @@ def by_position(call: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
 
 def by_batch(call: Any, self: Any, x: Tensor, index: Any = None, **kwargs: Any) -> Tensor:
     """An aggregation's `__call__` has filled in an index and a size, as if there were one graph."""
-    return call(self, x, kwargs.get("batch", index), dim_size=kwargs.get("size"))
+    return self(x, kwargs.get("batch", index), dim_size=kwargs.get("size"))
 
 
 def nothing_to_reset(self: Any) -> None:
