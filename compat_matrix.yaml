@@ -802,6 +802,18 @@ patches:
     when: {torch_scatter: ">=2.1"}
     fails_on: [torch2.1, torch2.3, torch2.3-dgl2.2, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
+  sparse.old_names:
+    kind: provide
+    summary: torch_sparse's `coalesce` takes the `fill_value` of 0.4
+    symptom: >-
+      "coalesce() got an unexpected keyword argument 'fill_value'"
+    link: https://github.com/rusty1s/pytorch_sparse/releases
+    after: torch_sparse
+    on_stand_in: true
+    needs: [sparse.stand_in]
+    when: {torch_sparse: ">=0.6.18"}
+    fails_on: [torch2.1, torch2.3, torch2.3-dgl2.2, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
+
   dgl.old_names:
     kind: provide
     summary: The modules, names and keywords of DGL 0.4.3 and later work

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import itertools
 from types import CodeType, FunctionType
@@ -116,16 +117,37 @@ def _loose_code(original: FunctionType, wrapper: Callable[..., Any], prefix: str
 
 
 def _compiled(code: CodeType, signature: str, arguments: str, prefix: str) -> CodeType:
+    """With upstream's name, file and `def` line, which tracebacks then show."""
     free = ", ".join(code.co_freevars)
     name = code.co_name if code.co_name.isidentifier() else "anonymous"
+    if not hasattr(code, "replace"):  # Python 3.7
+        place = code.co_filename, code.co_firstlineno
+        return _forwarder(free, signature, arguments, prefix, name, *place)
+    shared = _forwarder(free, signature, arguments)  # compiling is most of a wrap's cost
+    names = tuple(each.replace(_PREFIX, prefix, 1) for each in shared.co_names)
+    fields: dict[str, Any] = {"co_qualname": name} if hasattr(code, "co_qualname") else {}
+    fields.update(co_filename=code.co_filename, co_firstlineno=code.co_firstlineno)
+    return shared.replace(co_name=name, co_names=names, **fields)
+
+
+@functools.lru_cache(maxsize=64)
+def _forwarder(
+    free: str,
+    signature: str,
+    arguments: str,
+    prefix: str = _PREFIX,
+    name: str = "forward",
+    filename: str = "",
+    line: int = 2,
+) -> CodeType:
     source = (
-        "\n" * max(code.co_firstlineno - 2, 0)  # tracebacks then show upstream's `def` line
+        "\n" * max(line - 2, 0)
         + f"def enclosing({free}):\n"
         + f" def {name}{signature}: "
         + (f"nonlocal {free}; " if free else "")
         + f"return {prefix}_wrapper({prefix}_original, {arguments})"
     )
-    compiled = compile(source, code.co_filename, "exec", dont_inherit=True)
+    compiled = compile(source, filename, "exec", dont_inherit=True)
     for _ in ("enclosing", name):
         compiled = next(item for item in compiled.co_consts if isinstance(item, CodeType))
     return compiled

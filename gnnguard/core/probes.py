@@ -19,6 +19,7 @@ _CAUGHT_AS = {
     "attribute": {"AttributeError"},
     "import": {"ImportError", "ModuleNotFoundError"},
     "call": {"TypeError"},
+    "value": {"DGLError", "TypeError"},  # a call that binds, and that DGL turns down
 }
 _LEAVING = {"exit", "quit", "_exit"}
 # A catch-all around more statements than this, or around a loop, guards a job, not a name.
@@ -38,7 +39,7 @@ def is_probing(frame: FrameType, use: str) -> bool:
 def _is_probing(frame: FrameType, use: str) -> bool:
     steps = list(dis.get_instructions(frame.f_code))
     current = [step for step in steps if step.offset <= frame.f_lasti][-1]
-    if use != "call" and "CALL" in current.opname:
+    if use not in ("call", "value") and "CALL" in current.opname:
         names = _names_on_line(frame, steps)
         if names & _ASKING or ("getattr" in names and current.arg == 3):
             return True

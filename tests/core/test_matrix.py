@@ -36,6 +36,7 @@ def test_each_patch_that_a_cpu_can_show_fails_bare_on_some_stack():
 
 def test_each_patch_file_has_an_entry():
     files = (ROOT / "gnnguard" / "patches").glob("*/[!_]*.py")
+    files = [file for file in files if file.parent.name not in ("old_files", "old_spellings")]
     assert {f"{file.parent.name}.{file.stem}" for file in files} == set(matrix.load().patches)
 
 
