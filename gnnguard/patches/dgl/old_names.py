@@ -11,10 +11,13 @@ from ..old_spellings import Table, supply
 
 PATCH = Patch(__name__)
 TABLE = Table("dgl", "DGL")
+LEDGERS: list[Ledger] = []  # the one in force, for changes that wait for an old spelling's use
 
 
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
+    LEDGERS.append(ledger)
+    ledger.on_undo(LEDGERS.clear)
     supply(ledger, TABLE)
 
 

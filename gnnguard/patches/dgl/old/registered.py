@@ -1,0 +1,68 @@
+"""The default functions that a graph of DGL 0.4 kept for its message passing."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from typing import Any, Callable
+
+import dgl
+
+from ....core.patch import upstream_function
+from ...old_spellings.table import locate
+from ..old_names import LEDGERS, TABLE
+
+_FIELD = "_registered_functions"
+_PROPAGATION = {name: name for name in ("message_func", "reduce_func", "apply_node_func")}
+_METHODS = ("update_all", "pull", "push", "send_and_recv", "prop_nodes", "prop_edges")
+# Each entry point -> its parameters that have a default, and the kind of function that each takes.
+_USERS = {
+    **{f"dgl:DGLGraph.{name}": _PROPAGATION for name in _METHODS},
+    **{f"dgl:prop_{name}": _PROPAGATION for name in ("nodes_bfs", "nodes_topo", "edges_dfs")},
+    "dgl:DGLGraph.apply_nodes": {"func": "apply_node_func"},
+    "dgl:DGLGraph.apply_edges": {"func": "apply_edge_func"},
+}
+
+
+def _registrar(kind: str) -> Callable[[Any, Any], None]:
+    def register(self: Any, func: Any) -> None:
+        _install()
+        vars(self)[_FIELD] = {**vars(self).get(_FIELD, {}), kind: func}  # copies keep their own
+
+    return register
+
+
+message = _registrar("message_func")
+reduce = _registrar("reduce_func")
+apply_node = _registrar("apply_node_func")
+apply_edge = _registrar("apply_edge_func")
+
+
+def or_default(graph: Any, kind: str, given: Any) -> Any:
+    is_left_out = isinstance(given, str) and given == "default"
+    return vars(graph).get(_FIELD, {}).get(kind) if is_left_out else given
+
+
+def _install() -> None:
+    """Only now, so that other programs' message passing pays nothing."""
+    for target, kinds in _USERS.items():
+        function = upstream_function(locate(target))
+        if function is not None and not hasattr(function, _FIELD):
+            fill = functools.partial(_fill, target, kinds, inspect.signature(function))
+            LEDGERS[-1].wrap_loosely(function, fill)
+            LEDGERS[-1].set(function, _FIELD, True)
+
+
+def _fill(
+    target: str, kinds: dict[str, str], today: inspect.Signature, call: Any, args: Any, kwargs: Any
+) -> Any:
+    graph = args[0] if args else kwargs.get("graph")
+    if not isinstance(graph, dgl.DGLGraph) or _FIELD not in vars(graph):
+        return call(*args, **kwargs)
+    arguments = {**dict(zip(today.parameters, args)), **kwargs}
+    for name, kind in kinds.items():
+        given = arguments.get(name, "default")
+        arguments[name] = or_default(graph, kind, given)
+        if isinstance(given, str) and arguments[name] is not None:
+            TABLE.used(f"{target}(...)")
+    return call(**arguments)
