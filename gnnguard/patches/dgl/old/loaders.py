@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from typing import Any
 
 import dgl
 from dgl import dataloading
+
+from ....core.ledger import View
 
 _OLD_NAMES = {"g": "graph", "nids": "indices", "eids": "indices", "block_sampler": "graph_sampler"}
 _EDGE_OPTIONS = ("exclude", "reverse_eids", "reverse_etypes", "negative_sampler")
@@ -50,15 +53,17 @@ def assign_block_eids(block: Any, frontier: Any) -> Any:
     return block
 
 
+def _without(frontier: Any, edge_ids: Any) -> Any:
+    return frontier if edge_ids is None else dgl.sampling.utils.EidExcluder(edge_ids)(frontier)
+
+
 def blocks_from_frontiers(
     call: Any, self: Any, g: Any, seed_nodes: Any, exclude_eids: Any = None
 ) -> list[Any]:
     blocks: list[Any] = []
     is_neighbor_sampler = isinstance(self, dataloading.NeighborSampler)
     for layer in reversed(range(len(self.fanouts) if is_neighbor_sampler else self.num_layers)):
-        frontier = self.sample_frontier(layer, g, seed_nodes)
-        if exclude_eids is not None:
-            frontier = dgl.sampling.utils.EidExcluder(exclude_eids)(frontier)
+        frontier = _without(self.sample_frontier(layer, g, seed_nodes), exclude_eids)
         block = dgl.to_block(frontier, seed_nodes)
         has_ids = all(dgl.EID in frontier.edges[each].data for each in frontier.canonical_etypes)
         if has_ids and getattr(self, "return_eids", True):
@@ -71,6 +76,18 @@ def blocks_from_frontiers(
 def _is_users(sampler: Any, method: str) -> bool:
     owner = next((cls for cls in type(sampler).__mro__ if method in vars(cls)), None)
     return owner is not None and not owner.__module__.startswith("dgl.")
+
+
+def _takes_all_neighbors(sampler: Any) -> bool:
+    is_plain = isinstance(sampler, dataloading.NeighborSampler) and sampler.prob is None
+    is_full = is_plain and all(isinstance(each, int) and each == -1 for each in sampler.fanouts)
+    return is_full and sampler.edge_dir == "in"
+
+
+def _all_neighbors(
+    g: Any, nodes: Any, fanout: int, exclude_edges: Any, output_device: Any, **_: Any
+) -> Any:
+    return _without(g.in_subgraph(nodes), exclude_edges).to(output_device)
 
 
 class _Adapted(dataloading.Sampler):
@@ -92,6 +109,8 @@ class _Adapted(dataloading.Sampler):
         elif _is_users(sampler, "sample_frontier"):
             result = blocks_from_frontiers(None, sampler, g, seed_nodes, exclude_eids)
         else:
+            if _takes_all_neighbors(sampler):  # today's shuffles them, and the old ones did not
+                g = View(g, sample_neighbors=functools.partial(_all_neighbors, g))
             return sampler.sample(g, seed_nodes, **options)
         if isinstance(result[0], dgl.DGLGraph):  # the blocks alone, until DGL 0.7
             return result[0].srcdata[dgl.NID], result[-1].dstdata[dgl.NID], result
