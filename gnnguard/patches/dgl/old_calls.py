@@ -159,7 +159,9 @@ for _name in ("dgl.dataloading:NodeCollator", "dgl.dataloading:EdgeCollator"):
     _old_call(
         f"{_name}(graph_sampler)", "loaders.start_collator", _has_old_sampler, f"{_name}.__init__"
     )
-_old_call(f"{_CONV}(num_bases)", "layers.one_basis_per_relation", _has_no_bases, f"{_CONV}.__init__")
+_old_call(
+    f"{_CONV}(num_bases)", "layers.one_basis_per_relation", _has_no_bases, f"{_CONV}.__init__"
+)
 _old_call(f"{_CONV}.forward(feat)", "layers.rel_graph_conv", _has_ids_or_counts)
 for _name in ("dgl.nn.pytorch:GATConv", "dgl.nn.pytorch:EGATConv"):
     _old_call(f"{_name}.forward(...)", "layers.attention_instead", _is("edge_weight", bool))
@@ -215,7 +217,9 @@ class _MethodOrList:
         return method if graph is None else _Sizes(method)
 
 
-def _torch_function(cls: type, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+def _torch_function(
+    cls: type, function: Any, types: Any, args: Any = (), kwargs: Any = None
+) -> Any:
     # `tensor * matrix` works today, because torch declines it.
     is_product = function in (torch.Tensor.mul, torch.Tensor.__mul__)
     if is_product or is_probing(users_frame(), "call"):

@@ -49,7 +49,13 @@ def edge_id(
 
 
 def edge_ids(
-    call: Any, self: Any, u: Any, v: Any, force_multi: Any = None, return_uv: Any = 0, etype: Any = None
+    call: Any,
+    self: Any,
+    u: Any,
+    v: Any,
+    force_multi: Any = None,
+    return_uv: Any = 0,
+    etype: Any = None,
 ) -> Any:
     return call(self, u, v, return_uv=bool(return_uv or force_multi), etype=etype)
 
@@ -64,7 +70,7 @@ def topk(call: Any, graph: Any, feat: str, k: int, descending: bool, idx: Any = 
 
 
 def relation_of_subclass(call: Any, self: Any, key: Any) -> Any:
-    """Upstream would make the slice with the subclass's constructor, which takes other arguments."""
+    """Upstream would call the subclass's constructor, which takes other arguments."""
     plain = dgl.DGLGraph.__new__(dgl.DGLGraph)
     vars(plain).update(vars(self))
     return call(plain, key)

@@ -124,7 +124,9 @@ def start_collator(call: Any, graph_sampler: Any, **rest: Any) -> None:
 
 
 def _by_todays_names(args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
-    by_position = inspect.signature(dataloading.DataLoader.__init__).bind_partial(None, *args).arguments
+    by_position = (
+        inspect.signature(dataloading.DataLoader.__init__).bind_partial(None, *args).arguments
+    )
     del by_position["self"]
     return {**by_position, **{_OLD_NAMES.get(key, key): each for key, each in kwargs.items()}}
 

@@ -62,7 +62,12 @@ def subgraphs(self: Any, nodes: Any) -> list[Any]:
 
 
 def edge_subgraph(
-    call: Any, graph: Any, edges: Any, preserve_nodes: Any = False, store_ids: Any = True, **rest: Any
+    call: Any,
+    graph: Any,
+    edges: Any,
+    preserve_nodes: Any = False,
+    store_ids: Any = True,
+    **rest: Any,
 ) -> Any:
     return call(graph, edges, relabel_nodes=not preserve_nodes, store_ids=store_ids, **rest)
 
