@@ -69,10 +69,10 @@ def _has_lists(given: _Arguments) -> bool:
 
 
 @functools.lru_cache(maxsize=64)
-def _cannot_slice(cls: Any) -> bool:
+def _cannot_slice(constructor: Any) -> bool:
     """Upstream makes a slice by calling the graph's class with five arguments."""
     try:
-        inspect.signature(cls.__init__).bind(*range(6))
+        inspect.signature(constructor).bind(*range(6))
     except TypeError:
         return True
     return False
@@ -131,7 +131,7 @@ _old_call(f"{_GRAPH}.edata(value)", "graphs.set_fields", _has_old_fields, f"{_GR
 _old_call(
     f"{_GRAPH}.__getitem__(self)",
     "graphs.relation_of_subclass",
-    lambda given: _cannot_slice(type(given["self"])),
+    lambda given: _cannot_slice(type(given["self"]).__init__),
 )
 _old_call(f"{_GRAPH}.adj(etype)", "matrices.transpose_first", _is("etype", bool))
 _old_call(

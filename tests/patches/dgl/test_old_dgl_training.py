@@ -27,7 +27,7 @@ def weights(block):
 def test_node_loader_keeps_the_order_of_all_neighbours():
     star = dgl.graph((list(range(1, 9)), [0] * 8))
     sampler = loading.MultiLayerFullNeighborSampler(1)
-    ((inputs, outputs, _),) = loading.NodeDataLoader(star, [0], sampler, "cpu", batch_size=2)
+    ((inputs, outputs, _),) = loading.NodeDataLoader(star, [0], sampler, "cpu", pin_memory=False)
     assert (inputs.tolist(), outputs.tolist()) == (list(range(9)), [0])
 
 
@@ -127,6 +127,14 @@ def test_rel_graph_conv_arguments():
 def test_attention_by_position(g):
     out, attention = dgl.nn.GATConv(1, 2, 1)(dgl.add_self_loop(g), torch.ones(3, 1), True)
     assert (out.shape, attention.shape) == ((3, 1, 2), (6, 1, 1))
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+def test_attention_trains_on_a_graph_from_a_compressed_matrix(layout):
+    layer, x = dgl.nn.GATConv(2, 2, 1), torch.rand(3, 2, requires_grad=True)
+    matrix = sparse.coo_matrix(numpy.tri(3))
+    outputs = (layer(dgl.from_scipy(each), x) for each in (matrix, matrix.asformat(layout)))
+    assert torch.allclose(*(torch.autograd.grad(out.sum(), x)[0] for out in outputs), atol=1e-6)
 
 
 @patched

@@ -134,6 +134,7 @@ def _by_todays_names(args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
 class NodeDataLoader(dataloading.DataLoader):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         options = _by_todays_names(args, kwargs)
+        options.pop("pin_memory", None)  # today's loader decides that itself
         sampler = self._for_batches(options.pop("graph_sampler"), options)
         super().__init__(graph_sampler=sampler, **options)
 
@@ -141,7 +142,7 @@ class NodeDataLoader(dataloading.DataLoader):
         return _Adapted(sampler)
 
     def set_epoch(self, epoch: int) -> None:
-        """Today's loader counts the epochs itself."""
+        """It seeded the shuffling between processes, for which today's loader counts itself."""
 
 
 class EdgeDataLoader(NodeDataLoader):
