@@ -31,6 +31,7 @@ def todays_graph_calls(draw):
         both.batch_num_nodes(),
         typed.batch_num_edges("ab"),
         bool(both.batch_num_nodes),
+        both.batch_num_edges.__name__,
     ]
 
 
@@ -39,7 +40,11 @@ def todays_adjacency(draw):
     graph = homogeneous(draw, fed=True)
     matrix = draw.pick(graph.adj, graph.adjacency_matrix)()
     scaled = [2 * matrix, torch.tensor(3.0) * matrix, matrix * torch.tensor(3.0), matrix + matrix]
-    return [each.to_dense() for each in scaled], matrix @ torch.ones(graph.num_nodes())
+    factor = torch.tensor(2.0)
+    compared = factor == matrix, factor != matrix
+    factor *= matrix
+    products = [each.to_dense() for each in (*scaled, factor)]
+    return products, compared, matrix @ torch.ones(graph.num_nodes())
 
 
 @program(*DGL_1_1)

@@ -47,7 +47,9 @@ def _is_foreign_graph(data: Any) -> bool:
 
 
 def _is_old_source(given: _Arguments) -> bool:
-    return given["gidx"] is None or isinstance(given["gidx"], (dgl.DGLGraph, numpy.ndarray))
+    source = given["gidx"]
+    is_square = isinstance(source, numpy.ndarray) and source.shape == source.shape[:1] * 2
+    return source is None or is_square or isinstance(source, dgl.DGLGraph)
 
 
 def _has_old_fields(given: _Arguments) -> bool:
@@ -65,7 +67,7 @@ def _has_float_ids(given: _Arguments) -> bool:
 
 
 def _has_lists(given: _Arguments) -> bool:
-    return isinstance(given["mfunc"], (list, tuple)) or isinstance(given["rfunc"], (list, tuple))
+    return type(given["mfunc"]) in (list, tuple) or type(given["rfunc"]) in (list, tuple)
 
 
 @functools.lru_cache(maxsize=64)
@@ -183,6 +185,9 @@ class _Sizes(Sequence[int]):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.__wrapped__(*args, **kwargs)
 
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "__wrapped__"), name)
+
     def __bool__(self) -> bool:
         return True
 
@@ -220,9 +225,10 @@ class _MethodOrList:
 def _torch_function(
     cls: type, function: Any, types: Any, args: Any = (), kwargs: Any = None
 ) -> Any:
-    # `tensor * matrix` works today, because torch declines it.
-    is_product = function in (torch.Tensor.mul, torch.Tensor.__mul__)
-    if is_product or is_probing(users_frame(), "call"):
+    # Operators such as `tensor * matrix` work today, because torch declines them.
+    operators = ("mul", "mul_", "eq", "ne", "__mul__", "__imul__", "__eq__", "__ne__")
+    is_declined = any(function is getattr(torch.Tensor, name) for name in operators)
+    if is_declined or is_probing(users_frame(), "call"):
         return NotImplemented
     TABLE.used("dgl.sparse:SparseMatrix.__torch_function__")
     return _old("matrices.call_torch")(function, args, kwargs or {})

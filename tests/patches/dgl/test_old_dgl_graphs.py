@@ -215,7 +215,8 @@ def test_a_graph_follows_its_features_to_the_gpu(g):
         g.to("cuda")
     except dgl.DGLError:
         pytest.skip("this DGL was built without CUDA")
-    g.ndata["x"] = torch.ones(3, device="cuda")
+    with warned("moved in place"):
+        g.ndata["x"] = torch.ones(3, device="cuda")
     g.update_all(fn.u_mul_e("x", "w", "m"), fn.sum("m", "out"))
     assert (g.device.type, g.ndata["out"].tolist()) == ("cuda", [0, 1, 110])
 

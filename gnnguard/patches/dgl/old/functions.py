@@ -25,7 +25,7 @@ def prod(msg: str, out: str) -> Callable[[Any], Any]:
 
 
 def listed(functions: Any) -> list[Any]:
-    return list(functions) if isinstance(functions, (list, tuple)) else [functions]
+    return list(functions) if type(functions) in (list, tuple) else [functions]
 
 
 def messages_of(graph: Any, functions: Any) -> dict[str, Any]:

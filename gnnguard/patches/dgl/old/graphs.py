@@ -86,6 +86,8 @@ def set_fields(call: Any, self: Any, data: Any, **rest: Any) -> None:
     data = {name: torch.as_tensor(values) for name, values in data.items()}
     devices = {values.device for values in data.values()} - {torch.device("cpu")}
     if self.device.type == "cpu" and len(devices) == 1:
+        caution = "the graph was on the CPU, and has moved in place to its features' device"
+        TABLE.used("dgl:DGLGraph.ndata(value)", caution)
         vars(self).update(vars(self.to(*devices)))
     call(self, data={name: values.to(self.device) for name, values in data.items()}, **rest)
 

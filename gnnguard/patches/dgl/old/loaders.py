@@ -19,9 +19,8 @@ def start_sampler(
     call: Any, self: Any, num_layers: int, return_eids: Any = False, output_ctx: Any = None
 ) -> None:
     call(self, output_device=output_ctx)
-    self.num_layers = num_layers
-    self.return_eids = return_eids
-    self._has_old_hooks = True
+    old = {"num_layers": num_layers, "return_eids": return_eids, "_has_old_hooks": True}
+    vars(self).update({**old, **vars(self)})  # the subclass may have set its own
 
 
 def start_sampler_by_position(call: Any, self: Any, **today: Any) -> None:
