@@ -47,6 +47,28 @@ def test_the_samplers_arguments(g, make, edges):
     assert (sampler.num_layers, blocks[0].num_edges()) == (1, edges)
 
 
+@patched
+def test_node_loader_shuffles_anew_in_each_epoch():
+    sampler = loading.NeighborSampler([1])
+    options = {"batch_size": 30, "shuffle": True}
+    loader = loading.NodeDataLoader(dgl.rand_graph(30, 30), list(range(30)), sampler, **options)
+    orders = []
+    for epoch in range(2):
+        loader.set_epoch(epoch)
+        orders += [seeds.tolist() for _, seeds, _ in loader]
+    assert orders[0] != orders[1] and sorted(orders[0]) == sorted(orders[1])
+
+
+@of_0_6
+def test_a_sampler_that_returns_blocks_alone(g):
+    class OneLayer(loading.BlockSampler):
+        def sample_blocks(self, g, seed_nodes, exclude_eids=None):
+            return [dgl.to_block(dgl.in_subgraph(g, seed_nodes), seed_nodes)]
+
+    ((inputs, outputs, _),) = loading.NodeDataLoader(g, [2], OneLayer(1))
+    assert (inputs.tolist(), outputs.tolist()) == ([2, 0, 1], [2])
+
+
 def test_edge_loader_excludes_and_draws_negatives(g):
     ((_, positive, negative, blocks),) = loading.EdgeDataLoader(
         g,
@@ -229,6 +251,8 @@ def test_triples_of_contrib(offline):
 
     data = load_data("FB15k-237")
     splits = [each.tolist() for each in (data.train, data.valid, data.test)]
+    with pytest.raises(ValueError, match="Unknown dataset"):
+        load_data("cora")
     assert (data.num_nodes, splits) == (2, [[[0, 0, 1]], [[1, 0, 0]], [[1, 0, 1]]])
 
 

@@ -15,10 +15,8 @@ _OLD_NAMES = {"g": "graph", "nids": "indices", "eids": "indices", "block_sampler
 _EDGE_OPTIONS = ("exclude", "reverse_eids", "reverse_etypes", "negative_sampler")
 
 
-def start_sampler(
-    call: Any, self: Any, num_layers: int, return_eids: Any = False, output_ctx: Any = None
-) -> None:
-    call(self, output_device=output_ctx)
+def start_sampler(call: Any, self: Any, num_layers: int, return_eids: Any = False) -> None:
+    call(self)
     old = {"num_layers": num_layers, "return_eids": return_eids, "_has_old_hooks": True}
     vars(self).update({**old, **vars(self)})  # the subclass may have set its own
 
@@ -141,7 +139,7 @@ class NodeDataLoader(dataloading.DataLoader):
         return _Adapted(sampler)
 
     def set_epoch(self, epoch: int) -> None:
-        """It seeded the shuffling between processes, for which today's loader counts itself."""
+        """DGL 0.7 needed this to shuffle anew in each epoch, which today's loader does itself."""
 
 
 class EdgeDataLoader(NodeDataLoader):
