@@ -27,7 +27,7 @@ def weights(block):
 def test_node_loader_keeps_the_order_of_all_neighbours():
     star = dgl.graph((list(range(1, 9)), [0] * 8))
     sampler = loading.MultiLayerFullNeighborSampler(1)
-    ((inputs, outputs, _),) = loading.NodeDataLoader(star, [0], sampler, "cpu", pin_memory=False)
+    ((inputs, outputs, _),) = loading.NodeDataLoader(star, [0], sampler, "cpu")
     assert (inputs.tolist(), outputs.tolist()) == (list(range(9)), [0])
 
 
@@ -65,7 +65,7 @@ def test_a_sampler_that_returns_blocks_alone(g):
         def sample_blocks(self, g, seed_nodes, exclude_eids=None):
             return [dgl.to_block(dgl.in_subgraph(g, seed_nodes), seed_nodes)]
 
-    ((inputs, outputs, _),) = loading.NodeDataLoader(g, [2], OneLayer(1))
+    ((inputs, outputs, _),) = loading.NodeDataLoader(g, [2], OneLayer(1), pin_memory=False)
     assert (inputs.tolist(), outputs.tolist()) == ([2, 0, 1], [2])
 
 
