@@ -52,6 +52,8 @@ def todays_samplers(draw):
     import dgl
 
     class Own(dgl.dataloading.BlockSampler):
+        prob = None
+
         def sample_blocks(self, g, seed_nodes, exclude_eids=None):
             try:
                 return super().sample_blocks(g, seed_nodes)
@@ -60,6 +62,7 @@ def todays_samplers(draw):
 
     dgl.seed(0)
     graph = homogeneous(draw, fed=True).long()
+    graph._use_graphbolt = False  # without it bare DGL 2.3's collators fail
     sampler = draw.pick(Own(["x"]), dgl.dataloading.NeighborSampler([draw.pick(-1, 2)], "in"))
     collators = dgl.dataloading.NodeCollator, dgl.dataloading.EdgeCollator
     return [described(each(graph, [0], sampler).collate([0])[2][0]) for each in collators]

@@ -157,6 +157,7 @@ Internals, which only DGL itself made or called:
   - dgl.heterograph_index:create_unitgraph_from_coo(restrict_format)
   - dgl.heterograph_index:create_unitgraph_from_csr(restrict_format)
   - dgl.ndarray:null
+  - dgl.sampling:sample_etype_neighbors(...)
   - dgl.sparse:get_typeid_by_target
   - dgl.sparse:infer_broadcast_shape
   - dgl.sparse:libra2dgl_build_adjlist
@@ -171,6 +172,7 @@ Internals, which only DGL itself made or called:
   - dgl:BatchedDGLHeteroGraph(edge_attrs)
   - dgl:BatchedDGLHeteroGraph(graph_list)
   - dgl:BatchedDGLHeteroGraph(node_attrs)
+  - dgl:DGLGraph.sample_etype_neighbors(...)
   - dgl:EdgeBatch(...)
   - dgl:EdgeBatch(canonical_etype)
   - dgl:EdgeBatch(edges)

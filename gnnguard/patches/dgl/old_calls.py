@@ -239,6 +239,10 @@ def _install(ledger: Ledger) -> None:
     for name in ("batch_num_nodes", "batch_num_edges"):
         ledger.set(dgl.DGLGraph, name, _MethodOrList(vars(dgl.DGLGraph)[name]))
 
+    if hasattr(dgl.dataloading.Collator, "add_edge_attribute_to_graph"):
+        # DGL 2.3's collators read this from any graph, and only distributed ones have it.
+        ledger.set(dgl.DGLGraph, "_use_graphbolt", False)
+
     def let_torch_take_matrices(sparse: Any) -> None:
         ledger.set(sparse.SparseMatrix, "__torch_function__", classmethod(_torch_function))
 

@@ -94,6 +94,7 @@ class _Adapted(dataloading.Sampler):
         self.sampler = sampler
         self.graph = graph
         self.output_device = getattr(sampler, "output_device", None)
+        self.prob = getattr(sampler, "prob", None)  # DGL 2.3's collators read it
 
     def sample(self, g: Any, seed_nodes: Any, exclude_eids: Any = None) -> Any:
         g = g if self.graph is None else self.graph
