@@ -35,6 +35,7 @@ ChebConv(4, 3, 3): x, edges
 ChebConv(4, 4, 2, bias=False): x, edges, weight
 ClusterGCNConv(4, 3, 0.5): x, edges
 DNAConv(4, 2, 2): torch.stack([x, x * x], 1), edges
+DirGNNConv(GATConv(4, 3)): x, edges
 DynamicEdgeConv(mlp(8, 3), 2): x, batch
 EGConv(4, 4, num_heads=2, num_bases=2): x, edges
 EGConv(4, 4, ["symnorm", "max", "std"], 2, 2): x, edges
@@ -56,6 +57,7 @@ GCNConv(4, 3): x, edges
 GCNConv(4, 4, bias=False): x, edges, weight
 GCNConv(4, 3, True): x, edges
 GENConv(4, 4): x, edges
+GENConv(4, 3): x, edges
 GENConv(4, 4, learn_t=True, msg_norm=True, learn_msg_scale=True): x, edges
 GENConv(4, 4, "power", learn_p=True, norm="layer"): x, edges
 GINConv(mlp(4, 3), 0.5, True): x, edges
@@ -75,11 +77,12 @@ HANConv(4, 4, metadata, 2): typed_x, typed_edges
 HEATConv(4, 3, 2, 3, 2, 2, 2): x, edges, batch, relation, attr
 HGTConv(4, 4, metadata, 2): typed_x, typed_edges
 HeteroConv({key: SAGEConv(4, 3) for key in metadata[1]}): typed_x, typed_edges
-HeteroConv({key: GATConv(4, 3) for key in metadata[1]}): typed_x, typed_edges
+HeteroConv({key: GATConv(4, 3, add_self_loops=False) for key in metadata[1]}): typed_x, typed_edges
 HypergraphConv(4, 3): x, edges
 HypergraphConv(4, 3, True, heads=2): x, edges, None, x * x
 LEConv(4, 3): x, edges, weight
 MFConv(4, 3, 2): x, edges
+MixHopConv(4, 3): x, edges
 NNConv(4, 3, mlp(2, 12)): x, edges, attr
 NNConv(4, 4, mlp(2, 16), "mean", False, False): x, edges, attr
 PANConv(4, 3, 2): layer(x, edges)[0]
@@ -146,6 +149,7 @@ AttentionalAggregation(mlp(4, 1), mlp(4, 3)): x, batch
 DeepSetsAggregation(mlp(4, 3), mlp(3, 3)): x, batch
 DegreeScalerAggregation("mean", "amplification", degrees, True): x, batch
 GRUAggregation(4, 2): x, batch
+LCMAggregation(4, 2): x, batch
 LSTMAggregation(4, 2): x, batch
 MLPAggregation(4, 3, 3, num_layers=1): x, batch
 MultiAggregation(["sum", "max"], mode="proj", mode_kwargs=dict(in_channels=4, out_channels=3)): x, batch
@@ -159,6 +163,7 @@ ComplEx(6, 3, 2): edges[0], relation, edges[1]
 DeepGCNLayer(GCNConv(4, 4), LayerNorm(4), torch.nn.ReLU()): x, edges
 DeepGraphInfomax(3, GCNConv(4, 3), torch.mean, torch.neg): layer.discriminate(layer.encoder(x, edges), pos[0])
 DimeNet(3, 2, 1, 2, 2, 2, num_output_layers=1): batch + 1, pos * 3, batch
+DimeNetPlusPlus(3, 2, 1, 2, 2, 2, 2, 2, num_output_layers=1): batch + 1, pos * 3, batch
 DistMult(6, 3, 2): edges[0], relation, edges[1]
 EdgeCNN(4, 3, 2): x, edges
 GAE(GCNConv(4, 3)): layer.decode(layer.encode(x, edges), edges)
@@ -167,6 +172,7 @@ GCN(4, 3, 2): x, edges
 GCN(4, 3, 2, 2, norm=BatchNorm(3), jk="cat"): x, edges
 GCN(4, 3, 2, 2, norm=BatchNorm(3)): x, edges
 GIN(4, 3, 2): x, edges
+GNNFF(2, 2, 1): batch + 1, pos * 3, batch
 GraphSAGE(4, 3, 2): x, edges
 GraphUNet(4, 3, 2, 1): x, edges, batch
 GroupAddRev(GCNConv(2, 2), num_groups=2, disable=True): x, edges
@@ -178,11 +184,14 @@ MLP([4, 3, 2], batch_norm=False): x
 MaskLabel(2, 4): x, batch, batch > 0
 MetaLayer(None, None, mlp(4, 3)): layer.global_model(x)
 MetaPath2Vec({("a", "r", "a"): edges}, 3, [("a", "r", "a")], 1, 2): layer("a", batch)
+NeuralFingerprint(4, 2, 2, 1): x, edges, batch
 Node2Vec(edges, 3, 2, 2): batch
 Node2Vec(6, 3, 2, 2): batch
+PMLP(4, 3, 2, 2): x, edges
 PNA(4, 4, 2, aggregators=["mean"], scalers=["identity"], deg=degrees): x, edges
 RECT_L(4, 3): x, edges
 RENet(6, 3, 2, 1): layer.sub_lin(torch.cat([layer.ent, layer.ent, layer.ent], 1))
+RotatE(6, 3, 2): edges[0], relation, edges[1]
 SchNet(4, 3, 1, 3): batch + 1, pos, batch
 Sequential("x, e", [(GCNConv(4, 3), "x, e -> x"), torch.nn.ReLU(), (GATConv(3, 2), "x, e -> x")]): x, edges
 SignedGCN(4, 4, 2): x, edges, edges[:, :4]
@@ -229,7 +238,7 @@ GraphConv(4, 3): graph, x
 GraphConv(4, 4, "right"): graph, x
 GroupRevRes(GraphConv(2, 2)): graph, x
 HGTConv(4, 2, 2, 2, 3, use_norm=True): graph, x, batch, relation
-HeteroEmbedding({"a": 2, "b": 2}, 3): {"a": batch, "b": batch}
+HeteroEmbedding({"a": 2, "b": 2}, 3): dict(a=batch, b=batch)
 HeteroGraphConv({key: SAGEConv(4, 3, "mean") for key in "rs"}): typed_graph, typed_x
 HeteroLinear({"a": 4, "b": 4}, 3): typed_x
 JumpingKnowledge("lstm", 4, 2): [x, x * x]
@@ -262,8 +271,13 @@ WeightAndSum(4): graph, x
 WeightBasis((4, 3), 2, 3): layer()
 """
 EXAMPLES = {
-    library: dict(line.rpartition("): ")[::2] for line in table.replace("): ", ")): ").split("\n") if line)
+    library: dict(line.rsplit(": ", 1) for line in table.strip().splitlines())
     for library, table in (("torch_geometric", PYG), ("dgl", DGL))
+}
+SPELLED_TODAY = {
+    "SAGEConv(4, 3, concat=True)": "SAGEConv(4, 3)",
+    "Node2Vec(6, 3, 2, 2)": "Node2Vec(edges, 3, 2, 2)",
+    "PointConv(mlp(7, 3), mlp(3, 3))": "PointNetConv(mlp(7, 3), mlp(3, 3))",
 }
 LAYERS_IN = {"torch_geometric": "torch_geometric.nn", "dgl": "dgl.nn.pytorch"}
 

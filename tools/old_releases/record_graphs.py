@@ -130,7 +130,7 @@ def main(library: str, folder: str) -> None:
     content: dict[str, Any] = {"objects": {name: saved(value) for name, value in objects.items()}}
     if library != "dgl":
         content["datasets"] = pyg_datasets()
-    version = importlib.import_module(library).__version__.partition(".post")[0]
+    version = importlib.import_module(library).__version__.partition("post")[0].rstrip(".")
     path = Path(folder, f"graphs-{library}-{version}.xz")
     path.write_bytes(lzma.compress(pickle.dumps(content, 4)))
 

@@ -79,7 +79,7 @@ def main() -> None:
             state = pickle.loads(layers[constructor]["state"])
             print(constructor, *(f"{key}{list(value.shape)}" for key, value in state.items()))
     print("without an example:", *without_example(library, list(layers)))
-    version = importlib.import_module(library).__version__.partition(".post")[0]
+    version = importlib.import_module(library).__version__.partition("post")[0].rstrip(".")
     content = pickle.dumps({"inputs": inputs, "layers": layers}, 4)
     (options.folder / f"layers-{library}-{version}.xz").write_bytes(lzma.compress(content))
 

@@ -1,0 +1,1 @@
+"""What the patches for old checkpoints and pickles share between PyG and DGL."""
