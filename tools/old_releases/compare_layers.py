@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import argparse
 import collections
-import importlib
 import lzma
 import pickle
 import warnings
@@ -16,6 +15,9 @@ from typing import Any, NamedTuple
 
 import layer_examples as examples
 import torch
+
+import gnnguard
+from gnnguard.core import site
 
 FORMS = ("state", "whole")
 VERDICTS = ("same", "warns", "refused", "silent")
@@ -45,6 +47,11 @@ def is_close(got: list[float], wanted: list[float]) -> bool:
     )
 
 
+def _is_about_the_formula(warning: warnings.WarningMessage) -> bool:
+    """DGL has a warning of its own for ChebConv's changed default."""
+    return warning.category is gnnguard.GuardWarning or "lambda_max" in str(warning.message)
+
+
 def compare(path: Path, form: str) -> dict[str, Outcome]:
     library, content = path.name.split("-")[1], read(path)
     scopes = {graph: examples.scope(library, given) for graph, given in content["inputs"].items()}
@@ -53,6 +60,7 @@ def compare(path: Path, form: str) -> dict[str, Outcome]:
         if saved[form] is None:
             continue  # the old release could not pickle it
         differs_on = []
+        site._warned.clear()  # or a warning would come once for all examples
         with warnings.catch_warnings(record=True) as seen:
             warnings.simplefilter("always")
             try:
@@ -64,7 +72,7 @@ def compare(path: Path, form: str) -> dict[str, Outcome]:
             except Exception as error:
                 outcomes[constructor] = Outcome("refused", [], f"{type(error).__name__}: {error}")
                 continue
-        ours = {str(w.message) for w in seen if w.category.__name__ == "GuardWarning"}
+        ours = {str(w.message) for w in seen if _is_about_the_formula(w)}
         verdict = "same" if not differs_on else "warns" if ours else "silent"
         outcomes[constructor] = Outcome(verdict, differs_on, " ".join(sorted(ours)))
     return outcomes
@@ -75,12 +83,12 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--bare", action="store_true", help="without the patches for old files")
     parser.add_argument("--details", action="store_true", help="name each layer that stands out")
+    parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
     options = parser.parse_args()
-    gnnguard = importlib.import_module("gnnguard")
     if options.bare:
         gnnguard.enable(skip=[f"{a}.old_{b}" for a in ("pyg", "dgl") for b in ("checkpoints", "pickles")])
     for path in options.files:
-        for form in FORMS:
+        for form in options.forms:
             outcomes = compare(path, form)
             counts = collections.Counter(outcome.verdict for outcome in outcomes.values())
             print(path.stem, form, len(outcomes), *(f"{v}={counts[v]}" for v in VERDICTS))

@@ -183,7 +183,7 @@ MLP([4, 3, 2]): x
 MLP([4, 3, 2], batch_norm=False): x
 MaskLabel(2, 4): x, batch, batch > 0
 MetaLayer(None, None, mlp(4, 3)): layer.global_model(x)
-MetaPath2Vec({("a", "r", "a"): edges}, 3, [("a", "r", "a")], 1, 2): layer("a", batch)
+MetaPath2Vec({("a", "r", "a"): edges}, 3, [("a", "r", "a")] * 2, 2, 2): layer("a", batch)
 NeuralFingerprint(4, 2, 2, 1): x, edges, batch
 Node2Vec(edges, 3, 2, 2): batch
 Node2Vec(6, 3, 2, 2): batch
@@ -339,7 +339,8 @@ def run(layer: Any, arguments: str, names: dict[str, Any]) -> list[float]:
     """Every number of the layer's output."""
     call = arguments if "layer" in arguments else f"layer({arguments})"
     with torch.no_grad():
-        return _flat(eval(call, {**names, "layer": layer.eval()}))
+        layer.eval()
+        return _flat(eval(call, {**names, "layer": layer}))
 
 
 def _flat(value: Any) -> list[float]:

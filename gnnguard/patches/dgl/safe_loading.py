@@ -14,9 +14,21 @@ from ...core import hooks
 from ...core.ledger import Ledger
 from ...core.patch import Patch
 from ..expect import expect
+from ..safe_arrays import NUMPY_DATA
 from ..safe_loading import allow, reloaded
+from .old_pickles import FrameRef
 
 PATCH = Patch(__name__)
+_OF_OLD_RELEASES = [
+    (dgl.DGLGraph, "dgl.heterograph.DGLHeteroGraph"),
+    (dgl.DGLGraph, "dgl.graph.DGLGraph"),
+    (dgl.DGLGraph, "dgl.batched_heterograph.BatchedDGLHeteroGraph"),
+    (FrameRef, "dgl.frame.FrameRef"),
+    (dgl.utils.Index, "dgl.utils.Index"),
+    dgl.utils.Index,
+    dgl.ndarray.SparseMatrix,
+    slice,
+]
 
 
 @PATCH.installs
@@ -26,6 +38,7 @@ def _install(ledger: Ledger) -> None:
     frames = [frame.Frame, frame.Column, frame.Scheme, frame.Scheme._reconstruct_scheme]
     functions = [dgl._ffi.object._new_object, dgl.init.zero_initializer]
     allow(ledger, [*graphs, *indices, *frames, *functions, (_scheme_builder, "builtins.getattr")])
+    allow(ledger, [*_OF_OLD_RELEASES, *NUMPY_DATA])
 
     def allow_graphbolt(graphbolt: Any) -> None:
         from ...standins.graphbolt.graph import Graph

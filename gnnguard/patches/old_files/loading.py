@@ -17,13 +17,16 @@ def table_of(patch: Patch) -> Path:
     return Path(__file__).parent.with_name(patch.id.partition(".")[0]) / "old_keys.csv"
 
 
+def code_of(patch: Patch, module: str) -> Any:
+    library = patch.id.partition(".")[0]
+    return importlib.import_module(f"gnnguard.patches.{library}.old_files.{module}")
+
+
 def watch_layers(ledger: Ledger, patch: Patch, package: Any) -> None:
-    """Hook each layer that the library's table names. `package` holds them, or their modules."""
+    """Hook each layer that the library's table names."""
     rows = table_of(patch).read_text(encoding="utf-8").splitlines()[1:]
     for name in {name for row in rows for name in row.partition(",")[0].split()}:
-        cls = package
-        for part in name.split("."):
-            cls = vars(cls).get(part) if cls else None
+        cls = vars(package).get(name)
         if isinstance(cls, type):
             ledger.set(cls, "_load_from_state_dict", _loader(patch, name, cls))
 

@@ -11,6 +11,7 @@ from torch_geometric.data import Batch, Data, HeteroData, TemporalData, batch, d
 from ...core.ledger import Ledger
 from ...core.patch import Patch
 from ..expect import expect
+from ..safe_arrays import NUMPY_DATA
 from ..safe_loading import allow, reloaded
 
 PATCH = Patch(__name__)
@@ -34,7 +35,7 @@ def _install(ledger: Ledger) -> None:
     stores = [storage.BaseStorage, storage.GlobalStorage, storage.NodeStorage, storage.EdgeStorage]
     getter = (Getter, f"{batch.__name__}.DynamicInheritanceGetter")
     graphs = [Data, HeteroData, TemporalData, Batch, data.DataEdgeAttr, data.DataTensorAttr]
-    allow(ledger, [*graphs, *stores, storage.AttrType, new_batch, getter])
+    allow(ledger, [*graphs, *stores, storage.AttrType, new_batch, getter, *NUMPY_DATA])
 
 
 @PATCH.wraps("torch_geometric.data.storage:BaseStorage.__getstate__")
