@@ -107,6 +107,9 @@ NUMPY_DATA = [
     *(
         _Substitute(f"numpy.{core}.multiarray.{name}", real, make)
         for core in ("core", "_core")  # NumPy 1 and 2
-        for name, real, make in (("_reconstruct", _RECONSTRUCT, _Array), ("scalar", _SCALAR, _scalar))
+        for name, real, make in (
+            ("_reconstruct", _RECONSTRUCT, _Array),
+            ("scalar", _SCALAR, _scalar),
+        )
     ),
 ]

@@ -1,6 +1,6 @@
 """Load what record_layers.py saved on today's release, and count the outcomes.
 
-    python tools/old_releases/compare_layers.py FILE... [--bare] [--details]
+python tools/old_releases/compare_layers.py FILE... [--bare] [--details]
 """
 
 from __future__ import annotations
@@ -41,7 +41,8 @@ def opened(form: str, constructor: str, saved: dict[str, Any], names: dict[str, 
     return layer
 
 
-def is_close(got: list[float], wanted: list[float]) -> bool:
+def is_close(got: list[float], recorded: str) -> bool:
+    wanted = [float(number) for number in recorded.split()]
     return len(got) == len(wanted) and torch.allclose(
         torch.tensor(got), torch.tensor(wanted), rtol=1e-4, atol=1e-4
     )
@@ -86,7 +87,9 @@ def main() -> None:
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
     options = parser.parse_args()
     if options.bare:
-        gnnguard.enable(skip=[f"{a}.old_{b}" for a in ("pyg", "dgl") for b in ("checkpoints", "pickles")])
+        gnnguard.enable(
+            skip=[f"{a}.old_{b}" for a in ("pyg", "dgl") for b in ("checkpoints", "pickles")]
+        )
     for path in options.files:
         for form in options.forms:
             outcomes = compare(path, form)

@@ -236,7 +236,7 @@ GatedGraphConv(4, 4, 2, 3): graph, x, relation
 GlobalAttentionPooling(mlp(4, 1), mlp(4, 3)): graph, x
 GraphConv(4, 3): graph, x
 GraphConv(4, 4, "right"): graph, x
-GroupRevRes(GraphConv(2, 2)): graph, x
+GroupRevRes(GraphConv(2, 2)): graph, x.clone()
 HGTConv(4, 2, 2, 2, 3, use_norm=True): graph, x, batch, relation
 HeteroEmbedding({"a": 2, "b": 2}, 3): dict(a=batch, b=batch)
 HeteroGraphConv({key: SAGEConv(4, 3, "mean") for key in "rs"}): typed_graph, typed_x
@@ -288,7 +288,7 @@ class Pair(torch.nn.Module):
         self.first = first
         self.second = second
 
-    def forward(self, x: Any, edge_index: Any) -> Any:
+    def forward(self, x, edge_index):  # noqa: ANN001, ANN201  (torch.fx would evaluate them)
         return self.second(self.first(x, edge_index).relu(), edge_index)
 
 

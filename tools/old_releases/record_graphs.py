@@ -62,7 +62,7 @@ def pyg_datasets() -> dict[str, dict[str, bytes]]:
     from torch_geometric.transforms import Constant
 
     class Own(InMemoryDataset):
-        raw_file_names, processed_file_names = [], ["data.pt"]  # noqa: RUF012
+        raw_file_names, processed_file_names = [], ["data.pt"]
 
         def download(self) -> None:
             pass

@@ -20,14 +20,15 @@ from typing import Any
 import layer_examples as examples
 import torch
 
+POSITIVE = {"running_var", "sigma", "p", "avg_deg_lin", "avg_deg_log"}
+
 
 def randomise(layer: Any) -> None:
     """Biases start as zeros and scales as ones, which would hide a key that is dropped."""
     draw = random.Random(1)
     for name, tensor in layer.state_dict().items():
-        learnt = name in dict(layer.named_parameters()) or "running_" in name
-        if learnt:
-            is_positive = name.endswith(("running_var", "sigma", ".p", "_log", "_lin")) or name == "p"
+        if name in dict(layer.named_parameters()) or "running_" in name:
+            is_positive = name.rpartition(".")[2] in POSITIVE
             tensor.copy_(examples.numbers(draw, tensor.shape, low=9 if is_positive else -61))
 
 
@@ -35,12 +36,13 @@ def record(constructor: str, arguments: str, scopes: dict[str, dict[str, Any]]) 
     outputs = {}
     for graph, names in scopes.items():
         torch.manual_seed(0)
-        layer = eval(constructor, scopes["undirected"])  # anew, since some layers keep a cache
+        with torch.no_grad():  # without it, old DimeNets cannot be built on torch 1.10
+            layer = eval(constructor, scopes["undirected"])  # anew, since some keep a cache
         randomise(layer)
         state, whole = layer.state_dict(), None
         with contextlib.suppress(pickle.PicklingError, AttributeError, TypeError):
             whole = pickle.dumps(layer, 2)
-        outputs[graph] = examples.run(layer, arguments, names)
+        outputs[graph] = " ".join(f"{x:.6g}" for x in examples.run(layer, arguments, names))
     return {"state": pickle.dumps(state, 2), "whole": whole, "outputs": outputs}
 
 

@@ -38,6 +38,7 @@ def _install(ledger: Ledger) -> None:
         for name, attribute in _NEW_ATTRIBUTES.items():
             watch_pickles(ledger, PATCH, getattr(nn, name), attribute)
         watch_pickles(ledger, PATCH, nn.SAGEConv, _has_its_bias_elsewhere)
+        watch_pickles(ledger, PATCH, nn.HGTConv, _has_an_old_list)
         for name in ("basis_message_func", "bdd_message_func"):
             ledger.set(nn.RelGraphConv, name, PickledMethod())
 
@@ -57,7 +58,13 @@ def _install(ledger: Ledger) -> None:
 def _has_its_bias_elsewhere(state: Any) -> bool:
     if has(state, "fc_self"):
         return state["_parameters"].get("bias") is not None
-    return not has(state, "bias") and "bias" not in state["_buffers"]
+    return not has(state, "bias")
+
+
+def _has_an_old_list(state: Any) -> bool:
+    """torch cannot use a ParameterList that it pickled before 1.12."""
+    priors = state["_modules"].get("relation_pri")
+    return isinstance(priors, torch.nn.ParameterList) and "_size" not in vars(priors)
 
 
 @PATCH.wraps("dgl.heterograph:DGLGraph.__setstate__")

@@ -13,7 +13,7 @@ from ...core.patch import Patch
 from . import conversions
 from .loading import code_of, contents, has_shape, table_of
 
-_SAVE_AGAIN = "a checkpoint saved by this release"
+SAVE_AGAIN = "a file saved by this release"
 
 
 class Row(NamedTuple):
@@ -44,14 +44,14 @@ def convert(
     for row in rows:
         if conversion.apply(row):
             old = f"{site.name} saved by {code.LIBRARY} {row.releases}"
-            site.old_spelling(old, _SAVE_AGAIN, row.caution and code.CAUTIONS[row.caution])
+            site.old_spelling(old, SAVE_AGAIN, row.caution and code.CAUTIONS[row.caution])
     result, wanted = conversion.result(), conversion.wanted
     terms = {term for row in rows for term in row.old.split() if term[0] not in "?!"}
     left = [key for key in result if key not in wanted and any(_match(t, key) for t in terms)]
     lacking = [key for key in wanted if key not in result and not key.endswith(".")]
     if left and any(_match(row.today, key) for row in rows for key in lacking):
         caution = f"{', '.join(left)} cannot be converted to this layer's shapes, and is not loaded"
-        site.old_spelling(f"{site.name} saved by an old {code.LIBRARY}", _SAVE_AGAIN, caution)
+        site.old_spelling(f"{site.name} saved by an old {code.LIBRARY}", SAVE_AGAIN, caution)
     return result
 
 

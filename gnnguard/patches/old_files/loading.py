@@ -92,5 +92,5 @@ def _saved_modules(prefix: str) -> set[str]:
     frame: Any = sys._getframe()
     while frame and not (frame.f_code.co_name == "load" and "metadata" in frame.f_code.co_freevars):
         frame = frame.f_back
-    paths = [f"{path}." if path else "" for path in frame and frame.f_locals["metadata"] or ()]
+    paths = [f"{path}." if path else "" for path in (frame and frame.f_locals["metadata"]) or ()]
     return {path[len(prefix) :] or "." for path in paths if path.startswith(prefix)}

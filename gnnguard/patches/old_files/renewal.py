@@ -17,15 +17,15 @@ from torch.nn import Module
 from ...core.patch import Patch
 from . import keys
 from .loading import contents, shape_of
+from .unpickling import REGISTRIES
 
 Recipes = Mapping[str, Callable[[Any], "dict[str, Any]"]]
-_REGISTRIES = ("_parameters", "_buffers", "_modules")
 
 
 def as_module(state: Mapping[str, Any]) -> Any:
     """The old layer's attributes, without today's methods."""
     old = Module.__new__(Module)
-    Module.__setstate__(old, {**state, **{name: copy.copy(state[name]) for name in _REGISTRIES}})
+    Module.__setstate__(old, {**state, **{name: copy.copy(state[name]) for name in REGISTRIES}})
     return old
 
 
@@ -49,8 +49,13 @@ def add_missing(old: Any, classes: list[type], recipes: Recipes) -> None:
 
 def remove(old: Any, *names: str) -> None:
     for name in names:
-        for place in (vars(old), *(getattr(old, registry) for registry in _REGISTRIES)):
+        for place in (vars(old), *(getattr(old, registry) for registry in REGISTRIES)):
             place.pop(name, None)
+
+
+def report(patch: Patch, layer: Any, library: str, caution: str = "") -> None:
+    name = type(layer).__name__
+    patch.site(name).old_spelling(f"{name} pickled by an old {library}", keys.SAVE_AGAIN, caution)
 
 
 def rebuild(patch: Patch, layer: Any, old: Any, classes: list[type], recipes: Recipes) -> Any:
@@ -59,7 +64,7 @@ def rebuild(patch: Patch, layer: Any, old: Any, classes: list[type], recipes: Re
     recipe = next((recipes[cls.__name__] for cls in classes if cls.__name__ in recipes), None)
     try:
         twin = _twin(base, old, recipe(old) if recipe else {})
-    except (AttributeError, TypeError, ValueError, ImportError) as error:
+    except (AssertionError, AttributeError, ImportError, TypeError, ValueError) as error:
         twin, problem = None, f"its arguments cannot be recovered ({error})"
     else:
         if runs_forward_of(base, layer):
@@ -80,7 +85,7 @@ def _twin(base: Any, old: Any, given: dict[str, Any]) -> Any:
         if name in given:
             arguments[name] = given[name]
         elif name == "bias":
-            arguments[name] = any(key.endswith("bias") for key in tensors)
+            arguments[name] = any("bias" in key for key in tensors)
         elif value is not inspect and not isinstance(value, torch.Tensor):
             # Constructors reset the modules that they are given.
             arguments[name] = copy.deepcopy(value) if isinstance(value, Module) else value
@@ -111,7 +116,7 @@ def _convert_parameters(patch: Patch, old: Any, twin: Any, classes: list[type]) 
 def _take_missing(old: Any, twin: Any) -> list[str]:
     """Returns the parts that it leaves out, since their weights would be random."""
     weighted = {key.partition(".")[0] for key, value in contents(twin) if _is_weight(value)}
-    names = [*vars(twin), *(name for registry in _REGISTRIES for name in getattr(twin, registry))]
+    names = [*vars(twin), *(name for registry in REGISTRIES for name in getattr(twin, registry))]
     missing = [name for name in names if not hasattr(old, name)]
     for name in missing:
         if name not in weighted and getattr(getattr(twin, name), "__self__", None) is not twin:
@@ -124,6 +129,6 @@ def _is_weight(value: Any) -> bool:
 
 
 def _copy_attribute(old: Any, twin: Any, name: str) -> None:
-    for registry in ("__dict__", *_REGISTRIES):
+    for registry in ("__dict__", *REGISTRIES):
         if name in getattr(twin, registry):
             getattr(old, registry)[name] = getattr(twin, registry)[name]

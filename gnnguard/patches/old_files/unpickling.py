@@ -10,6 +10,7 @@ from ...core.patch import Patch
 from .loading import code_of
 
 State = Mapping[str, Any]
+REGISTRIES = ("_parameters", "_buffers", "_modules")
 
 
 def watch_pickles(
@@ -36,7 +37,7 @@ def sets(cls: Any, attribute: str) -> bool:
 
 
 def has(state: State, name: str) -> bool:
-    return name in state or name in state["_modules"] or name in state["_parameters"]
+    return name in state or any(name in state[registry] for registry in REGISTRIES)
 
 
 class PickledMethod:

@@ -38,7 +38,9 @@ _NEW_ATTRIBUTES = {
     nn.PANPooling: "select",
     nn.SAGPooling: "select",
     nn.SchNet: "interaction_graph",
+    nn.TGNMemory: "_assoc",
     nn.TopKPooling: "select",
+    nn.XConv: "num_workers",
 }
 
 
@@ -46,6 +48,7 @@ _NEW_ATTRIBUTES = {
 def _watch_layers(ledger: Ledger) -> None:
     for cls, attribute in _NEW_ATTRIBUTES.items():
         watch_pickles(ledger, PATCH, cls, attribute)
+    ledger.set(nn.glob, "__path__", [])  # it was a package, and pickles name its modules
     newest = ("_decomposed_layers", "_user_args")
     marker = next(name for name in newest if sets(nn.MessagePassing, name))
     watch_pickles(ledger, PATCH, nn.MessagePassing, marker)

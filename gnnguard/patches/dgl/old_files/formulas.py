@@ -15,6 +15,10 @@ CAUTIONS = {
         "it had no activation, so gnnguard has taken away today's ReLU. Pass activation=None "
         "yourself, since a state dict does not record it"
     ),
+    "source as target": (
+        "unless it was given a pair of inputs, it used a relation's source features for its "
+        "targets too, so the output differs between two node types"
+    ),
 }
 
 

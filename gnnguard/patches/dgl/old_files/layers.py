@@ -15,9 +15,7 @@ def renew(patch: Patch, layer: Any, state: dict[str, Any]) -> dict[str, Any]:
     old, classes = renewal.as_module(state), renewal.upstream_classes(layer, "dgl")
     if not renewal.runs_forward_of(classes[0], layer):
         return state
-    patch.site("pickle").old_spelling(
-        f"{type(layer).__name__} pickled by an old DGL", "a file saved by this release"
-    )
+    renewal.report(patch, layer, "DGL")
     renewal.add_missing(old, classes, _ADDED)
     if isinstance(layer, (dgl.nn.ChebConv, dgl.nn.RelGraphConv)):
         renewal.rebuild(patch, layer, old, classes, _ARGUMENTS)
@@ -49,19 +47,25 @@ def _sage_conv(old: Any) -> dict[str, Any]:
     return {} if hasattr(old, "fc_self") else {"bias": None}
 
 
+def _hgt_conv(old: Any) -> dict[str, Any]:
+    old.relation_pri = torch.nn.ParameterList(old.relation_pri._parameters.values())
+    return {}
+
+
 def _rel_graph_conv(old: Any) -> dict[str, Any]:
     renewal.remove(old, "message_func")
     is_plain = old.regularizer == "basis" and not hasattr(old, "w_comp")
     return {"regularizer": None if is_plain else old.regularizer}
 
 
-# Attributes that a layer has gained, where nothing else about it has changed.
+# What a layer has gained, where that takes no twin.
 _ADDED: renewal.Recipes = {
     **dict.fromkeys(("AGNNConv", "GraphConv", "SGConv"), _any_degree),
     "EdgeConv": _edge_conv,
     "GATConv": _gat_conv,
     "GINConv": lambda old: {"activation": None},
     "HeteroGraphConv": lambda old: {"mod_dict": dict(old.mods.items())},
+    "HGTConv": _hgt_conv,
     "SAGEConv": _sage_conv,
 }
 # The twin's constructor arguments that are not attributes of the same name.

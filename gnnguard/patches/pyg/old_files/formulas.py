@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import collections
 import re
+import weakref
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch_geometric import nn
 
 from ...old_files.conversions import Target, expect_fit, stacked, transposed
-from ...old_files.loading import shape_of
+from ...old_files.loading import contents, shape_of
 
 LIBRARY = "PyG"
 CAUTIONS = {
     "attention mode": (
         "it took its softmax over each node's hyperedges, so gnnguard has set "
         "attention_mode='edge'. Pass that yourself, since a state dict does not record it"
+    ),
+    "batch norm": (
+        "its MLPs always had a BatchNorm, so gnnguard has added those. Pass norm='batch_norm' "
+        "when you train a new one"
     ),
     "by out-degree": "it normalised by out-degrees, so the output differs on a directed graph",
     "by source": (
@@ -32,17 +38,36 @@ CAUTIONS = {
         "its first step mixed edge features into the messages, and today's uses them only for "
         "attention, so the output differs. Train it again"
     ),
+    "improved": (
+        "today's layer ignores improved=True without an edge_weight, so the output differs "
+        "unless you pass one, such as all ones"
+    ),
     "joint softmax": (
         "it took a softmax for each relation, and today's takes one over all that reach a node, "
         "so the output differs. Train it again"
+    ),
+    "last linear": "it ended in a Linear that today's has only with jk. Pass jk='last'",
+    "late weight": (
+        "it applied its weight before taking the largest or least message, so the output differs. "
+        "Train it again"
     ),
     "loops": (
         "it counted each node among its own neighbours, so the output differs unless edge_index "
         "has been through add_remaining_self_loops"
     ),
-    "scalers": (
-        "its scalers and their average degrees had other formulas, so the output differs. "
+    "mean": "it averaged its messages by default, and today's sums them. If it did, pass aggr='mean'",
+    "no loops": "it ignored self-loops, so the output differs if edge_index has any",
+    "own features": (
+        "it sent each node its own features in place of its neighbours', so the output differs. "
         "Train it again"
+    ),
+    "scalers": (
+        "its scalers, their average degrees and its std have had other formulas, so the output "
+        "may differ. Compare it with the old release's"
+    ),
+    "sum": (
+        "it summed its messages, so gnnguard has set aggr='add'. Pass that yourself, since a "
+        "state dict does not record it"
     ),
     "swapped ends": (
         "1.x summed lin1(x_i) - lin2(x_j), 2.0 and later sum lin1(x_j) - lin2(x_i), and the file "
@@ -50,6 +75,7 @@ CAUTIONS = {
         "negate both"
     ),
 }
+_GIVEN_WEIGHTS: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def first_half(target: Target, tensor: Tensor) -> Tensor:
@@ -80,6 +106,15 @@ def own_columns(target: Target, weight: Tensor) -> Tensor:
 
 def neighbours_columns(target: Target, weight: Tensor) -> Tensor:
     return weight[:, : -own_columns(target, weight).size(1)].clone()
+
+
+def message_columns(target: Target, weight: Tensor) -> Tensor:
+    """GravNetConv put the mean and the maximum of its messages before a node's own features."""
+    return weight[:, : target.layer.lin_out2.in_channels].clone()
+
+
+def input_columns(target: Target, weight: Tensor) -> Tensor:
+    return weight[:, target.layer.lin_out2.in_channels :].clone()
 
 
 def nth_transposed(target: Target, matrices: Tensor) -> Tensor:
@@ -135,13 +170,80 @@ def attend_over_edges(layer: Any, saved: dict[str, Any]) -> bool:
     return True
 
 
+def switch_to_sum(layer: Any, saved: dict[str, Any]) -> bool:
+    if layer.aggr != "mean":
+        return False
+    layer.aggr, layer.aggr_module = "add", nn.SumAggregation()
+    return True
+
+
+def clamp_as_before(layer: Any, saved: dict[str, Any]) -> bool:
+    if not hasattr(layer.aggr_module, "min_value"):
+        return False
+    layer.aggr_module.min_value, layer.aggr_module.max_value = 1e-7, 10.0
+    return True
+
+
+def add_batch_norms(layer: Any, saved: dict[str, Any]) -> bool:
+    mlps = [conv.nn for conv in layer.convs if isinstance(conv.nn.norms[0], torch.nn.Identity)]
+    for mlp in mlps:
+        mlp.norms[0] = torch.nn.BatchNorm1d(mlp.channel_list[1]).to(mlp.lins[1].weight)
+        mlp.norms.train(mlp.training)
+    return bool(mlps)
+
+
+def note_weighted_edges(layer: Any, saved: dict[str, Any]) -> bool:
+    """GraphUNet gives its layers an edge_weight, with which `improved` still works."""
+    _GIVEN_WEIGHTS.update([*layer.down_convs, *layer.up_convs])
+    return False
+
+
+def is_improved(layer: Any, saved: dict[str, Any]) -> bool:
+    return layer.improved and layer.add_self_loops and layer not in _GIVEN_WEIGHTS
+
+
+def has_plain_messages(layer: Any, saved: dict[str, Any]) -> bool:
+    return "edge_update" in vars(type(layer.gate_conv))
+
+
+def lacks_last_linear(layer: Any, saved: dict[str, Any]) -> bool:
+    return not hasattr(layer, "lin")
+
+
+def sums_messages(layer: Any, saved: dict[str, Any]) -> bool:
+    return layer.aggr == "add"
+
+
+def takes_an_extreme(layer: Any, saved: dict[str, Any]) -> bool:
+    return layer.aggr in ("max", "min")
+
+
 def fit_mlp(layer: Any, saved: dict[str, Any]) -> bool:
-    """GENConv's MLP always had biases."""
-    bare = [(name, step) for name, step in layer.mlp.named_children() if f"mlp.{name}.bias" in saved]
-    bare = [(name, step) for name, step in bare if getattr(step, "bias", 0) is None]
-    for _, step in bare:
+    """GENConv's MLP always had biases, and changed the width itself."""
+    first, last = (saved.get(f"mlp.{i}.weight", torch.empty(0)) for i in (0, len(layer.mlp) - 1))
+    ends = first.size(-1), len(last)
+    projects = hasattr(layer, "lin_src") and "lin_src.weight" not in saved
+    if projects and ends == (layer.in_channels, layer.out_channels):
+        del layer.lin_src, layer.lin_dst
+        for key, tensor in contents(layer.mlp, "mlp."):
+            if key in saved:
+                tensor.data = tensor.new_empty(saved[key].shape)
+        _refresh_sizes(layer.mlp)
+    steps = [step for name, step in layer.mlp.named_children() if f"mlp.{name}.bias" in saved]
+    bare = [step for step in steps if getattr(step, "bias", 0) is None]
+    for step in bare:
         step.bias = _blank((step.out_channels,), like=step.weight)
     return bool(bare)
+
+
+def _refresh_sizes(mlp: Any) -> None:
+    for step in mlp:
+        if isinstance(step, nn.Linear):
+            step.out_channels, step.in_channels = step.weight.shape
+        elif isinstance(step, torch.nn.LayerNorm):
+            step.normalized_shape = tuple(step.weight.shape)
+        elif hasattr(step, "num_features") and step.weight is not None:
+            step.num_features = len(step.weight)
 
 
 def _blank(shape: Any, like: Any) -> torch.nn.Parameter:

@@ -96,7 +96,8 @@ def _keep_separable(batch: Any, fields: dict[str, Any]) -> None:
         for key in slices
     }
     batch._inc_dict = {
-        key: torch.stack([*map(_as_like(steps[-1]), steps[:count])]) for key, steps in shifts.items()
+        key: torch.stack([*map(_as_like(steps[-1]), steps[:count])])
+        for key, steps in shifts.items()
     }
     counts = fields.get("__num_nodes_list__") or [None]
     if None not in counts:

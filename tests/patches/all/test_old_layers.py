@@ -1,0 +1,47 @@
+"""Every layer that a real old release saved, as a state dict and whole, on today's release."""
+
+import pytest
+from old_recordings import compare, recording, releases
+
+# docs/old-files.md says why nothing in these state dicts tells them from later ones.
+_NORMALISED_BY_SOURCE = {"DNAConv", "GCNConv", "SGConv", "TAGConv"}
+_AROUND_GCNCONV = {"ARGA", "DeepGraphInfomax", "GAE", "GraphUNet", "SAGPooling", "VGAE"}
+UNTOLD = {
+    "dgl-0.4.3": {"APPNPConv", "EdgeConv"},
+    "dgl-0.6.1": {"DotGatConv"},
+    "torch_geometric-1.3.0": {
+        "DynamicEdgeConv",
+        "GINConv",
+        "XConv",
+        *_NORMALISED_BY_SOURCE,
+        *_AROUND_GCNCONV,
+    },
+    "torch_geometric-1.4.3": {"GINConv", *_NORMALISED_BY_SOURCE, *_AROUND_GCNCONV},
+    "torch_geometric-2.3.1": {"GENConv", "HypergraphConv", "PNAConv"},
+}
+REFUSED = {
+    "state": {"GraphMultisetTransformer"},  # today's class of that name is another model
+    # The class of a Sequential of PyG 2.0 to 2.4 existed only in the process that made it, and
+    # torch cannot run the LSTMs and GRUs that it pickled before 1.4.
+    "whole": {"GraphMultisetTransformer", "JumpingKnowledge", "RENet", "Sequential", "Set2Set"},
+}
+
+
+def named(outcomes, verdict):
+    return {
+        example.partition("(")[0]: outcome.message
+        for example, outcome in outcomes.items()
+        if outcome.verdict == verdict
+    }
+
+
+@pytest.mark.parametrize("form", ["state", "whole"])
+@pytest.mark.parametrize("release", releases("layers"))
+def test_a_layer_gives_the_old_output_or_warns(release, form):
+    outcomes = compare(recording("layers", release), form)
+    assert len(outcomes) >= 35
+    assert named(outcomes, "silent").keys() <= UNTOLD.get(release, set())
+    refused = named(outcomes, "refused")
+    assert refused.keys() <= REFUSED[form], refused
+    if not release.startswith(("torch_geometric-1.3", "torch_geometric-1.4", "dgl-0.4")):
+        assert sum(each.verdict == "same" for each in outcomes.values()) >= 0.9 * len(outcomes)
