@@ -9,10 +9,11 @@ from __future__ import annotations
 
 import pickle
 import sys
-from typing import Any, Callable, NoReturn
+from typing import Any, NoReturn
 
 import numpy
-import torch
+
+from .safe_loading import Substitute
 
 _PLAIN_KINDS = "biufcSU"
 
@@ -79,33 +80,15 @@ def _ndarray(*_: Any) -> NoReturn:
     _refuse("an array made directly from a buffer")
 
 
-class _Substitute:
-    """Answers to one of NumPy's names, except while the program itself allows that name."""
-
-    def __init__(self, name: str, real: Any, make: Callable[..., Any]) -> None:
-        self.__module__, _, self._name = name.rpartition(".")
-        self._make = make
-        is_own_name = f"{real.__module__}.{real.__qualname__}" == name
-        self._claims = {(real, name), *([real] if is_own_name else [])}
-
-    def __call__(self, *arguments: Any) -> Any:
-        return self._make(*arguments)
-
-    def __getattr__(self, attribute: str) -> str:
-        if attribute not in ("__name__", "__qualname__"):
-            raise AttributeError(attribute)
-        allowed = torch._weights_only_unpickler._marked_safe_globals_set
-        return self._name if self._claims.isdisjoint(allowed) else f"{self._name} (unused)"
-
-
 _RECONSTRUCT, _SCALAR = numpy.empty(0).__reduce__()[0], numpy.int8(0).__reduce__()[0]
 NUMPY_DATA = [
+    bytes,  # the content of an empty array
     _Dtype,
     _Array,
-    _Substitute("numpy.dtype", numpy.dtype, _Dtype),
-    _Substitute("numpy.ndarray", numpy.ndarray, _ndarray),
+    Substitute("numpy.dtype", numpy.dtype, _Dtype),
+    Substitute("numpy.ndarray", numpy.ndarray, _ndarray),
     *(
-        _Substitute(f"numpy.{core}.multiarray.{name}", real, make)
+        Substitute(f"numpy.{core}.multiarray.{name}", real, make)
         for core in ("core", "_core")  # NumPy 1 and 2
         for name, real, make in (
             ("_reconstruct", _RECONSTRUCT, _Array),

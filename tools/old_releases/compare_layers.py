@@ -60,13 +60,14 @@ def compare(path: Path, form: str) -> dict[str, Outcome]:
     for constructor, saved in content["layers"].items():
         if saved[form] is None:
             continue  # the old release could not pickle it
-        differs_on = []
+        layer, differs_on = None, []
         site._warned.clear()  # or a warning would come once for all examples
         with warnings.catch_warnings(record=True) as seen:
             warnings.simplefilter("always")
             try:
                 for graph, wanted in saved["outputs"].items():
-                    layer = opened(form, constructor, saved, scopes["undirected"])
+                    if layer is None or getattr(layer, "cached", False):
+                        layer = opened(form, constructor, saved, scopes["undirected"])
                     arguments = examples.EXAMPLES[library][constructor]
                     if not is_close(examples.run(layer, arguments, scopes[graph]), wanted):
                         differs_on.append(graph)

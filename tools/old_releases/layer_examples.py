@@ -4,6 +4,7 @@ An example is `constructor: arguments`. `layer` in the arguments makes them the 
 A release on which an example fails is taken to lack that layer or option.
 """
 
+# ruff: noqa: E501  (one example a line)
 from __future__ import annotations
 
 import importlib
@@ -198,6 +199,8 @@ SignedGCN(4, 4, 2): x, edges, edges[:, :4]
 TGNMemory(6, 2, 3, 2, models.tgn.IdentityMessage(2, 3, 2), models.tgn.LastAggregator()): layer(batch)[0]
 TransE(6, 3, 2): edges[0], relation, edges[1]
 VGAE(GCNConv(4, 3)): layer.encoder(x, edges)
+OwnConv(): x, edges
+ScaledGCNConv(): x, edges
 to_hetero(Pair(SAGEConv(4, 3), GATConv(3, 2, add_self_loops=False)), metadata): typed_x, typed_edges
 """
 
@@ -332,6 +335,10 @@ def scope(library: str, inputs: dict[str, torch.Tensor]) -> dict[str, Any]:
         names["graph"] = dgl.DGLGraph(tuple(edges)) if old else dgl.graph(tuple(edges))
         relations = list(typed_edges.items())[:2]
         names["typed_graph"] = dgl.heterograph({key: tuple(ends) for key, ends in relations})
+    else:
+        from own_layers import OwnConv, ScaledGCNConv
+
+        names.update(OwnConv=OwnConv, ScaledGCNConv=ScaledGCNConv)
     return names
 
 

@@ -39,17 +39,17 @@ def record(constructor: str, arguments: str, scopes: dict[str, dict[str, Any]]) 
         with torch.no_grad():  # without it, old DimeNets cannot be built on torch 1.10
             layer = eval(constructor, scopes["undirected"])  # anew, since some keep a cache
         randomise(layer)
-        state, whole = layer.state_dict(), None
+        state, whole = pickle.dumps(layer.state_dict(), 2), None
         with contextlib.suppress(pickle.PicklingError, AttributeError, TypeError):
             whole = pickle.dumps(layer, 2)
         outputs[graph] = " ".join(f"{x:.6g}" for x in examples.run(layer, arguments, names))
-    return {"state": pickle.dumps(state, 2), "whole": whole, "outputs": outputs}
+    return {"state": state, "whole": whole, "outputs": outputs}
 
 
 def without_example(library: str, recorded: list[str]) -> list[str]:
     """Layers to look through, for any that has parameters."""
     names = vars(importlib.import_module(examples.LAYERS_IN[library]))
-    covered = {names[constructor.partition("(")[0]] for constructor in recorded}
+    covered = {names.get(constructor.partition("(")[0]) for constructor in recorded}
     classes = {name: item for name, item in names.items() if isinstance(item, type)}
     return sorted(
         name

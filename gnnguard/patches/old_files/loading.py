@@ -37,7 +37,8 @@ def _loader(patch: Patch, name: str, cls: Any) -> Callable[..., None]:
     def _load_from_state_dict(self: Any, *arguments: Any, **named: Any) -> None:
         def convert(state: dict[str, Any], prefix: str, *_: Any) -> None:
             saved = {key[len(prefix) :]: state[key] for key in state if key.startswith(prefix)}
-            wanted, modules = dict(contents(self)), _saved_modules(prefix)
+            wanted = dict(contents(self))
+            modules = _saved_modules(prefix, wanted)
             if saved and not _fits(saved, modules, wanted):
                 keys = importlib.import_module(f"{__package__}.keys")
                 converted = keys.convert(patch, name, self, saved, modules)
@@ -84,13 +85,15 @@ def _fits(saved: dict[str, Any], modules: set[str], wanted: dict[str, Any]) -> b
     )
 
 
-def _saved_modules(prefix: str) -> set[str]:
-    """The modules that the layer had when it was saved, if the file says. They can give its age.
+def _saved_modules(prefix: str, wanted: dict[str, Any]) -> set[str]:
+    """Which of the layer's modules it had when it was saved, if the file says. They give its age.
 
     torch shows a layer only its own entry of `_metadata`, so the rest is read from torch's frame.
     """
     frame: Any = sys._getframe()
     while frame and not (frame.f_code.co_name == "load" and "metadata" in frame.f_code.co_freevars):
         frame = frame.f_back
-    paths = [f"{path}." if path else "" for path in (frame and frame.f_locals["metadata"]) or ()]
-    return {path[len(prefix) :] or "." for path in paths if path.startswith(prefix)}
+    metadata = frame and frame.f_locals.get("metadata")
+    if not isinstance(metadata, dict) or prefix[:-1] not in metadata:
+        return set()
+    return {".", *(key for key in wanted if key.endswith(".") and prefix + key[:-1] in metadata)}

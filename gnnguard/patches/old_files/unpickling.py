@@ -33,7 +33,7 @@ def watch_pickles(
 
 def sets(cls: Any, attribute: str) -> bool:
     code = getattr(inspect.unwrap(cls.__init__), "__code__", None)
-    return code is not None and attribute in code.co_names
+    return code is not None and attribute in (*code.co_names, *code.co_consts)
 
 
 def has(state: State, name: str) -> bool:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import pickle
+import sys
 from typing import Any, Callable
 
 import torch
@@ -12,7 +14,7 @@ from ...core.ledger import Ledger
 from ...core.patch import Patch
 from ..expect import expect
 from ..safe_arrays import NUMPY_DATA
-from ..safe_loading import allow, reloaded
+from ..safe_loading import Substitute, allow, reloaded
 
 PATCH = Patch(__name__)
 
@@ -36,6 +38,33 @@ def _install(ledger: Ledger) -> None:
     getter = (Getter, f"{batch.__name__}.DynamicInheritanceGetter")
     graphs = [Data, HeteroData, TemporalData, Batch, data.DataEdgeAttr, data.DataTensorAttr]
     allow(ledger, [*graphs, *stores, storage.AttrType, new_batch, getter, *NUMPY_DATA])
+
+
+@PATCH.installs
+def _read_default_dicts(ledger: Ledger) -> None:
+    """PyG allows the class itself, although weights_only cannot fill one."""
+    real = collections.defaultdict
+    if real in torch.serialization.get_safe_globals():
+        torch.serialization.safe_globals([real]).__exit__(None, None, None)
+        ledger.on_undo(lambda: torch.serialization.add_safe_globals([real]))
+    allow(ledger, [dict, Substitute("collections.defaultdict", real, _default_dict)])
+
+
+def _default_dict(factory: Any = None) -> dict[Any, Any]:
+    """PyG 2.0 to 2.4 kept `slices` in one, and every release its cache of attributes."""
+    read_so_far = getattr(sys._getframe(2).f_locals.get("self"), "memo", {}).values()
+    has_data = any(
+        isinstance(each, type) and issubclass(each, data.BaseData) for each in read_so_far
+    )
+    return {} if has_data and factory in (dict, set) else collections.defaultdict(factory)
+
+
+@PATCH.wraps("torch_geometric.data.storage:BaseStorage.__setstate__")
+def _set_state(call: Callable[..., None], self: Any, mapping: dict[str, Any]) -> None:
+    if type(mapping.get("_cached_attr")) is dict:
+        for kind in storage.AttrType:
+            mapping["_cached_attr"].setdefault(kind, set())
+    call(self, mapping)
 
 
 @PATCH.wraps("torch_geometric.data.storage:BaseStorage.__getstate__")

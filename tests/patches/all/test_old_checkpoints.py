@@ -3,11 +3,12 @@
 import copy
 import io
 import pickle
+import sys
 
 import pytest
 import torch
 from old_recordings import read, recording
-from support import bare, require, run_code, warned
+from support import bare, require, warned
 
 import gnnguard
 
@@ -142,14 +143,14 @@ def test_a_dgl_subclass_inside_a_model_loads_without_strict():
     assert result == ([], []) and torch.equal(model[0].fc_self.bias, old["bias"])
 
 
-@pytest.mark.tooling
-def test_todays_files_import_no_converting_code(nn):
-    code = """
-        import copy, sys, gnnguard, torch
-        from torch_geometric import data, nn
-        model = nn.GAT(2, 2, 2)
-        copy.deepcopy(model).load_state_dict(model.state_dict())
-        copy.deepcopy(data.Batch.from_data_list([data.Data(x=torch.ones(1, 1))]))
-        print(*sorted(name.rpartition(".")[2] for name in sys.modules if ".old_files." in name))
-    """
-    assert run_code(code).stdout.split() == ["loading", "unpickling"]
+def test_todays_files_import_no_converting_code(nn, monkeypatch):
+    def converting():
+        light = (".loading", ".unpickling")
+        return [name for name in sys.modules if ".old_files." in name and not name.endswith(light)]
+
+    for name in converting():
+        monkeypatch.delitem(sys.modules, name)
+    data, model = require("torch_geometric.data"), nn.GAT(2, 2, 2)
+    copy.deepcopy(model).load_state_dict(model.state_dict())
+    pickle.loads(pickle.dumps(data.Batch.from_data_list([data.Data(x=torch.ones(1, 1))])))
+    assert converting() == []

@@ -4,7 +4,7 @@ import pytest
 from old_recordings import compare, recording, releases
 
 # docs/old-files.md says why nothing in these state dicts tells them from later ones.
-_NORMALISED_BY_SOURCE = {"DNAConv", "GCNConv", "SGConv", "TAGConv"}
+_NORMALISED_BY_SOURCE = {"DNAConv", "GCNConv", "ScaledGCNConv", "SGConv", "TAGConv"}
 _AROUND_GCNCONV = {"ARGA", "DeepGraphInfomax", "GAE", "GraphUNet", "SAGPooling", "VGAE"}
 UNTOLD = {
     "dgl-0.4.3": {"APPNPConv", "EdgeConv"},

@@ -1,5 +1,6 @@
 """Graphs, datasets and models that real old releases pickled."""
 
+import collections
 import copy
 import io
 import pickle
@@ -8,7 +9,7 @@ import numpy
 import pytest
 import torch
 from old_recordings import read, recording, releases, reloaded
-from support import older, require
+from support import bare, older, require
 
 import gnnguard
 
@@ -37,7 +38,7 @@ def assert_is_sample(data, nodes):
 
 
 @pytest.mark.parametrize("release", PYG)
-def test_pyg_data_and_batches(objects):
+def test_pyg_data_and_batches(objects, release):
     from torch_geometric.data import Batch, Data
 
     data, batch, arrays = objects["data"], objects["batch"], objects["arrays"]
@@ -48,7 +49,8 @@ def test_pyg_data_and_batches(objects):
     assert Batch.from_data_list([data, data]).num_nodes == 8
     assert data.get_all_edge_attrs()[0].layout.value == "coo"
     assert isinstance(batch, Batch) and (batch.num_graphs, batch.num_nodes) == (3, 9)
-    for sample, nodes in zip(batch.to_data_list(), (2, 4, 3)):
+    samples = [] if release.endswith("1.3.0") else batch.to_data_list()  # it kept no slices
+    for sample, nodes in zip(samples, (2, 4, 3)):
         assert_is_sample(sample, nodes)
     assert objects["isolated"].num_nodes == 5
     assert (arrays.ids.tolist(), arrays.mass, arrays.names.tolist()) == ([0, 1, 2], 1.5, ["C"])
@@ -122,7 +124,7 @@ def test_dgl_graphs(objects, release):
 
     def sums(graph, relation=None):
         graph.update_all(dgl.function.copy_e("w", "m"), dgl.function.sum("m", "s"), etype=relation)
-        return graph.nodes["b" if relation else "_N"].data["s"].tolist()
+        return (graph.nodes["b"].data if relation else graph.ndata)["s"].tolist()
 
     graph, batch, typed = objects["graph"], objects["batch"], objects["typed"]
     assert [ends.tolist() for ends in graph.edges()] == [[2, 0, 1, 0], [0, 2, 2, 1]]
@@ -204,6 +206,18 @@ class Reduces:
 def test_other_numpy_data_is_refused_in_words_that_pyg_falls_back_on(allowing, value):
     with pytest.raises(pickle.UnpicklingError, match="add_safe_globals"):
         reloaded(value, weights_only=True)
+
+
+def test_a_default_dict_gives_way_to_a_dict_only_beside_data(allowing):
+    from torch_geometric.data import Data
+
+    data = Data(x=torch.ones(2, 1), y=torch.ones(2))
+    data.is_node_attr("x")
+    file = io.BytesIO()
+    bare(lambda: torch.save((data, collections.defaultdict(dict, a=1, b=2)), file))
+    loaded, slices = torch.load(io.BytesIO(file.getvalue()), weights_only=True)
+    assert sorted(loaded.node_attrs()) == ["x", "y"] and slices == {"a": 1, "b": 2}
+    assert reloaded(collections.defaultdict(dict), weights_only=True)["new"] == {}
 
 
 def test_a_program_that_allows_numpy_itself_gets_numpy(allowing):

@@ -55,7 +55,7 @@ CAUTIONS = {
         "it counted each node among its own neighbours, so the output differs unless edge_index "
         "has been through add_remaining_self_loops"
     ),
-    "mean": "it averaged its messages by default, and today's sums them. If it did, pass aggr='mean'",
+    "mean": "it averaged by default, and today's sums. If it did, pass aggr='mean'",
     "no loops": "it ignored self-loops, so the output differs if edge_index has any",
     "own features": (
         "it sent each node its own features in place of its neighbours', so the output differs. "
