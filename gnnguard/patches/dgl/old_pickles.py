@@ -14,7 +14,7 @@ from ...core.patch import Patch
 from ...core.probes import is_probing
 from ..expect import expect
 from ..old_files.loading import code_of
-from ..old_files.unpickling import PickledMethod, has, watch_pickles
+from ..old_files.unpickling import PickledMethod, has, watch_for_missing, watch_pickles
 
 PATCH = Patch(__name__)
 # For each class, an attribute that today's layers always have and old ones lack.
@@ -36,7 +36,7 @@ class FrameRef:
 def _install(ledger: Ledger) -> None:
     def watch_layers(nn: Any) -> None:
         for name, attribute in _NEW_ATTRIBUTES.items():
-            watch_pickles(ledger, PATCH, getattr(nn, name), attribute)
+            watch_for_missing(ledger, PATCH, getattr(nn, name), attribute)
         watch_pickles(ledger, PATCH, nn.SAGEConv, _has_its_bias_elsewhere)
         watch_pickles(ledger, PATCH, nn.HGTConv, _has_an_old_list)
         for name in ("basis_message_func", "bdd_message_func"):

@@ -13,27 +13,24 @@ State = Mapping[str, Any]
 REGISTRIES = ("_parameters", "_buffers", "_modules")
 
 
-def watch_pickles(
-    ledger: Ledger, patch: Patch, cls: Any, is_old: str | Callable[[State], bool]
-) -> None:
-    """`is_old` may be an attribute that today's layers always have, and old ones lack."""
-    if isinstance(is_old, str) and not sets(cls, is_old):
-        return  # this release is as old itself
+def watch_for_missing(ledger: Ledger, patch: Patch, cls: Any, attributes: str) -> None:
+    """A pickle is old if it lacks the first of these that the installed constructor sets."""
+    code = getattr(inspect.unwrap(cls.__init__), "__code__", None)
+    used = (*code.co_names, *code.co_consts) if code else ()
+    marker = next((name for name in attributes.split() if name in used), None)
+    if marker is not None:
+        watch_pickles(ledger, patch, cls, lambda state: not has(state, marker))
+
+
+def watch_pickles(ledger: Ledger, patch: Patch, cls: Any, is_old: Callable[[State], bool]) -> None:
     upstreams = vars(cls).get("__setstate__")
 
     def __setstate__(self: Any, state: Any) -> None:
-        if isinstance(state, dict) and "_modules" in state:
-            outdated = not has(state, is_old) if isinstance(is_old, str) else is_old(state)
-            if outdated:
-                state = code_of(patch, "layers").renew(patch, self, state)
+        if isinstance(state, dict) and "_modules" in state and is_old(state):
+            state = code_of(patch, "layers").renew(patch, self, state)
         upstreams(self, state) if upstreams else super(cls, self).__setstate__(state)
 
     ledger.set(cls, "__setstate__", __setstate__)
-
-
-def sets(cls: Any, attribute: str) -> bool:
-    code = getattr(inspect.unwrap(cls.__init__), "__code__", None)
-    return code is not None and attribute in (*code.co_names, *code.co_consts)
 
 
 def has(state: State, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import pickle
 from typing import Any, Callable
 
@@ -14,13 +15,13 @@ from ...core.ledger import Ledger, View
 from ...core.patch import Patch
 from ..expect import expect
 from ..old_files.loading import code_of
-from ..old_files.unpickling import PickledMethod, has, sets, watch_pickles
+from ..old_files.unpickling import PickledMethod, has, watch_for_missing, watch_pickles
 
 PATCH = Patch(__name__)
-# For each class, an attribute that today's layers always have and old ones lack.
+# For each class, attributes that today's layers always have and old ones lack, the newest first.
 _NEW_ATTRIBUTES = {
     nn.Aggregation: "_deterministic",
-    nn.ASAPooling: "select",
+    nn.ASAPooling: "select gnn_intra_cluster",
     nn.AttentiveFP: "gate_conv",
     nn.BatchNorm: "allow_single_element",
     nn.DenseGCNConv: "lin",
@@ -28,18 +29,22 @@ _NEW_ATTRIBUTES = {
     nn.DenseSAGEConv: "lin_rel",
     nn.DimeNet: "max_num_neighbors",
     nn.GPSConv: "attn_type",
-    nn.HeteroLinear: "_timing_cache",
+    nn.HeteroLinear: "_timing_cache _use_segment_matmul_heuristic_output",
+    nn.HGTConv: "kqv_lin",
+    nn.HypergraphConv: "attention_mode",
     nn.JumpingKnowledge: "num_layers",
     nn.LayerNorm: "mode",
+    nn.MessagePassing: "_decomposed_layers _user_args",
     nn.MetaPath2Vec: "rowptr_dict",
-    nn.MLP: "supports_norm_batch",
+    nn.MLP: "supports_norm_batch plain_last",
     nn.models.basic_gnn.BasicGNN: "supports_norm_batch",
     nn.Node2Vec: "rowptr",
     nn.PANPooling: "select",
-    nn.SAGPooling: "select",
+    nn.ResGatedGraphConv: "edge_dim",
+    nn.SAGPooling: "select min_score",
     nn.SchNet: "interaction_graph",
     nn.TGNMemory: "_assoc",
-    nn.TopKPooling: "select",
+    nn.TopKPooling: "select min_score",
     nn.XConv: "num_workers",
 }
 
@@ -47,14 +52,11 @@ _NEW_ATTRIBUTES = {
 @PATCH.installs
 def _watch_layers(ledger: Ledger) -> None:
     for cls, attribute in _NEW_ATTRIBUTES.items():
-        watch_pickles(ledger, PATCH, cls, attribute)
+        watch_for_missing(ledger, PATCH, cls, attribute)
     ledger.set(nn.glob, "__path__", [])  # it was a package, and pickles name its modules
-    newest = ("_decomposed_layers", "_user_args")
-    marker = next(name for name in newest if sets(nn.MessagePassing, name))
-    watch_pickles(ledger, PATCH, nn.MessagePassing, marker)
     if isinstance(nn.Sequential, type):
-        watch_pickles(ledger, PATCH, nn.Sequential, "_children")
-    if hasattr(nn.module_dict.ModuleDict, "CLASS_ATTRS"):
+        watch_for_missing(ledger, PATCH, nn.Sequential, "_children")
+    if inspect.ismethod(nn.module_dict.ModuleDict.to_internal_key):  # since it takes tuples
         watch_pickles(ledger, PATCH, nn.HeteroConv, _has_joined_keys)
     if not hasattr(nn.Linear, "_lazy_load_hook"):
         ledger.set(nn.Linear, "_lazy_load_hook", PickledMethod())

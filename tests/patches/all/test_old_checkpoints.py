@@ -8,7 +8,7 @@ import sys
 import pytest
 import torch
 from old_recordings import read, recording
-from support import bare, require, warned
+from support import bare, older, require, warned
 
 import gnnguard
 
@@ -24,6 +24,11 @@ def saved(release, example):
     return pickle.loads(read(recording("layers", release))["layers"][example]["state"])
 
 
+def skip_where_lazy_layers_cannot_load():
+    if older("torch_geometric", "2.5") and not older("torch_geometric", "2.4"):
+        pytest.skip("PyG 2.4 cannot load even its own state dicts into lazy layers")
+
+
 def old_gcn():
     return {"weight": torch.randn(4, 3), "bias": torch.randn(3)}
 
@@ -31,6 +36,9 @@ def old_gcn():
 @pytest.mark.parametrize("strict", [True, False])
 @pytest.mark.parametrize("width", [4, -1])
 def test_a_subclass_inside_a_model_loads_and_the_callers_dict_stays(nn, width, strict):
+    if width == -1:
+        skip_where_lazy_layers_cannot_load()
+
     class Own(nn.GCNConv):
         def __init__(self):
             super().__init__(width, 3)
@@ -57,6 +65,7 @@ def test_a_subclass_inside_a_model_loads_and_the_callers_dict_stays(nn, width, s
     ],
 )
 def test_a_lazy_layer_gets_the_same_weights(nn, release, example):
+    skip_where_lazy_layers_cannot_load()
     old = saved(f"torch_geometric-{release}", example)
     sized, lazy = (eval(code, dict(vars(nn))) for code in (example, example.replace("(4", "(-1")))
     for layer in (sized, lazy):

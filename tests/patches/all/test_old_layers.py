@@ -2,6 +2,7 @@
 
 import pytest
 from old_recordings import compare, recording, releases
+from support import older
 
 # docs/old-files.md says why nothing in these state dicts tells them from later ones.
 _NORMALISED_BY_SOURCE = {"DNAConv", "GCNConv", "ScaledGCNConv", "SGConv", "TAGConv"}
@@ -25,6 +26,8 @@ REFUSED = {
     # torch cannot run the LSTMs and GRUs that it pickled before 1.4.
     "whole": {"GraphMultisetTransformer", "JumpingKnowledge", "RENet", "Sequential", "Set2Set"},
 }
+# These cannot be built on a new torch or NumPy, and Sequential is not yet a class.
+BEFORE_PYG_2_5 = {"DimeNet", "Sequential", "to_hetero"}
 
 
 def named(outcomes, verdict):
@@ -42,6 +45,7 @@ def test_a_layer_gives_the_old_output_or_warns(release, form):
     assert len(outcomes) >= 35
     assert named(outcomes, "silent").keys() <= UNTOLD.get(release, set())
     refused = named(outcomes, "refused")
-    assert refused.keys() <= REFUSED[form], refused
+    is_dated = release.startswith("torch_geometric") and older("torch_geometric", "2.5")
+    assert refused.keys() <= REFUSED[form] | (BEFORE_PYG_2_5 if is_dated else set()), refused
     if not release.startswith(("torch_geometric-1.3", "torch_geometric-1.4", "dgl-0.4")):
         assert sum(each.verdict == "same" for each in outcomes.values()) >= 0.9 * len(outcomes)

@@ -61,8 +61,9 @@ def project_residual(layer: Any, saved: dict[str, Any]) -> bool:
     has_none = layer.res_fc is not None and not list(layer.res_fc.parameters())
     if not has_none or weight.shape != (layer._in_dst_feats,) * 2:
         return False
-    linear = torch.nn.Linear(*weight.shape, bias=False, device="meta")  # draws no random numbers
+    linear = torch.nn.Linear(1, 1, bias=False, device="meta")  # draws no random numbers
     linear.weight = torch.nn.Parameter(layer.attn_l.new_zeros(weight.shape))
+    linear.in_features = linear.out_features = len(weight)
     layer.res_fc = linear
     return True
 

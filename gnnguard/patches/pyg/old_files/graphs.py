@@ -24,7 +24,7 @@ def renew(patch: Patch, data: Any) -> None:
         patch.site(base.__name__).old_spelling(
             f"{base.__name__} pickled by PyG 1.x", "a file saved by this release"
         )
-        object.__setattr__(data, "__class__", _unopened(type(data), base))
+        object.__setattr__(data, "__class__", _unopened(data.__class__, base))
 
 
 @functools.lru_cache(maxsize=None)
