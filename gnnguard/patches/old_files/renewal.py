@@ -89,7 +89,7 @@ def _twin(base: Any, old: Any, given: dict[str, Any]) -> Any:
         elif value is not inspect and not isinstance(value, torch.Tensor):
             # Constructors reset the modules that they are given.
             arguments[name] = copy.deepcopy(value) if isinstance(value, Module) else value
-    with torch.random.fork_rng(devices=[]), torch.device("cpu"), warnings.catch_warnings():
+    with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about deprecations that the program cannot see
         twin = base(**arguments).train(old.training)
     floats = [tensor for tensor in tensors.values() if tensor.is_floating_point()]

@@ -58,7 +58,7 @@ def test_a_subclass_inside_a_model_loads_and_the_callers_dict_stays(nn, width, s
     [
         ("1.4.3", "GATConv(4, 3, 2)"),
         ("1.7.2", "ChebConv(4, 3, 3)"),
-        ("1.7.2", "TAGConv(4, 3, 2)"),
+        ("2.0.4", "TAGConv(4, 3, 2)"),
         ("1.7.2", "GraphConv(4, 3)"),
         ("2.0.4", "GATConv(4, 3, 2)"),
         ("2.0.4", "HeteroLinear(4, 3, 2)"),

@@ -5,7 +5,7 @@ from old_recordings import compare, recording, releases
 from support import older
 
 # docs/old-files.md says why nothing in these state dicts tells them from later ones.
-_NORMALISED_BY_SOURCE = {"DNAConv", "GCNConv", "ScaledGCNConv", "SGConv", "TAGConv"}
+_NORMALISED_BY_SOURCE = {"DNAConv", "GCNConv", "ScaledGCNConv", "SGConv"}
 _AROUND_GCNCONV = {"ARGA", "DeepGraphInfomax", "GAE", "GraphUNet", "SAGPooling", "VGAE"}
 UNTOLD = {
     "dgl-0.4.3": {"APPNPConv", "EdgeConv"},

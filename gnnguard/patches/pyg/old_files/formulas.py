@@ -34,6 +34,10 @@ CAUTIONS = {
         "diagonal of adj is 1"
     ),
     "early bias": "it added its bias before it propagated, so the output differs. Train it again",
+    "early loops": (
+        "1.3 and 1.4 added self-loops, and the file does not say whether it is from those. If it "
+        "is, pass edge_index through add_remaining_self_loops"
+    ),
     "edge messages": (
         "its first step mixed edge features into the messages, and today's uses them only for "
         "attention, so the output differs. Train it again"

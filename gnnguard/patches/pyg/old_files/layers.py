@@ -74,8 +74,6 @@ def _changed_formula(layer: Any, old: Any) -> str | None:
     predates_1_6 = not hasattr(old, "inspector")
     if isinstance(layer, nn.SGConv) and predates_1_6 and not old.cached:
         return "by out-degree" if old.lin.bias is None else "early bias"
-    if isinstance(layer, nn.TAGConv) and not hasattr(old, "normalize"):
-        return "loops"
     if isinstance(layer, (nn.DNAConv, nn.GCNConv, nn.SGConv, nn.TAGConv)) and predates_1_6:
         return "by out-degree"
     if isinstance(layer, nn.GINConv) and predates_1_6:
