@@ -53,7 +53,6 @@ _NEW_ATTRIBUTES = {
 def _watch_layers(ledger: Ledger) -> None:
     for cls, attribute in _NEW_ATTRIBUTES.items():
         watch_for_missing(ledger, PATCH, cls, attribute)
-    ledger.set(nn.glob, "__path__", [])  # it was a package, and pickles name its modules
     if isinstance(nn.Sequential, type):
         watch_for_missing(ledger, PATCH, nn.Sequential, "_children")
     if inspect.ismethod(nn.module_dict.ModuleDict.to_internal_key):  # since it takes tuples
