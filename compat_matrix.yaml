@@ -466,6 +466,29 @@ patches:
     when: {torch: ">=2.6", torch_geometric: ">=2.4"}
     fails_on: [torch2.7, pip-pyg2.7, pip, python3.14]
 
+  pyg.old_checkpoints:
+    kind: provide
+    summary: State dicts of PyG 1.3 and later load into today's layers
+    symptom: >-
+      "Missing key(s) in state_dict: conv1.lin.weight", or random weights with strict=False
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/CHANGELOG.md
+    after: torch_geometric.nn
+    when: *pyg_2_3
+    differs:
+      old weights: Old keys that `strict=False` would drop, or a layer saved before its formula changed
+    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
+
+  pyg.old_pickles:
+    kind: provide
+    summary: Data, processed datasets and whole models pickled by PyG 1.3 and later open
+    symptom: >-
+      "The 'data' object was created by an older version of PyG", or "object has no attribute" from
+      a model that was saved whole
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/data/data.py
+    after: torch_geometric
+    when: *pyg_2_3
+    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
+
   dgl.graphbolt_library:
     kind: provide
     summary: GraphBolt runs without a native library for this torch
@@ -533,6 +556,32 @@ patches:
     needs: *to_import_dgl
     when: {torch: ">=2.6", dgl: ">=1.1.3"}
     fails_on: [pip, pip-floors, python3.14]
+
+  dgl.old_checkpoints:
+    kind: provide
+    summary: State dicts of DGL 0.4.3 and later load into today's layers
+    symptom: >-
+      "Missing key(s) in state_dict: fc_self.bias", or random weights with strict=False
+    link: https://github.com/dmlc/dgl/releases
+    after: dgl.nn
+    needs: *to_import_dgl
+    when: {dgl: ">=1.1.3"}
+    differs:
+      old weights: Old keys that `strict=False` would drop
+    fails_on: [torch2.1, torch2.3, torch2.3-dgl2.2, pip, pip-floors, python3.14]
+
+  dgl.old_pickles:
+    kind: provide
+    summary: Graphs and whole models pickled by DGL 0.4.3 and later open
+    symptom: >-
+      "No module named 'dgl.graph'", "object has no attribute", or a SAGEConv that has lost its bias
+    link: https://github.com/dmlc/dgl/releases
+    after: dgl
+    needs: *to_import_dgl
+    when: {dgl: ">=1.1.3"}
+    differs:
+      old layers: A layer that was pickled before its parameters or its formula changed
+    fails_on: [torch2.1, torch2.3, torch2.3-dgl2.2, pip, pip-floors, python3.14]
 
   dgl.min_max:
     kind: fix
@@ -777,6 +826,39 @@ patches:
     after: torch_geometric
     when: {torch_geometric: ">=2.3.1"}
     fails_on: *from_pyg_2_3
+
+  dgl.csr_edge_sums:
+    kind: fix
+    summary: Edge features can be summed, and GATConv trained, on a graph from a CSR or CSC matrix
+    symptom: '"spmm_blocking_libxsmm.h:81: Check  notnull: edges"'
+    link: https://github.com/dmlc/dgl/blob/master/src/array/cpu/spmm_blocking_libxsmm.h
+    after: dgl
+    needs: *to_import_dgl
+    when: {dgl: ">=1.1.3"}
+    fails_on: *dgl_1_1
+
+  dgl.datasets:
+    kind: fix
+    summary: TUDataset, PPIDataset and SubgraphX work with today's NumPy and NetworkX
+    symptom: >-
+      "only 0-dimensional arrays can be converted to Python scalars", or "KeyError: 'edges'"
+    link: https://github.com/dmlc/dgl/tree/master/python/dgl/data
+    after: dgl
+    needs: *to_import_dgl
+    when: {dgl: ">=1.1.3"}
+    fails_on: [pip, pip-floors, python3.14]
+
+  dgl.old_calls:
+    kind: provide
+    summary: Calls for DGL 0.4.3 and later work where only their values are of an old kind
+    symptom: >-
+      "dgl.graph no longer supports graph construction from a SciPy sparse matrix", or "'method'
+      object is not iterable"
+    link: https://github.com/dmlc/dgl/releases
+    after: dgl
+    needs: *to_import_dgl
+    when: {dgl: ">=1.1.3"}
+    fails_on: *dgl_1_1
 
   # Last, since they wrap functions for calls that the other wrappers' signatures do not take.
   pyg.old_names:

@@ -25,6 +25,8 @@ from gnnguard.core.patch import resolve, upstream_function
 torch = require("torch", "1.8")
 import programs_dgl  # noqa: E402, F401
 import programs_extensions  # noqa: E402, F401
+import programs_old_dgl  # noqa: E402, F401
+import programs_old_files  # noqa: E402, F401
 import programs_old_pyg  # noqa: E402, F401
 import programs_pyg_data  # noqa: E402, F401
 import programs_pyg_nn  # noqa: E402, F401

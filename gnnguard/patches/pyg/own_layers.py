@@ -88,7 +88,7 @@ def _now_counts_rows(layer: Any, kwargs: dict[str, Any], error: Exception) -> bo
     """After gathering has failed, which runs none of the user's code."""
     steps = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     gathering = [frame for frame in steps if frame.f_code.co_name in _GATHERING]
-    if not gathering or gathering[0].f_locals.get("self") is not layer:
+    if [id(frame.f_locals.get("self")) for frame in gathering[:1]] != [id(layer)]:
         return False
     gathered = [kwargs.get(name[:-2]) for name in layer._user_args if name[-2:] in ("_i", "_j")]
     parts = [p for each in gathered for p in (each if isinstance(each, (tuple, list)) else [each])]
