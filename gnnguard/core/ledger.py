@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import itertools
+import sys
 from types import CodeType, FunctionType
 from typing import Any, Callable, Collection, MutableMapping
 
@@ -61,7 +62,9 @@ class Ledger:
     def wrap_loosely(self, function: FunctionType, wrapper: Callable[..., Any]) -> None:
         """Make any call of `function`, fitting or not, run `wrapper(original, args, kwargs)`."""
         self.set(function, "__signature__", inspect.signature(function))
+        self.on_undo(lambda: _forget_parameters(function))
         self._swap(function, wrapper, _loose_code)
+        _forget_parameters(function)
 
     def _swap(
         self, function: FunctionType, wrapper: Callable[..., Any], write: Callable[..., CodeType]
@@ -82,6 +85,13 @@ class Ledger:
         self.set(function, "__wrapped__", original)
         self.on_undo(lambda: setattr(function, "__code__", code))
         function.__code__ = forwarder
+
+
+def _forget_parameters(function: FunctionType) -> None:
+    """Dynamo remembers those of each function that it has traced."""
+    getattr(sys.modules.get("torch._dynamo.variables.functions"), "_spec_cache", {}).pop(
+        function, None
+    )
 
 
 def is_wrapped(function: Any) -> bool:

@@ -84,7 +84,7 @@ def test_variables_fill_in_for_arguments(monkeypatch):
     monkeypatch.setenv("GNNGUARD_KERNELS", "always")
     monkeypatch.setenv("GNNGUARD_SKIP", "pyg.nearest, cluster.nearest,")
     gnnguard.enable(strict=False)
-    assert settings.active == (False, None, {"pyg.nearest", "cluster.nearest"}, "always")
+    assert settings.active == (False, None, {"pyg.nearest", "cluster.nearest"}, "always", False)
     gnnguard.enable()
     assert settings.active.strict
     monkeypatch.setenv("GNNGUARD_DISABLE", "1")
@@ -98,8 +98,8 @@ def test_variables_fill_in_for_arguments(monkeypatch):
 def test_settings_reach_a_started_program():
     code = "import gnnguard.core.settings as s, json; print(json.dumps(s.active, default=list))"
     with gnnguard.enable(strict=True, only=[], kernels="always"):
-        assert json.loads(run_code(code).stdout) == [True, [], [], "always"]
-    assert json.loads(run_code(code).stdout) == [False, None, [], "auto"]
+        assert json.loads(run_code(code).stdout) == [True, [], [], "always", False]
+    assert json.loads(run_code(code).stdout) == [False, None, [], "auto", False]
 
 
 def test_a_patch_that_cannot_apply_is_rolled_back(monkeypatch):

@@ -178,3 +178,7 @@ Internals, which only DGL itself made or called:
   - dgl:EdgeBatch(edges)
   - dgl:NodeBatch(...)
   - dgl:TypeCode.DGL_TYPE
+
+Only pickles name them, and the patch for those supplies what they need:
+  - dgl.frame:FrameRef.*
+  - dgl.nn.pytorch:RelGraphConv.*_message_func

@@ -7,6 +7,10 @@ PyG itself calls these hooks of its own layers, and finds their parameters by na
   - "*.edge_update(*)"
   - "*.explain_message(*)"
 Today's code takes them through `**kwargs`, or tells the old call apart by itself:
+  - "*.from_pretrained(*)"
+  - "*.nn:HeteroConv.forward(*)"
+  - "*(multi_class)"
+  - "*(target_index)"
   - "*.data:Lightning*(*)"
   - "*.data:Data([fn]*)"
   - "*.data:TemporalData(y)"
@@ -26,7 +30,6 @@ The old order of arguments is a call that works today, so it cannot be told apar
   - "*.nn.nlp:LLM(...)"
   - "*.nn:CuGraphGATConv.forward(...)"
   - "*:GraphMultisetTransformer(...)"
-  - "*.from_pretrained(...)"
   - "*:ClusterData(...)"
   - "*.datasets:[HPRSTW]*[!d](...)"
   - "*.nn:[CDFS]*[!E]Conv(...)"
@@ -50,7 +53,6 @@ Only PyG's own code used them:
   - "*.datasets:Entities.triples"
   - "*.datasets:ShapeNet.process_raw_path"
   - "*.datasets:UPFD.ids"
-  - "*.explain:*.forward(target_index)"
   - "*.loader.base:WorkerInitWrapper"
   - "*.loader.link_neighbor_loader:Dataset"
   - "*.loader.neighbor_loader:NeighborSampler(*)"
@@ -101,3 +103,5 @@ Only PyG's own code used them:
   - "*:deprecated"
   - "*:segment_matmul"
   - "*:torch_cluster"
+Only 2.1 and 2.2 took it, and a wrapper would slow every layer:
+  - "*.utils:scatter(*)"

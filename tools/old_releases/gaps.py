@@ -64,11 +64,18 @@ def accepted(name: str, function: Any) -> set[str]:
     return names
 
 
+def is_static(name: str) -> bool:
+    owner, _, member = name.rpartition(".")
+    return isinstance(inspect.getattr_static(find(owner), member, None), staticmethod)
+
+
 def call_gaps(name: str, old: list[str], rows: dict[str, Any]) -> Iterator[tuple[str, str]]:
     function = function_of(find(name))
     if not inspect.isfunction(function) or function.__module__.startswith("gnnguard"):
         return
-    today = [p for p in inspect.signature(function).parameters.values() if p.name not in _SUBJECTS]
+    today = list(inspect.signature(function).parameters.values())
+    is_method = "self" in old[:1] and "." in name.partition(":")[2] and not is_static(name)
+    today = [each for each in today[is_method:] if each.name not in _SUBJECTS]
     old = [each for each in old if each not in _SUBJECTS]
     name = name.replace(".__init__", "")
     hint = f"{' '.join(old)} -> {' '.join(each.name for each in today)}"

@@ -25,7 +25,7 @@ _KINDS: dict[str, Any] = {
     "int": (int, numpy.integer),
     "pair": (tuple, list),
     "str": str,
-    "tensor": torch.Tensor,
+    "weights": torch.Tensor,
 }
 
 
@@ -77,11 +77,8 @@ def _translator(table: Table, rows: dict[str, Row], orders: list[_Order]) -> Cal
     def translate(call: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         for row, start, signs in orders:
             for place, kind in signs:
-                if (
-                    place < len(args)
-                    and isinstance(args[place], kind)
-                    and _is_old(row, args[start:])
-                ):
+                is_marked = place < len(args) and isinstance(args[place], kind)
+                if is_marked and _is_old(row, args[start:], args[place], kind):
                     return _old_order(table, row, again(call), args[:start], args[start:], kwargs)
         for keyword in kwargs:
             if keyword in rows and not is_probing(users_frame(), "call"):
@@ -110,7 +107,9 @@ def has_started(error: TypeError) -> bool:
     return error.__traceback__ is None or error.__traceback__.tb_next is not None
 
 
-def _is_old(row: Row, args: Any) -> bool:
+def _is_old(row: Row, args: Any, marked: Any, kind: Any) -> bool:
+    if kind is torch.Tensor and not marked.is_floating_point():
+        return False
     return len(args) <= len(row.order) and not is_probing(users_frame(), "call")
 
 

@@ -15,6 +15,7 @@ from torch_geometric.nn.resolver import aggregation_resolver
 
 from ...core.ledger import Ledger, is_wrapped
 from ...core.patch import Patch
+from ...guards.mode import eager
 from ..expect import expect
 from ..old_spellings import has_started
 from .old_names import TABLE
@@ -127,7 +128,7 @@ def _aggregate(call: Callable[..., Any], self: Any, inputs: Any, index: Any, **r
 
 
 def _has_rows(layer: Any, inputs: Tensor, index: Tensor) -> bool:
-    if layer.node_dim != -2 or inputs.dim() == 0 or index.dim() != 1:
+    if layer.node_dim != -2 or inputs.dim() == 0 or index.dim() != 1 or not eager():
         return False
     return (inputs.dim() == 1 or inputs.size(-2) != len(index) != 1) and len(inputs) == len(index)
 

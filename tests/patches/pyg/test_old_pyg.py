@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 import torch
-from support import older, refused, require, warned
+from support import bare, older, refused, require, warned
 
 pyg = require("torch_geometric")
 nn, utils = require("torch_geometric.nn"), require("torch_geometric.utils")
@@ -258,3 +258,26 @@ def test_an_own_member_of_an_old_name_still_compiles():
     layer, data = Normed(), Data(x=torch.rand(3, 2))
     compiled = torch.compile(layer, backend="eager", fullgraph=not older("torch", "2.7"))
     assert torch.equal(compiled(data), layer(data))
+
+
+@today
+@pytest.mark.filterwarnings("ignore")
+def test_functions_that_take_old_calls_compile_before_and_after_they_are_wrapped():
+    require("torch", "2.3")
+
+    def step(x):
+        edges, weights = utils.add_self_loops(PATH, x, 1.0, 3)
+        return utils.softmax(weights, edges[1], None, 3)
+
+    def compiled():
+        torch._dynamo.reset()
+        return torch.compile(step, backend="eager", fullgraph=True)(torch.ones(3))
+
+    assert torch.equal(bare(compiled), compiled()) and torch.equal(bare(compiled), compiled())
+
+
+@written_for("1.4", "1.4")
+def test_sage_weighs_its_edges():
+    conv, x = nn.SAGEConv(1, 1), torch.ones(3, 1)
+    heavy, light = (conv(x, PATH, torch.full((3,), each)) for each in (3.0, 1.0))
+    assert not close(heavy[2], light[2]) and close(light, conv(x, PATH))

@@ -163,11 +163,6 @@ source_linear = property(lambda self: _linear(self, "lin_src"))
 target_linear = property(lambda self: _linear(self, "lin_dst"))
 
 
-def by_position(call: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
-    first = [kwargs.pop(name) for name in ("x_dict", "edge_index_dict") if name in kwargs]
-    return call(self, *args, *first, **kwargs)
-
-
 def by_batch(call: Any, self: Any, x: Tensor, index: Any = None, **kwargs: Any) -> Tensor:
     """An aggregation's `__call__` has filled in an index and a size, as if there were one graph."""
     return self(x, kwargs.get("batch", index), dim_size=kwargs.get("size"))

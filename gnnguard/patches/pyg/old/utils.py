@@ -17,12 +17,6 @@ def scatter_(
     return scatter(src, index, dim, dim_size, name)
 
 
-def scatter_into(call: Any, *args: Any, out: Tensor | None, **kwargs: Any) -> Tensor:
-    import torch_scatter
-
-    return torch_scatter.scatter(*args, out=out, **{"dim": -1, **kwargs})
-
-
 def filter_adj(
     edge_index: Tensor, edge_attr: Tensor | None, perm: Tensor, num_nodes: int | None = None
 ) -> Any:
