@@ -814,7 +814,7 @@ patches:
       late aggr: An `aggr` that is set after `__init__`, or passed on to your `aggregate`, which upstream ignores
       inherited propagate: A `propagate` of your own base class, which upstream replaces
       default: A hook's argument that was not given, for which upstream ignores the default
-      second run: A `Sequential` built in a file that upstream would import, and so run again
+      second run: A `Sequential` built in the main script, which upstream imports, and so runs again
     fails_on: &from_pyg_2_3 [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
   pyg.old_hooks:

@@ -123,7 +123,14 @@ def _forwarding_code(original: FunctionType, wrapper: Callable[..., Any], prefix
 
 
 def _loose_code(original: FunctionType, wrapper: Callable[..., Any], prefix: str) -> CodeType:
-    return _compiled(original.__code__, "(*args, **kwargs)", "args, kwargs", prefix)
+    theirs = original.__code__
+    code = _compiled(theirs, "(*args, **kwargs)", "args, kwargs", prefix)
+    if not hasattr(code, "replace"):  # Python 3.7
+        return code
+    # Programs look in `co_varnames` for a parameter.
+    names = theirs.co_varnames[: theirs.co_argcount + theirs.co_kwonlyargcount]
+    names = tuple(dict.fromkeys((*code.co_varnames, *names)))
+    return code.replace(co_varnames=names, co_nlocals=len(names))
 
 
 def _compiled(code: CodeType, signature: str, arguments: str, prefix: str) -> CodeType:

@@ -14,6 +14,7 @@ from types import CodeType, FrameType
 from typing import Any, Iterator
 
 _ASKING = {"hasattr", "find_spec", "find_loader"}
+_DELEGATING = {"__getattr__", "__getattribute__"}  # a proxy asks on behalf of its caller
 _CATCH_ALL = {"Exception", "BaseException"}
 _CAUGHT_AS = {
     "attribute": {"AttributeError"},
@@ -30,6 +31,8 @@ _verdicts: dict[tuple[int, int, str], tuple[bool, CodeType]] = {}
 
 def is_probing(frame: FrameType, use: str) -> bool:
     """`use` is what the frame is doing now: an `attribute`, an `import` or a `call`."""
+    if frame.f_code.co_name in _DELEGATING and frame.f_back and is_probing(frame.f_back, use):
+        return True
     key = id(frame.f_code), frame.f_lasti, use  # hashing the code itself would walk all of it
     if key not in _verdicts:
         _verdicts[key] = _is_probing(frame, use), frame.f_code  # which keeps that id taken

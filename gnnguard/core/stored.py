@@ -23,6 +23,7 @@ PUBLIC = {
     "DGLGuardValueError": ("patches.dgl._errors", "DGLGuardValueError"),
     "DGLGuardIndexError": ("patches.dgl._errors", "DGLGuardIndexError"),
     "MissingPackagesError": ("patches.dgl.dependencies", "MissingPackagesError"),
+    "AssignedWeight": ("patches.pyg.old.layers", "_AssignedWeight"),
     "LeftOutError": ("standins.graphbolt.left_out", "LeftOutError"),
     "GraphBoltGraph": ("standins.graphbolt.graph", "Graph"),
     "GraphBoltArray": ("standins.graphbolt.ops", "OnDiskArray"),

@@ -9,13 +9,16 @@ from __future__ import annotations
 
 import pickle
 import sys
+import threading
 from typing import Any, NoReturn
 
 import numpy
+import torch
 
 from .safe_loading import Substitute
 
 _PLAIN_KINDS = "biufcSU"
+_reading = threading.local()
 
 
 def _refuse(what: object) -> NoReturn:
@@ -24,6 +27,17 @@ def _refuse(what: object) -> NoReturn:
         f"Unsupported NumPy data: {what} is not plain numbers or text. If you trust the file, "
         "allow NumPy's classes with `torch.serialization.add_safe_globals([numpy.ndarray, ...])`."
     )
+
+
+def load_as_upstream_would(*arguments: Any, **named: Any) -> Any:
+    """For PyG's datasets, where NumPy's names would have ended the read before a later fault."""
+    _reading.met_numpy = False
+    try:
+        return torch.load(*arguments, **named)
+    except pickle.UnpicklingError as error:
+        if _reading.met_numpy and "add_safe_globals" not in str(error):
+            _refuse("what follows an array")
+        raise
 
 
 def _plain(dtype: Any) -> Any:
@@ -51,6 +65,7 @@ class _Dtype(_Pending):
         if not (isinstance(code, str) and code[:1] in _PLAIN_KINDS and code[1:].isdigit()):
             _refuse(f"dtype {code!r}")
         self._code = code
+        _reading.met_numpy = True
 
     def __setstate__(self, state: Any) -> None:
         _, byte_order, *structure = state[:5]

@@ -191,6 +191,9 @@ class _Sizes(Sequence[int]):
     def __bool__(self) -> bool:
         return True
 
+    def __reduce__(self) -> Any:
+        return self.__wrapped__.__reduce__()
+
     def _list(self) -> list[int]:
         if is_probing(users_frame(), "call"):
             raise TypeError("'method' object is not iterable")
@@ -228,7 +231,11 @@ def _torch_function(
     # Operators such as `tensor * matrix` work today, because torch declines them.
     operators = ("mul", "mul_", "eq", "ne", "__mul__", "__imul__", "__eq__", "__ne__")
     is_declined = any(function is getattr(torch.Tensor, name) for name in operators)
-    if is_declined or is_probing(users_frame(), "call"):
+    if (
+        is_declined
+        or cls.__module__.partition(".")[0] != "dgl"
+        or is_probing(users_frame(), "call")
+    ):
         return NotImplemented
     TABLE.used("dgl.sparse:SparseMatrix.__torch_function__")
     return _old("matrices.call_torch")(function, args, kwargs or {})

@@ -57,7 +57,9 @@ def _install(ledger: Ledger) -> None:
 
 def _has_its_bias_elsewhere(state: Any) -> bool:
     if has(state, "fc_self"):
-        return state["_parameters"].get("bias") is not None
+        linear = state["_modules"].get("fc_self")  # a subclass may have added either
+        is_biased = getattr(linear, "bias", True) is not None or state.get("_aggre_type") == "gcn"
+        return state["_parameters"].get("bias") is not None and not is_biased
     return not has(state, "bias")
 
 

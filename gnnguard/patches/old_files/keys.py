@@ -35,15 +35,18 @@ def _rows(patch: Patch) -> dict[str, list[Row]]:
 
 
 def convert(
-    patch: Patch, name: str, layer: Any, saved: dict[str, Any], modules: set[str]
+    patch: Patch, name: str, layer: Any, saved: dict[str, Any], modules: set[str], strict: bool
 ) -> dict[str, Any]:
     """`saved` under today's keys. `modules` are the paths that the saved layer had, if known."""
     code = code_of(patch, "formulas")
     conversion = _Conversion(layer, saved, modules, code)
     rows, site = _rows(patch).get(name, []), patch.site(type(layer).__name__)
+    # With strict=False, a part of one of today's files looks the same to these rows, and works.
+    is_older = bool(modules) and any(k[-1] == "." and k not in modules for k in conversion.wanted)
+    rows = [row for row in rows if strict or is_older or not row.releases.endswith("?")]
     for row in rows:
         if conversion.apply(row):
-            old = f"{site.name} saved by {code.LIBRARY} {row.releases}"
+            old = f"{site.name} saved by {code.LIBRARY} {row.releases.rstrip('?')}"
             site.old_spelling(old, SAVE_AGAIN, row.caution and code.CAUTIONS[row.caution])
     result, wanted = conversion.result(), conversion.wanted
     terms = {term for row in rows for term in row.old.split() if term[0] not in "?!"}

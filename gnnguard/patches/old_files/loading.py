@@ -41,7 +41,7 @@ def _loader(patch: Patch, name: str, cls: Any) -> Callable[..., None]:
             modules = _saved_modules(prefix, wanted)
             if saved and not _fits(saved, modules, wanted):
                 keys = importlib.import_module(f"{__package__}.keys")
-                converted = keys.convert(patch, name, self, saved, modules)
+                converted = keys.convert(patch, name, self, saved, modules, _is_strict())
                 for key in saved.keys() - converted.keys():
                     del state[prefix + key]  # from torch's copy of the caller's dict
                 state.update({prefix + key: value for key, value in converted.items()})
@@ -83,6 +83,14 @@ def _fits(saved: dict[str, Any], modules: set[str], wanted: dict[str, Any]) -> b
         and all(has_shape(saved[key], wanted[key]) for key in keys)
         and (not modules or modules >= wanted.keys() - keys)
     )
+
+
+def _is_strict() -> bool:
+    """torch tells each layer that it is."""
+    frame: Any = sys._getframe()
+    while frame and not (frame.f_code.co_name == "load_state_dict" and "strict" in frame.f_locals):
+        frame = frame.f_back
+    return bool(frame and frame.f_locals["strict"])
 
 
 def _saved_modules(prefix: str, wanted: dict[str, Any]) -> set[str]:

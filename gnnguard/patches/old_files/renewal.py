@@ -100,7 +100,7 @@ def _convert_parameters(patch: Patch, old: Any, twin: Any, classes: list[type]) 
     """Each part of `old` in which a key has changed gives way to the twin's, with its weights."""
     saved = converted = {key: value for key, value in contents(old) if not key.endswith(".")}
     for cls in classes:
-        converted = keys.convert(patch, cls.__name__, twin, converted, set())
+        converted = keys.convert(patch, cls.__name__, twin, converted, set(), strict=True)
     changed = {key for key in {*saved, *converted} if saved.get(key) is not converted.get(key)}
     parts = {key.partition(".")[0] for key in changed}
     is_frozen = not any(tensor.requires_grad for tensor in old.parameters())

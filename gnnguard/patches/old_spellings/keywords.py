@@ -18,6 +18,7 @@ from .table import Row, Table
 
 # In a row about the order, `name/kind` says that today such a value fails in that place.
 _KINDS: dict[str, Any] = {
+    "any": object,
     "bool": bool,
     "callable": collections.abc.Callable,
     "dtype": torch.dtype,
@@ -25,6 +26,7 @@ _KINDS: dict[str, Any] = {
     "int": (int, numpy.integer),
     "pair": (tuple, list),
     "str": str,
+    "true": bool,
     "weights": torch.Tensor,
 }
 
@@ -32,7 +34,7 @@ _KINDS: dict[str, Any] = {
 class _Order(NamedTuple):
     row: Row
     start: int  # after `self`
-    signs: list[tuple[int, Any]]  # a place, and the type that gives an old call away there
+    signs: list[tuple[int, str]]  # a place, and the kind that gives an old call away there
 
 
 def install(ledger: Ledger, table: Table, module: object, rows: list[Row]) -> None:
@@ -67,8 +69,8 @@ def _start(function: Any) -> int:
 def _order(row: Row, function: Any) -> _Order:
     start = _start(function)
     places = enumerate(row.keyword.split(), start)
-    signs = [(place, _KINDS[kind]) for place, each in places for kind in each.split("/")[1:]]
-    return _Order(row, start, [*signs, (inspect.unwrap(function).__code__.co_argcount, object)])
+    signs = [(place, kind) for place, each in places for kind in each.split("/")[1:]]
+    return _Order(row, start, [*signs, (inspect.unwrap(function).__code__.co_argcount, "any")])
 
 
 def _translator(table: Table, rows: dict[str, Row], orders: list[_Order]) -> Callable[..., Any]:
@@ -77,7 +79,7 @@ def _translator(table: Table, rows: dict[str, Row], orders: list[_Order]) -> Cal
     def translate(call: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         for row, start, signs in orders:
             for place, kind in signs:
-                is_marked = place < len(args) and isinstance(args[place], kind)
+                is_marked = place < len(args) and isinstance(args[place], _KINDS[kind])
                 if is_marked and _is_old(row, args[start:], args[place], kind):
                     return _old_order(table, row, again(call), args[:start], args[start:], kwargs)
         for keyword in kwargs:
@@ -107,8 +109,8 @@ def has_started(error: TypeError) -> bool:
     return error.__traceback__ is None or error.__traceback__.tb_next is not None
 
 
-def _is_old(row: Row, args: Any, marked: Any, kind: Any) -> bool:
-    if kind is torch.Tensor and not marked.is_floating_point():
+def _is_old(row: Row, args: Any, marked: Any, kind: str) -> bool:
+    if (kind == "weights" and not marked.is_floating_point()) or (kind == "true" and not marked):
         return False
     return len(args) <= len(row.order) and not is_probing(users_frame(), "call")
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...core.ledger import Ledger
 from ...core.probes import is_probing
+from ...guards.mode import compiling
 from .table import Row, Table
 
 
@@ -54,6 +55,8 @@ class _OldMember:
                 return owner.__getattr__(instance, self._name)  # a parameter, or a graph's field
             except AttributeError:
                 pass
+        if compiling():  # where a probe cannot be told from a use
+            raise AttributeError(self._name)
         subject = owner if instance is None else instance
         bases = owner.__mro__
         for base in bases[bases.index(self._home) + 1 :]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import functools
 import inspect
+from types import MethodType
 from typing import Any, Callable, Iterator
 
 import torch
@@ -14,6 +15,7 @@ from torch_geometric.transforms import BaseTransform
 
 from ...core.ledger import Ledger
 from ...core.patch import Patch
+from ...guards.mode import compiling
 from ..expect import expect
 from .old_names import TABLE
 
@@ -52,7 +54,7 @@ def _subclasses(base: Any) -> Iterator[Any]:
 
 
 def _adapt(ledger: Ledger, base: Any, cls: Any) -> None:
-    if str(cls.__module__).startswith("torch_geometric"):
+    if str(cls.__module__).partition(".")[0] == "torch_geometric":
         return
     for name in ("__inc__", "__cat_dim__") if base is BaseData else ():
         hook = inspect.getattr_static(cls, name)
@@ -60,9 +62,21 @@ def _adapt(ledger: Ledger, base: Any, cls: Any) -> None:
             ledger.set(cls, name, _without_store(hook, name))
     for owner, old, new, hook in _REPLACED:
         if owner is base and _is_own(cls, base, old) and not _is_own(cls, base, new):
-            ledger.set(cls, new, hook)
+            ledger.set(cls, new, _last_resort(base, cls, new, hook))
             if "__abstractmethods__" in vars(cls):  # it was defined before gnnguard came
                 cls.__abstractmethods__ -= {new}
+
+
+def _last_resort(base: Any, cls: Any, name: str, hook: Callable[..., Any]) -> Any:
+    """`cls` may be a mixin, whose subclass gets the real hook from another base."""
+
+    def supplied(self: Any, *args: Any, **kwargs: Any) -> Any:
+        later = getattr(super(cls, self), name, None)
+        if getattr(later, "__func__", later) is getattr(base, name, None):
+            return hook(self, *args, **kwargs)
+        return later(*args, **kwargs)  # type: ignore[misc]
+
+    return supplied
 
 
 def _is_own(cls: type, base: type, name: str) -> bool:
@@ -100,13 +114,19 @@ class _KeysMethod:
         self._method = method
 
     def __get__(self, data: Any, owner: type) -> Any:
-        return self._method if data is None else _Keys(self._method, data)
+        if data is None:
+            return self._method
+        return functools.partial(self._method, data) if compiling() else _Keys(self._method, data)
 
 
 class _Keys:
     def __init__(self, method: Any, data: Any) -> None:
         self.__func__ = method
         self.__self__ = data
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        return MethodType
 
     def __call__(self) -> Any:
         return self.__func__(self.__self__)

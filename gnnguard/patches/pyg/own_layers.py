@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import importlib.util
 import inspect
 import sys
 import traceback
+from pathlib import Path
 from typing import Any, Callable
 
 import torch
@@ -35,7 +35,7 @@ def _install(ledger: Ledger) -> None:
 
 
 def _is_users(value: Any) -> bool:
-    return not value.__module__.startswith("torch_geometric")
+    return value.__module__.partition(".")[0] != "torch_geometric"
 
 
 @PATCH.wraps(f"{_LAYER}._set_jittable_templates", since="2.5")
@@ -45,7 +45,10 @@ def _generate(call: Callable[..., None], self: Any, **rest: Any) -> None:
     if not _is_users(cls):
         return call(self, **rest)
     inherited = cls.propagate
-    if _is_users(inherited) and not inherited.__module__.endswith("_propagate"):
+    is_own = _is_users(inherited) and not inherited.__module__.endswith("_propagate")
+    if is_own and "propagate" not in vars(cls):
+        caution = f"{cls.__name__} runs that of its base class, which PyG 2.5 and later would skip"
+        TABLE.used(f"{_LAYER}.propagate", caution)
         cls.propagate = inherited  # it spares a user's method only in the class that defines it
     call(self, **rest)
     if cls.propagate.__module__.endswith("_propagate") and not is_wrapped(cls.propagate):
@@ -60,8 +63,9 @@ def _propagate_generated(call: Callable[..., Any], args: Any, kwargs: dict[str, 
             raise
         _SITE.stepped_in()
     except (IndexError, ValueError) as error:
-        if not _now_counts_rows(args[0], kwargs, error):
+        if not _may_count_rows(args[0], kwargs, error):
             raise
+        return _by_rows(args[0], error, lambda: call(*args, **kwargs))
     generic = vars(MessagePassing).get("_orig_propagate", MessagePassing.propagate)
     return generic(*args, **kwargs)
 
@@ -76,16 +80,16 @@ def _propagate(
     try:
         return _call(self, edge_index, size, **kwargs)
     except (IndexError, ValueError) as error:
-        if not _now_counts_rows(self, kwargs, error):
+        if not _may_count_rows(self, kwargs, error):
             raise
-    return _call(self, edge_index, size, **kwargs)
+        return _by_rows(self, error, lambda: _call(self, edge_index, size, **kwargs))
 
 
 def _is_single_size(size: Any) -> bool:
     return type(size) is int
 
 
-def _now_counts_rows(layer: Any, kwargs: dict[str, Any], error: Exception) -> bool:
+def _may_count_rows(layer: Any, kwargs: dict[str, Any], error: Exception) -> bool:
     """After gathering has failed, which runs none of the user's code."""
     steps = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     gathering = [frame for frame in steps if frame.f_code.co_name in _GATHERING]
@@ -93,17 +97,29 @@ def _now_counts_rows(layer: Any, kwargs: dict[str, Any], error: Exception) -> bo
         return False
     gathered = [kwargs.get(name[:-2]) for name in layer._user_args if name[-2:] in ("_i", "_j")]
     parts = [p for each in gathered for p in (each if isinstance(each, (tuple, list)) else [each])]
-    return any(isinstance(p, Tensor) and p.dim() not in (0, 2) for p in parts) and _use_rows(layer)
+    return any(isinstance(p, Tensor) and p.dim() not in (0, 2) for p in parts) and _is_undecided(
+        layer
+    )
 
 
-def _use_rows(layer: Any) -> bool:
+def _is_undecided(layer: Any) -> bool:
     """Up to PyG 1.5 nodes were the first dimension. For matrices that is today's default too."""
-    if layer.node_dim != -2 or not _is_users(type(layer)):
-        return False
+    is_batched = getattr(layer.inspector, "has_run_batched", False)
+    return layer.node_dim == -2 and _is_users(type(layer)) and not is_batched
+
+
+def _by_rows(layer: Any, error: Exception | None, call: Callable[[], Any]) -> Any:
+    layer.node_dim = 0
+    try:
+        result = call()
+    except Exception:
+        layer.node_dim = -2
+        if error is None:
+            raise
+        raise error  # noqa: B904
     caution = f"{type(layer).__name__} fails with today's node_dim=-2, and gets 0 as up to PyG 1.5"
     TABLE.used(f"{_LAYER}(node_dim)", caution)
-    layer.node_dim = 0
-    return True
+    return result
 
 
 @PATCH.wraps(f"{_LAYER}.__init__")
@@ -115,20 +131,17 @@ def _construct(call: Callable[..., None], self: Any, **rest: Any) -> None:
 @PATCH.wraps(f"{_LAYER}.aggregate")
 def _aggregate(call: Callable[..., Any], self: Any, inputs: Any, index: Any, **rest: Any) -> Any:
     aggr = getattr(self, "aggr", None)
-    if type(aggr) is str and aggr != getattr(self.inspector, "first_aggr", aggr):
+    if type(aggr) is str and aggr != getattr(self.inspector, "first_aggr", aggr) and eager():
         _follow_aggr(self, aggr)
-    if (
-        type(inputs) is Tensor
-        and inputs.dim() != 2
-        and type(index) is Tensor
-        and _has_rows(self, inputs, index)
-    ):
-        _use_rows(self)
+    if type(inputs) is Tensor and inputs.dim() != 2 and eager() and _is_undecided(self):
+        if _has_a_row_per_edge(inputs, index):
+            return _by_rows(self, None, lambda: call(self, inputs, index, **rest))
+        self.inspector.has_run_batched = True
     return call(self, inputs, index, **rest)
 
 
-def _has_rows(layer: Any, inputs: Tensor, index: Tensor) -> bool:
-    if layer.node_dim != -2 or inputs.dim() == 0 or index.dim() != 1 or not eager():
+def _has_a_row_per_edge(inputs: Tensor, index: Any) -> bool:
+    if type(index) is not Tensor or inputs.dim() == 0 or index.dim() != 1:
         return False
     return (inputs.dim() == 1 or inputs.size(-2) != len(index) != 1) and len(inputs) == len(index)
 
@@ -139,9 +152,11 @@ def _follow_aggr(layer: Any, aggr: str) -> None:
         return
     was, wanted = aggregation_resolver(first), aggregation_resolver(aggr)
     if type(layer.aggr_module) is type(was) is not type(wanted):  # or the program has set that too
-        caution = f"it was set to {aggr!r} after __init__, which takes effect as up to PyG 2.0"
-        TABLE.used(f"{_LAYER}.aggr", caution)
-        layer.aggr_module = wanted
+        default = inspect.signature(MessagePassing.__init__).parameters["aggr"].default
+        effect = f"the layer keeps the {first!r} that it was built with"
+        if first in (default, None):
+            layer.aggr_module, effect = wanted, "that takes effect, as up to PyG 2.0"
+        TABLE.used(f"{_LAYER}.aggr", f"it was set to {aggr!r} after __init__, and {effect}")
 
 
 @PATCH.wraps(f"{_INSPECTOR}.inspect_signature", since="2.5")
@@ -150,7 +165,9 @@ def _inspect(call: Callable[..., Any], self: Any, func: Any, exclude: Any) -> An
     from torch_geometric.inspector import Parameter, Signature
 
     if exclude and callable(func) and func.__name__ == "aggregate" and _is_users(func):
-        exclude = [each for each in exclude if each != "aggr"]
+        aggr = inspect.signature(func).parameters.get("aggr")
+        if aggr is not None and (aggr.default is None or aggr.default is _EMPTY):
+            exclude = [each for each in exclude if each != "aggr"]
     try:
         return call(self, func, exclude)
     except (AttributeError, KeyError, NameError, SyntaxError, TypeError):
@@ -188,7 +205,8 @@ def _arguments(call: Callable[..., Any], self: Any, func: Any, kwargs: Any) -> A
 def _generate_forward(call: Callable[..., None], self: Any, **rest: Any) -> None:
     """It imports the caller by its file's name, which runs a script a second time."""
     name = self._caller_module
-    if name.isidentifier() and name not in sys.modules and importlib.util.find_spec(name):
+    script = getattr(sys.modules["__main__"], "__file__", None)
+    if script and name not in sys.modules and name == Path(script).stem:
         _SITE.stepped_in()
         self._caller_module = "__main__"
     call(self, **rest)

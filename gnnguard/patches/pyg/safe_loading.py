@@ -10,10 +10,10 @@ from typing import Any, Callable
 import torch
 from torch_geometric.data import Batch, Data, HeteroData, TemporalData, batch, data, storage
 
-from ...core.ledger import Ledger
+from ...core.ledger import Ledger, View
 from ...core.patch import Patch
 from ..expect import expect
-from ..safe_arrays import NUMPY_DATA
+from ..safe_arrays import NUMPY_DATA, load_as_upstream_would
 from ..safe_loading import Substitute, allow, reloaded
 
 PATCH = Patch(__name__)
@@ -38,6 +38,9 @@ def _install(ledger: Ledger) -> None:
     getter = (Getter, f"{batch.__name__}.DynamicInheritanceGetter")
     graphs = [Data, HeteroData, TemporalData, Batch, data.DataEdgeAttr, data.DataTensorAttr]
     allow(ledger, [*graphs, *stores, storage.AttrType, new_batch, getter, *NUMPY_DATA])
+    files = sys.modules.get("torch_geometric.io.fs")
+    if files is not None:
+        ledger.set(files, "torch", View(torch, load=load_as_upstream_would))
 
 
 @PATCH.installs

@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 import torch
-from support import bare, older, refused, require, warned
+from support import bare, older, python, refused, require, warned, write
 
 pyg = require("torch_geometric")
 nn, utils = require("torch_geometric.nn"), require("torch_geometric.utils")
@@ -117,7 +117,8 @@ def test_aggr_is_set_afterwards():
     class Plain(nn.MessagePassing):
         pass
 
-    layer = Plain("add", "source_to_target")
+    layer = Plain()
+    assert Plain("add", "target_to_source").flow == "target_to_source"
     layer.aggr = "mean"
     assert copy.deepcopy(layer).propagate(PATH, x=torch.ones(3, 1)).view(-1).tolist() == [0, 1, 1]
 
@@ -138,6 +139,7 @@ def test_layers_that_trip_the_generated_code():
 
 
 @written_for("2.0")
+@pytest.mark.filterwarnings("ignore:.*Child runs that of its base class")
 def test_a_base_class_keeps_its_own_propagate():
     class Base(nn.MessagePassing):
         def propagate(self, edge_index, **kwargs):
@@ -234,6 +236,13 @@ def test_a_meaning_that_changed_warns_even_in_strict_mode():
 
     with gnnguard.enable(strict=True), warned("Heads fails with today's node_dim=-2"):
         assert Heads()(torch.ones(3, 2), PATH).shape == (3, 2, 1)
+
+
+@today
+@pytest.mark.tooling
+def test_building_a_sequential_does_not_run_the_script_again(tmp_path):
+    code = "import gnnguard, torch_geometric as g; print('run'); g.nn.Sequential('x', [(abs, 'x -> x')])"
+    assert python(write(tmp_path / "train.py", code)).stdout.split() == ["run"]
 
 
 @today

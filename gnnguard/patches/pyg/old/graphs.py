@@ -11,7 +11,6 @@ def _as_lists(by_key: dict[str, Any]) -> dict[str, list[Any]]:
     return {key: each.tolist() for key, each in by_key.items() if hasattr(each, "tolist")}
 
 
-absent = property(lambda self: None)
 slices = property(lambda self: _as_lists(self._slice_dict))
 node_counts = property(lambda self: self.ptr.diff().tolist())
 data_class = property(lambda self: type(self).__bases__[-1])

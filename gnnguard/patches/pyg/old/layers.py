@@ -11,6 +11,7 @@ from torch_geometric.nn import ChebConv, MessagePassing
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import scatter
 
+from ....core import stored
 from ..old_names import TABLE
 
 
@@ -56,6 +57,7 @@ tag_weights = staticmethod(_tag_norm)
 cheb_weights = staticmethod(_cheb_norm)
 
 
+@stored.public
 class _AssignedWeight:
     """EvolveGCN and its like read a GCNConv's weight, and then assign the next one."""
 
