@@ -105,3 +105,5 @@ Only PyG's own code used them:
   - "*:torch_cluster"
 Only 2.1 and 2.2 took it, and a wrapper would slow every layer:
   - "*.utils:scatter(*)"
+It looks at the frame of its caller, which a wrapper would hide:
+  - "*.nn:Sequential(args)"
