@@ -61,17 +61,21 @@ cheb_weights = staticmethod(_cheb_norm)
 class _AssignedWeight:
     """EvolveGCN and its like read a GCNConv's weight, and then assign the next one."""
 
-    def __init__(self, layer: Any) -> None:
-        self.layer = layer
+    def __call__(self, layer: Any, _: Any) -> None:
+        """A hook on the layer itself, since a copy of PyG's Linear loses its hooks."""
+        weight = vars(layer).get("weight", layer._parameters.get("weight"))
 
-    def __call__(self, linear: nn.Module, inputs: Any, output: Tensor) -> Tensor:
-        weight = vars(self.layer).get("weight", self.layer._parameters.get("weight"))
-        return output if weight is None else inputs[0] @ weight
+        def multiply(linear: nn.Module, inputs: Any, output: Tensor) -> Tensor:
+            once.remove()
+            return inputs[0] @ weight
+
+        if weight is not None:
+            once = layer.lin.register_forward_hook(multiply)
 
 
 def _gcn_weight(self: Any) -> Tensor:
-    if not any(isinstance(hook, _AssignedWeight) for hook in self.lin._forward_hooks.values()):
-        self.lin.register_forward_hook(_AssignedWeight(self))
+    if not any(isinstance(hook, _AssignedWeight) for hook in self._forward_pre_hooks.values()):
+        self.register_forward_pre_hook(_AssignedWeight())
     return self.lin.weight.t()
 
 
