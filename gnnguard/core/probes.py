@@ -40,6 +40,8 @@ def is_probing(frame: FrameType, use: str) -> bool:
 
 
 def _is_probing(frame: FrameType, use: str) -> bool:
+    if str(frame.f_globals.get("__name__")).startswith("torch._dynamo"):  # its guards ask from C++
+        return True
     steps = list(dis.get_instructions(frame.f_code))
     current = [step for step in steps if step.offset <= frame.f_lasti][-1]
     if use not in ("call", "value") and "CALL" in current.opname:

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import sys
+from types import FrameType
 from typing import Any
+
+from torch.nn import Module
 
 from ...core.ledger import Ledger
 from ...core.probes import is_probing
 from ...guards.mode import compiling
 from .table import Row, Table
+
+# Dynamo takes a descriptor for proof that a layer has the attribute.
+_OFTEN_ASKED_FOR = ("root", "weight")
 
 
 def install(ledger: Ledger, table: Table, module: object, rows: list[Row]) -> None:
@@ -17,13 +24,28 @@ def install(ledger: Ledger, table: Table, module: object, rows: list[Row]) -> No
         owner, _, name = row.path.rpartition(".")
         cls = vars(module).get(owner)
         if isinstance(cls, type) and not any(_has(base, name) for base in cls.__mro__):
-            ledger.set(cls, name, _OldMember(table, row, cls, name))
+            member = _OldMember(table, row, cls, name)
+            if issubclass(cls, Module) and name in _OFTEN_ASKED_FOR:
+                _answer_last(ledger, cls, name, member)
+                continue
+            ledger.set(cls, name, member)
             if not getattr(cls.__dir__, "hides_old_members", False):
                 _hide_from_dir(ledger, cls)
 
 
 def _has(cls: type, name: str) -> bool:
     return name in vars(cls) and not isinstance(vars(cls)[name], _OldMember)
+
+
+def _answer_last(ledger: Ledger, cls: Any, name: str, member: _OldMember) -> None:
+    def __getattr__(self: Any, wanted: str) -> Any:
+        if wanted != name or compiling():
+            return super(cls, self).__getattr__(wanted)
+        with contextlib.suppress(AttributeError):
+            return super(cls, self).__getattr__(wanted)
+        return member.answer(self, type(self), sys._getframe(1))
+
+    ledger.set(cls, "__getattr__", __getattr__)
 
 
 def _hide_from_dir(ledger: Ledger, cls: Any) -> None:
@@ -50,19 +72,22 @@ class _OldMember:
         self._code = functools.lru_cache(maxsize=None)(lambda: table.value(row))
 
     def __get__(self, instance: Any, owner: Any) -> Any:
-        if instance is not None and hasattr(owner, "__getattr__"):
-            try:  # first, since Dynamo can follow this much
-                return owner.__getattr__(instance, self._name)  # a parameter, or a graph's field
-            except AttributeError:
-                pass
+        if isinstance(instance, Module) and self._name in instance._modules:
+            return instance._modules[self._name]  # first, since Dynamo can follow this much
         if compiling():  # where a probe cannot be told from a use
             raise AttributeError(self._name)
-        subject = owner if instance is None else instance
+        if instance is not None and hasattr(owner, "__getattr__"):
+            with contextlib.suppress(AttributeError):  # a module's parameter, or a graph's field
+                return owner.__getattr__(instance, self._name)
         bases = owner.__mro__
         for base in bases[bases.index(self._home) + 1 :]:
             if _has(base, self._name):
                 return _bound(vars(base)[self._name], instance, owner)
-        if is_probing(sys._getframe(1), "attribute"):
+        return self.answer(instance, owner, sys._getframe(1))
+
+    def answer(self, instance: Any, owner: Any, caller: FrameType) -> Any:
+        subject = owner if instance is None else instance
+        if is_probing(caller, "attribute"):
             what = "type object" if instance is None else "object"
             raise AttributeError(f"{owner.__name__!r} {what} has no attribute {self._name!r}")
         if self._row.by == "gone" and instance is not None:

@@ -129,3 +129,13 @@ def test_a_dataset_that_pyg_reads_at_its_second_attempt(tmp_path):
     dataset = InMemoryDataset()
     dataset.load(str(tmp_path / "data.pt"))
     assert dataset[0].b == graph.b
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_layer_with_an_old_attribute_compiles_in_one_graph():
+    require("torch", "2.3")
+    require("torch_geometric", "2.6")
+    conv, x = nn.GCNConv(2, 2, normalize=False), torch.rand(4, 2)
+    torch._dynamo.reset()
+    compiled = torch.compile(conv, backend="eager", fullgraph=True)
+    assert torch.equal(compiled(x, EDGES), conv(x, EDGES))

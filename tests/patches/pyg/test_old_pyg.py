@@ -254,6 +254,7 @@ def test_what_is_gone_names_its_last_release_and_its_successor():
 @today
 def test_an_own_member_of_an_old_name_still_compiles():
     require("torch", "2.3")
+    require("torch_geometric", "2.4")
 
     class Normed(nn.GCNConv):
         def __init__(self):
@@ -265,7 +266,8 @@ def test_an_own_member_of_an_old_name_still_compiles():
             return self.norm(data.x) * self.weight * len(data.keys())
 
     layer, data = Normed(), Data(x=torch.rand(3, 2))
-    compiled = torch.compile(layer, backend="eager", fullgraph=not older("torch", "2.7"))
+    # Earlier, Dynamo cannot follow upstream's own `keys`.
+    compiled = torch.compile(layer, backend="eager", fullgraph=not older("torch", "2.10"))
     assert torch.equal(compiled(data), layer(data))
 
 

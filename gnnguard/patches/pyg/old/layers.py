@@ -169,7 +169,7 @@ source_linear = property(lambda self: _linear(self, "lin_src"))
 target_linear = property(lambda self: _linear(self, "lin_dst"))
 
 
-def by_batch(call: Any, self: Any, x: Tensor, index: Any = None, **kwargs: Any) -> Tensor:
+def by_batch(call: Any, self: Any, x: Tensor, index: Any = None, *_: Any, **kwargs: Any) -> Tensor:
     """An aggregation's `__call__` has filled in an index and a size, as if there were one graph."""
     return self(x, kwargs.get("batch", index), dim_size=kwargs.get("size"))
 
