@@ -52,8 +52,8 @@ def _radius(
     r: float = 1.0,
     max_num_neighbors: int = 32,
     num_workers: int = 1,
-    ignore_same_index: bool = False,
-    skip_self: bool = False,  # gnnguard 0.1.0's name for the last
+    skip_self: bool = False,
+    ignore_same_index: bool = False,  # pyg-lib's name for the last
 ) -> Tensor:
     sides = _sides(x, y, ptr_x, ptr_y)
     loop = not (ignore_same_index or skip_self)
@@ -107,7 +107,7 @@ knn = _op(
 radius = _op(
     "radius",
     f"({_SIDES}, float r=1.0, int max_num_neighbors=32, int num_workers=1, "
-    "bool ignore_same_index=False, bool skip_self=False) -> Tensor",
+    "bool skip_self=False, bool ignore_same_index=False) -> Tensor",
     _radius,
     neighbours.fake_edges,
 )
