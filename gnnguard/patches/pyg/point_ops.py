@@ -23,6 +23,7 @@ from ..point_searches import (
     shared_graph_count,
 )
 from ..voxels import guarded_voxels
+from ._flags import on_import_of, only_quits_without
 
 PATCH = Patch(__name__)
 _FLAGS = {
@@ -51,6 +52,7 @@ def _install(ledger: Ledger) -> None:
         ledger.set(
             importlib.import_module("torch_geometric.nn.models.node2vec"), "WITH_PYG_LIB", True
         )
+        on_import_of(ledger, "WITH_PYG_LIB", functools.partial(only_quits_without, "WITH_PYG_LIB"))
 
 
 def _native(name: str) -> Callable[[], bool]:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import sys
-from opcode import opmap
-from types import ModuleType
+from types import FrameType
 
 import torch
 import torch_geometric
@@ -14,30 +13,20 @@ import torch_geometric
 from ...core.hooks import is_stand_in, namespace
 from ...core.ledger import Ledger
 from ...core.patch import Patch
-from ...core.site import in_library
 from .. import sparse_in_pyg
 from ..expect import expect
+from ._flags import on_import_of
 
 PATCH = Patch(__name__)
 # They refuse to start without the flag, and have no other code that it would switch.
 _SAMPLERS = ("torch_geometric.sampler.hgt_sampler", "torch_geometric.loader.shadow")
 
 
-class _AskedFlags(ModuleType):
-    """Importing PyG's flag by name counts as importing torch_sparse. PyG's examples begin so."""
-
-    @property
-    def WITH_TORCH_SPARSE(self) -> bool:
-        frame = sys._getframe(1)
-        if frame.f_code.co_code[frame.f_lasti] == opmap["IMPORT_FROM"] and not in_library(frame):
-            with contextlib.suppress(ImportError):  # the stand-in is switched off
-                importlib.import_module("torch_sparse")
-        return vars(self)["WITH_TORCH_SPARSE"]
-
-    @WITH_TORCH_SPARSE.setter
-    def WITH_TORCH_SPARSE(self, value: bool) -> None:
-        vars(self)["WITH_TORCH_SPARSE"] = value
-        self.__class__ = ModuleType  # type: ignore[assignment]
+def _import_stand_in(importer: FrameType) -> bool:
+    """Importing PyG's flag by name counts as importing torch_sparse, which sets the flag."""
+    with contextlib.suppress(ImportError):  # the stand-in is switched off
+        importlib.import_module("torch_sparse")
+    return False
 
 
 @PATCH.installs
@@ -53,8 +42,7 @@ def _install(ledger: Ledger) -> None:
     if is_stand_in("torch_sparse"):
         sparse_in_pyg.announce_import(ledger)
     else:
-        ledger.on_undo(lambda: setattr(torch_geometric.typing, "__class__", ModuleType))
-        torch_geometric.typing.__class__ = _AskedFlags
+        on_import_of(ledger, "WITH_TORCH_SPARSE", _import_stand_in)
 
 
 def reproduce() -> None:

@@ -1,9 +1,13 @@
 """Input on which pyg-lib 0.8 crashes or fails. With pyg-lib these try the guards, else our ops."""
 
-from support import refused, require
+import runpy
+
+import pytest
+from support import bare, refused, require, write
 
 torch = require("torch", "2.2")
 nn = require("torch_geometric.nn", "2.8")
+flags = require("torch_geometric.typing")
 
 X, BATCH = torch.tensor([[0.0], [1.0], [5.0], [7.0]]), torch.tensor([0, 0, 1, 2])
 
@@ -30,3 +34,52 @@ def test_clusterings_check_their_input():
         nn.voxel_grid(X, 0.0)
     with refused("is 2000000000"):
         nn.graclus(torch.tensor([[0], [2_000_000_000]]), num_nodes=2)
+
+
+def _finds_pyg_lib(tmp_path, use):
+    script = write(
+        tmp_path / "script.py",
+        f"""
+        import sys
+        from torch_geometric.typing import WITH_KNN, WITH_PYG_LIB
+        {use}
+    """,
+    )
+    try:
+        return runpy.run_path(str(script))["WITH_PYG_LIB"]
+    except SystemExit:
+        return False
+
+
+without_pyg_lib = pytest.mark.skipif(flags.WITH_PYG_LIB, reason="pyg-lib is installed")
+
+
+@without_pyg_lib
+@pytest.mark.parametrize(
+    "use",
+    [
+        "if not WITH_PYG_LIB: quit('needs pyg-lib')",
+        "if not WITH_PYG_LIB or not WITH_KNN: sys.exit('needs pyg-lib')",
+    ],
+)
+def test_a_script_that_would_quit_for_want_of_pyg_lib_runs(tmp_path, use):
+    assert not bare(lambda: _finds_pyg_lib(tmp_path, use))
+    assert _finds_pyg_lib(tmp_path, use)
+    assert not flags.WITH_PYG_LIB
+
+
+@without_pyg_lib
+@pytest.mark.parametrize(
+    "use",
+    [
+        "pass",
+        "if WITH_PYG_LIB: import pyg_lib",
+        "if not WITH_PYG_LIB: print('slower without pyg-lib')",
+        "if not WITH_PYG_LIB: sys.exit(0)",
+        "if not WITH_PYG_LIB and len(sys.argv) > 99: quit('needs pyg-lib')",
+        "if not WITH_PYG_LIB: quit('needs pyg-lib')\n        fast = WITH_PYG_LIB",
+        "def fast():\n            if not WITH_PYG_LIB: quit('needs pyg-lib')",
+    ],
+)
+def test_any_other_use_of_the_flag_learns_that_pyg_lib_is_missing(tmp_path, use):
+    assert not _finds_pyg_lib(tmp_path, use)

@@ -1,0 +1,73 @@
+"""Answers for programs that import one of PyG's feature flags by name, as its examples do."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+import sys
+from opcode import opmap
+from types import FrameType, ModuleType
+from typing import Any, Callable
+
+import torch_geometric
+
+from ...core.ledger import Ledger
+from ...core.site import in_library
+
+_EXITS = {"quit", "exit"}
+
+
+class _Watched(ModuleType):
+    """The class of `torch_geometric.typing` for as long as one of its flags is watched."""
+
+
+def on_import_of(ledger: Ledger, flag: str, supplies: Callable[[FrameType], bool]) -> None:
+    """Until somebody sets `flag`, an import of it finds it true if `supplies(importer)`."""
+    flags = torch_geometric.typing
+
+    def read(module: ModuleType) -> Any:
+        frame = sys._getframe(1)
+        imports = frame.f_code.co_code[frame.f_lasti] == opmap["IMPORT_FROM"]
+        return (imports and not in_library(frame) and supplies(frame)) or vars(module)[flag]
+
+    def write(module: ModuleType, value: Any) -> None:
+        stop()
+        setattr(module, flag, value)
+
+    def stop() -> None:
+        if flag in vars(_Watched):
+            delattr(_Watched, flag)
+        if not any(isinstance(member, property) for member in vars(_Watched).values()):
+            flags.__class__ = ModuleType
+
+    ledger.on_undo(stop)
+    setattr(_Watched, flag, property(read, write))
+    flags.__class__ = _Watched
+
+
+def only_quits_without(flag: str, importer: FrameType) -> bool:
+    """Whether the file has `if not FLAG: quit()` at its top level, and no other use of the flag."""
+    try:
+        source = ast.parse("".join(linecache.getlines(importer.f_code.co_filename)))
+    except SyntaxError:  # the file was edited since it was loaded
+        return False
+    uses = [node for node in ast.walk(source) if isinstance(node, ast.Name) and node.id == flag]
+    return len(uses) == 1 and any(uses[0] in _demands(statement) for statement in source.body)
+
+
+def _demands(statement: ast.stmt) -> list[ast.expr]:
+    """A and B, for `if not A or not B: quit()`."""
+    if not isinstance(statement, ast.If) or not _is_exit(statement.body[-1]):
+        return []
+    test = statement.test
+    terms = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or) else [test]
+    return [t.operand for t in terms if isinstance(t, ast.UnaryOp) and isinstance(t.op, ast.Not)]
+
+
+def _is_exit(statement: ast.stmt) -> bool:
+    """With a message: a silent exit reports success, which a caller may rely on."""
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    if not isinstance(call, ast.Call) or not call.args:
+        return False
+    says_why = isinstance(getattr(call.args[0], "value", None), str)
+    return says_why and getattr(call.func, "id", getattr(call.func, "attr", None)) in _EXITS
