@@ -33,6 +33,9 @@ def _imported(library: str) -> dict[str, Any]:
         if library == "dgl" and not module.__version__.startswith(("0.", "1.")):
             importlib.import_module("dgl.graphbolt")
     except Exception as error:
+        has_failed = any(row.state == "failed" for row in gnnguard.status())
+        if not hooks.is_installed(library) and not has_failed:
+            return {"state": "missing"}  # its stand-in is skipped, or needs a later torch
         return {"state": "broken", "problem": explain(library, error)}
     for entry in matrix.load().patches.values():
         if entry.library == library:

@@ -114,6 +114,13 @@ def test_doctor_says_why_a_device_gets_plain_torch(tmp_path):
     assert re.search(r"cpu \(.*\): torch ops; numba cannot run.*another NumPy", result.stdout)
 
 
+def test_doctor_does_not_call_a_library_broken_that_is_only_missing():
+    require("torch")
+    result = gnnguard("doctor", "--json", GNNGUARD_SKIP="spline.stand_in")
+    found = json.loads(result.stdout)["libraries"]["torch_spline_conv"]
+    assert result.returncode == 0 and found["with_gnnguard"] == found["state"]
+
+
 @pytest.mark.parametrize("has_wheel", [True, False])
 def test_doctor_installs_dgl_from_a_wheel_that_exists(has_wheel, monkeypatch):
     monkeypatch.setattr(doctor, "_FIRST_PYTHON_WITHOUT_DGL", (9 if has_wheel else 3, 0))
