@@ -125,6 +125,7 @@ patches:
       "'Tensor' object has no attribute 'to_symmetric'"
     link: https://github.com/snap-stanford/ogb/blob/master/examples/nodeproppred/arxiv/gnn.py
     after: torch_geometric.transforms
+    needs: [pyg.sparse_tensor]
     when: *pyg_2_3
     fails_on: [pip-pyg2.7, pip, pip-floors, python3.14]
 
@@ -398,7 +399,7 @@ patches:
 
   pyg.empty_graphs:
     kind: fix
-    summary: Norm layers, pooling and geometric transforms accept empty graphs
+    summary: Norm layers, pooling, geometric transforms and ClusterLoader accept empty graphs
     symptom: '"max(): Expected reduction dim to be specified for input.numel() == 0", or NaN'
     link: https://github.com/pyg-team/pytorch_geometric/tree/master/torch_geometric/transforms
     after: torch_geometric.transforms

@@ -117,7 +117,7 @@ def test_an_allow_list_takes_an_old_name(tmp_path, monkeypatch):
 def test_each_op_still_takes_the_calls_of_its_first_schema():
     torch = require("torch", "2.4")
     require("gnnguard.ops")
-    for line in (ROOT / "tests" / "stored" / "schemas_v1.txt").read_text().splitlines():
+    for line in (FOLDER / "schemas_v1.txt").read_text().splitlines():
         old = torch._C.parse_schema(line)
         found = torch._C._jit_get_schemas_for_operator(old.name)
         assert any(now.is_backward_compatible_with(old) for now in found), line

@@ -1,4 +1,4 @@
-"""Norm layers, pooling and geometric transforms on graphs without nodes or without edges."""
+"""Norm layers, pooling, transforms and clusters on graphs without nodes or without edges."""
 
 from __future__ import annotations
 
@@ -105,6 +105,14 @@ def _features(call: Callable[..., Any], self: Any, data: Any) -> Any:
     stores = [store for store in data.stores if any(name in store for name in self.attrs)]
     sizes = [store[name].numel() for store in stores for name in self.attrs if name in store]
     return call(self, data) if any(sizes) else data
+
+
+@PATCH.wraps("torch_geometric.utils.map:map_index", since="2.4")
+def _no_ids(call: Callable[..., Any], src: Any, index: Any, max_index: Any, **rest: Any) -> Any:
+    """`ClusterLoader` gets here with a part that METIS has left without edges, or without nodes."""
+    if max_index is None and readable(src) and src.numel() == 0:
+        max_index = index.max() if index.numel() else 0
+    return call(src, index, max_index, **rest)
 
 
 def reproduce() -> None:

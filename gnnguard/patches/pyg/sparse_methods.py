@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any, Callable
 
 import torch
+from torch import Tensor
 
+from ...core.ledger import View
 from ...core.patch import Patch
 from ...guards.mode import eager
 from ...standins.adjacency import adopt
@@ -23,6 +25,17 @@ def _transform(call: Callable[..., Any], self: Any, data: Any) -> Any:
         for store, has_weights in zip(stores, weighted):
             adopt(store.adj_t, has_weights)
     return result
+
+
+@PATCH.wraps("torch_geometric.loader.utils:filter_edge_store_")
+def _sampled_edges(call: Callable[..., Any], store: Any, **rest: Any) -> Any:
+    """The loaders read two things from `adj_t`. Converting it would cost all edges per batch."""
+    adj_t = store.get("adj_t")
+    if not isinstance(adj_t, Tensor) or adj_t.layout == torch.strided:
+        return call(store, **rest)
+    matrix = View(adj_t, device=lambda: adj_t.device, storage=View(None, value=adj_t.values))
+    items = {**dict(store.items()), "adj_t": matrix}.items
+    return call(View(store, items=items), **rest)
 
 
 def reproduce() -> None:

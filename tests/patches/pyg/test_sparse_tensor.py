@@ -114,6 +114,30 @@ def test_cluster_data_cuts_between_cliques():
         loader.ClusterData(Data(edge_index=edges + 1, num_nodes=40), 2, log=False)
 
 
+def test_parts_without_edges_or_nodes_are_loaded():
+    require("pymetis")
+    data = Data(ids=torch.arange(6), edge_index=torch.tensor([[0, 1], [1, 0]]), num_nodes=6)
+    parts = list(loader.ClusterLoader(loader.ClusterData(data, 8, log=False)))
+    assert sorted(torch.cat([part.ids for part in parts]).tolist()) == list(range(6))
+    assert all(set(part.ids[part.edge_index].flatten().tolist()) <= {0, 1} for part in parts)
+
+
+@without_the_real_one
+@pytest.mark.parametrize("width", [(), (2,)])
+def test_a_loader_samples_the_torch_tensor_of_a_transformed_graph(monkeypatch, width):
+    require("torch_geometric", "2.7")
+    monkeypatch.setattr(pyg.typing, "WITH_TORCH_SPARSE", False)
+    data = graph()
+    source, target = data.edge_index
+    data.edge_weight = torch.rand(data.num_edges, *width)
+    dense = torch.zeros(30, 30, *width).index_put_((target, source), data.edge_weight)
+    data = transforms.ToSparseTensor()(data)
+    assert torch.is_tensor(data.adj_t)
+    for batch in loader.NeighborLoader(data, [-1], batch_size=7):
+        seeds = batch.batch_size
+        assert torch.equal(batch.adj_t.to_dense()[:seeds], dense[batch.ids[:seeds]][:, batch.ids])
+
+
 @pytest.fixture
 def transformed(monkeypatch):
     """As in a program that has not imported torch_sparse."""
