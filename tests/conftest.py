@@ -2,6 +2,7 @@ import contextlib
 import importlib.util
 import os
 import random
+import sys
 
 import pytest
 import sample_data
@@ -28,6 +29,14 @@ def clean_slate():
     site._warned.clear()
     with gnnguard.enable():
         yield
+
+
+@pytest.fixture(autouse=True)
+def generic_sequential(monkeypatch):
+    """Building one of PyG's Sequentials replaces the `forward` of the whole class."""
+    sequential = getattr(sys.modules.get("torch_geometric.nn"), "Sequential", None)
+    if isinstance(sequential, type):
+        monkeypatch.setattr(sequential, "forward", sequential.forward)
 
 
 @pytest.fixture(params=["gnnguard.ops", "torch_cluster", "torch_geometric.nn"])

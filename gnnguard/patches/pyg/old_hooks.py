@@ -61,10 +61,11 @@ def _adapt(ledger: Ledger, base: Any, cls: Any) -> None:
         if inspect.isfunction(hook) and _takes_no_store(hook):
             ledger.set(cls, name, _without_store(hook, name))
     for owner, old, new, hook in _REPLACED:
-        if owner is base and _is_own(cls, base, old) and not _is_own(cls, base, new):
+        is_needed = owner is base and hasattr(base, new)
+        if is_needed and _is_own(cls, base, old) and not _is_own(cls, base, new):
             ledger.set(cls, new, _last_resort(base, cls, new, hook))
-            if "__abstractmethods__" in vars(cls):  # it was defined before gnnguard came
-                cls.__abstractmethods__ -= {new}
+            if new in vars(cls).get("__abstractmethods__", ()):  # it was defined before gnnguard
+                ledger.set(cls, "__abstractmethods__", cls.__abstractmethods__ - {new})
 
 
 def _last_resort(base: Any, cls: Any, name: str, hook: Callable[..., Any]) -> Any:
