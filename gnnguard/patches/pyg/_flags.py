@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import linecache
 import sys
+import warnings
 from opcode import opmap
 from types import FrameType, ModuleType
 from typing import Any, Callable
@@ -34,6 +35,10 @@ def on_import_of(ledger: Ledger, flag: str, supplies: Callable[[FrameType], bool
         stop()
         setattr(module, flag, value)
 
+    def delete(module: ModuleType) -> None:
+        stop()
+        delattr(module, flag)
+
     def stop() -> None:
         if flag in vars(_Watched):
             delattr(_Watched, flag)
@@ -41,14 +46,16 @@ def on_import_of(ledger: Ledger, flag: str, supplies: Callable[[FrameType], bool
             flags.__class__ = ModuleType
 
     ledger.on_undo(stop)
-    setattr(_Watched, flag, property(read, write))
+    setattr(_Watched, flag, property(read, write, delete))
     flags.__class__ = _Watched
 
 
 def only_quits_without(flag: str, importer: FrameType) -> bool:
     """Whether the file has `if not FLAG: quit()` at its top level, and no other use of the flag."""
     try:
-        source = ast.parse("".join(linecache.getlines(importer.f_code.co_filename)))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Python has given them once
+            source = ast.parse("".join(linecache.getlines(importer.f_code.co_filename)))
     except SyntaxError:  # the file was edited since it was loaded
         return False
     uses = [node for node in ast.walk(source) if isinstance(node, ast.Name) and node.id == flag]
@@ -57,7 +64,7 @@ def only_quits_without(flag: str, importer: FrameType) -> bool:
 
 def _demands(statement: ast.stmt) -> list[ast.expr]:
     """A and B, for `if not A or not B: quit()`."""
-    if not isinstance(statement, ast.If) or not _is_exit(statement.body[-1]):
+    if not isinstance(statement, ast.If) or not _is_exit(statement.body[0]):
         return []
     test = statement.test
     terms = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or) else [test]

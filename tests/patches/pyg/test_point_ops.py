@@ -76,6 +76,7 @@ def test_a_script_that_would_quit_for_want_of_pyg_lib_runs(tmp_path, use):
         "if WITH_PYG_LIB: import pyg_lib",
         "if not WITH_PYG_LIB: print('slower without pyg-lib')",
         "if not WITH_PYG_LIB: sys.exit(0)",
+        "if not WITH_PYG_LIB: print('the slow way'); sys.exit('done')",
         "if not WITH_PYG_LIB and len(sys.argv) > 99: quit('needs pyg-lib')",
         "if not WITH_PYG_LIB: quit('needs pyg-lib')\n        fast = WITH_PYG_LIB",
         "def fast():\n            if not WITH_PYG_LIB: quit('needs pyg-lib')",
@@ -83,3 +84,8 @@ def test_a_script_that_would_quit_for_want_of_pyg_lib_runs(tmp_path, use):
 )
 def test_any_other_use_of_the_flag_learns_that_pyg_lib_is_missing(tmp_path, use):
     assert not _finds_pyg_lib(tmp_path, use)
+
+
+def test_a_program_may_delete_the_flag(monkeypatch):
+    monkeypatch.delattr(flags, "WITH_PYG_LIB")
+    assert not hasattr(flags, "WITH_PYG_LIB")
