@@ -6,6 +6,8 @@ is set only once the program imports torch_sparse, since it changes what `ToSpar
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import operator
 import sys
 from typing import Any, Iterator, Union
@@ -43,6 +45,12 @@ def alias_ops(ledger: Ledger) -> None:
         allow(ledger, named if torch.__version__ >= "2.6" else homes)
 
 
+def import_stand_in() -> None:
+    """On behalf of a program that has shown in another way that it wants torch_sparse."""
+    with contextlib.suppress(ImportError):  # the stand-in is switched off
+        importlib.import_module("torch_sparse")
+
+
 def announce_import(ledger: Ledger) -> None:
     global _was_imported
     _was_imported = True
@@ -54,14 +62,18 @@ def announce_import(ledger: Ledger) -> None:
                 ledger.set(module, "WITH_TORCH_SPARSE", True)
 
 
+def name_package(ledger: Ledger) -> None:
+    """PyG 2.3 has `object` for the package, which is no placeholder that could be exchanged."""
+    if sys.modules["torch_geometric.typing"].torch_sparse is object:
+        for name, module in list(sys.modules.items()):
+            if name.startswith("torch_geometric.") and "torch_sparse" in namespace(module):
+                ledger.set(module, "torch_sparse", ours)
+
+
 def replace_placeholders(ledger: Ledger) -> None:
     """Unless code that is scripted already would no longer fit. That waits for the import."""
     flags = vars(sys.modules["torch_geometric.typing"])
     pairs = [(flags[name], own) for name, own in _OWN.items() if _is_pygs(flags.get(name))]
-    if flags["torch_sparse"] is object:  # PyG 2.3 has no placeholder of its own for the package
-        for name, module in list(sys.modules.items()):
-            if name.startswith("torch_geometric.") and "torch_sparse" in namespace(module):
-                ledger.set(module, "torch_sparse", ours)
 
     def undo() -> None:
         _postponed.clear()

@@ -15,7 +15,10 @@ from .torch_sparse import SparseTensor
 # These give the same matrix in another place, type or layout.
 _KEEPING = ("to", "cpu", "cuda", "pin_memory", "clone", "detach", "half", "float", "double", "t")
 # torch has these names too, but not for every layout and argument.
-_SHARED = ("sum", "mean", "min", "max", "matmul", "mul", "__mul__", "__rmul__", "__getitem__")
+_SHARED = (
+    *("sum", "mean", "min", "max", "matmul", "mul", "__mul__", "__rmul__", "__add__"),
+    *("__getitem__", "index_select", "masked_select", "narrow", "permute", "coalesce"),
+)
 
 
 class Adjacency(Tensor):
@@ -26,29 +29,21 @@ class Adjacency(Tensor):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(SparseTensor, name):
             raise AttributeError(f"'Tensor' object has no attribute {name!r}")
-        return functools.partial(self._as_sparse_tensor, name)
+        return functools.partial(self._delegate, name)
 
     @property
     def storage(self) -> Any:
         """torch's method of this name fails on a sparse tensor."""
-        return self._converted().storage
+        return as_sparse_tensor(self).storage
 
-    def _as_sparse_tensor(self, name: str, *arguments: Any, **named: Any) -> Any:
-        arguments = tuple(a._converted() if isinstance(a, Adjacency) else a for a in arguments)
-        result = getattr(self._converted(), name)(*arguments, **named)
+    def _delegate(self, name: str, *arguments: Any, **named: Any) -> Any:
+        arguments = tuple(as_sparse_tensor(a) if isinstance(a, Adjacency) else a for a in arguments)
+        result = getattr(as_sparse_tensor(self), name)(*arguments, **named)
         if not name.endswith("_") or name.endswith("__"):
             return result
         if "cache" not in name:  # the values have changed, and perhaps their shape
             torch.utils.swap_tensors(self, _of_matrix(result))
         return self
-
-    def _converted(self) -> SparseTensor:
-        if self.layout == torch.sparse_csr:
-            matrix = SparseTensor.from_torch_sparse_csr_tensor(self)
-        else:
-            matrix = SparseTensor.from_torch_sparse_coo_tensor(self.to_sparse())
-        still_ones = isinstance(self, Unweighted) and bool(self.values().eq(1).all())
-        return matrix.set_value_(None) if still_ones and not self.requires_grad else matrix
 
     def _plain(self) -> Tensor:
         plain = Tensor.detach(self).requires_grad_(self.requires_grad)
@@ -71,6 +66,15 @@ class Unweighted(Adjacency):
 
 def adopt(adjacency: Tensor, weighted: bool) -> Tensor:
     return _marked(adjacency, Adjacency if weighted else Unweighted)
+
+
+def as_sparse_tensor(adjacency: Tensor) -> SparseTensor:
+    if adjacency.layout == torch.sparse_csr:
+        matrix = SparseTensor.from_torch_sparse_csr_tensor(adjacency)
+    else:
+        matrix = SparseTensor.from_torch_sparse_coo_tensor(adjacency.to_sparse())
+    still_ones = isinstance(adjacency, Unweighted) and bool(adjacency.values().eq(1).all())
+    return matrix.set_value_(None) if still_ones and not adjacency.requires_grad else matrix
 
 
 def _marked(tensor: Tensor, kind: type) -> Tensor:
@@ -102,7 +106,7 @@ def _shared(name: str) -> Callable[..., Any]:
             if is_interruption(error) or (name == "matmul" and not isinstance(error, TypeError)):
                 raise
             try:
-                return self._as_sparse_tensor(name, *arguments, **named)
+                return self._delegate(name, *arguments, **named)
             except (RuntimeError, TypeError, AssertionError):
                 raise error from None
 

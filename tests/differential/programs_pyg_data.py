@@ -294,6 +294,18 @@ def neighbour_loader(draw):
 
 
 @program(*PYG)
+def layer_wise_and_shadow_samplers(draw):
+    from torch_geometric.data import Data
+    from torch_geometric.loader import NeighborSampler, ShaDowKHopSampler
+
+    nodes = draw.size(1)
+    edges = draw.edges(nodes, count=draw.size(1), dtypes=[torch.long])
+    _, ids, hop = NeighborSampler(edges, [-1], num_nodes=nodes).sample([0])
+    shadow = ShaDowKHopSampler(Data(edge_index=edges, num_nodes=nodes), 1, 99)
+    return ids, hop.edge_index, [batch.edge_index for batch in shadow]
+
+
+@program(*PYG)
 def walks(draw):
     from torch_geometric import nn, utils
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import importlib
 import sys
 from types import FrameType
 
@@ -22,10 +20,9 @@ PATCH = Patch(__name__)
 _SAMPLERS = ("torch_geometric.sampler.hgt_sampler", "torch_geometric.loader.shadow")
 
 
-def _import_stand_in(importer: FrameType) -> bool:
+def _asks_for_torch_sparse(importer: FrameType) -> bool:
     """Importing PyG's flag by name counts as importing torch_sparse, which sets the flag."""
-    with contextlib.suppress(ImportError):  # the stand-in is switched off
-        importlib.import_module("torch_sparse")
+    sparse_in_pyg.import_stand_in()
     return False
 
 
@@ -35,6 +32,7 @@ def _install(ledger: Ledger) -> None:
         if torch_geometric.typing.WITH_TORCH_SPARSE:
             return
         sparse_in_pyg.replace_placeholders(ledger)
+    sparse_in_pyg.name_package(ledger)
     sparse_in_pyg.alias_ops(ledger)
     for name in _SAMPLERS:
         if "WITH_TORCH_SPARSE" in namespace(sys.modules[name]):
@@ -42,7 +40,7 @@ def _install(ledger: Ledger) -> None:
     if is_stand_in("torch_sparse"):
         sparse_in_pyg.announce_import(ledger)
     else:
-        on_import_of(ledger, "WITH_TORCH_SPARSE", _import_stand_in)
+        on_import_of(ledger, "WITH_TORCH_SPARSE", _asks_for_torch_sparse)
 
 
 def reproduce() -> None:

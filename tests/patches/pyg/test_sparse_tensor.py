@@ -122,20 +122,75 @@ def test_parts_without_edges_or_nodes_are_loaded():
     assert all(set(part.ids[part.edge_index].flatten().tolist()) <= {0, 1} for part in parts)
 
 
+def torchs(data):
+    """`ToSparseTensor` in a program that has not imported torch_sparse."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pyg.typing, "WITH_TORCH_SPARSE", False)
+        data = transforms.ToSparseTensor()(data)
+    assert torch.is_tensor(data.adj_t)
+    return data
+
+
 @without_the_real_one
-@pytest.mark.parametrize("width", [(), (2,)])
-def test_a_loader_samples_the_torch_tensor_of_a_transformed_graph(monkeypatch, width):
-    require("torch_geometric", "2.7")
-    monkeypatch.setattr(pyg.typing, "WITH_TORCH_SPARSE", False)
+@pytest.mark.parametrize("form", ["as it is", "transposed", "pickled", "wide", "unweighted"])
+def test_a_loader_samples_the_torch_tensor_of_a_transformed_graph(form):
     data = graph()
     source, target = data.edge_index
-    data.edge_weight = torch.rand(data.num_edges, *width)
-    dense = torch.zeros(30, 30, *width).index_put_((target, source), data.edge_weight)
-    data = transforms.ToSparseTensor()(data)
-    assert torch.is_tensor(data.adj_t)
+    weights = torch.rand(data.num_edges, *[2] * (form == "wide"))
+    if form != "unweighted":
+        data.edge_weight = weights
+    dense = torch.zeros(30, 30, *weights.shape[1:]).index_put_((target, source), weights)
+    data = torchs(data)
+    if form == "transposed":
+        data.adj_t, dense = data.adj_t.t(), dense.t()
+    elif form == "pickled":
+        data = pickle.loads(pickle.dumps(data))
+    elif form == "unweighted":
+        dense = dense.ceil()
     for batch in loader.NeighborLoader(data, [-1], batch_size=7):
         seeds = batch.batch_size
         assert torch.equal(batch.adj_t.to_dense()[:seeds], dense[batch.ids[:seeds]][:, batch.ids])
+        assert batch.adj_t.has_value() == (form != "unweighted")
+
+
+@without_the_real_one
+def test_the_layer_wise_sampler_takes_that_tensor():
+    data = torchs(Data(edge_index=torch.tensor([[1, 2, 3], [0, 0, 1]]), num_nodes=4))
+    assert loader.NeighborSampler(data.adj_t, [-1]).sample([0])[1].tolist() == [0, 1, 2]
+
+
+@without_the_real_one
+@pytest.mark.parametrize(
+    "sampler",
+    [
+        lambda data: loader.NeighborLoader(data, [-1]),
+        lambda data: loader.ShaDowKHopSampler(data, 1, 2),
+    ],
+)
+def test_attributes_of_edges_that_were_merged_are_not_sampled(sampler):
+    edges = torch.tensor([[1, 1, 2, 0, 0], [0, 0, 1, 2, 1]])
+    data = torchs(Data(edge_index=edges, num_nodes=3, edge_attr=torch.arange(5)))
+    with refused("edge_attr has 5 rows.*imports torch_sparse"):
+        sampler(data)
+
+
+@without_the_real_one
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda adj: adj.coalesce(),
+        lambda adj: adj.index_select(0, torch.tensor([2, 0])),
+        lambda adj: adj.masked_select(0, torch.arange(30) % 2 == 0),
+        lambda adj: adj.narrow(0, 1, 3),
+        lambda adj: adj.permute(torch.arange(30).flip(0)),
+        lambda adj: adj + adj.t(),
+    ],
+)
+def test_that_tensor_selects_and_adds_like_a_matrix(use):
+    data = graph()
+    data.edge_weight = torch.ones(data.num_edges)
+    expected = use(adjacency(data).fill_value(1.0)).to_dense()
+    assert torch.equal(use(torchs(data).adj_t).to_dense(), expected)
 
 
 @pytest.fixture
@@ -210,6 +265,16 @@ def test_once_torch_sparse_is_imported_pyg_uses_it_and_keeps_our_sampler(imports
         print(type(adj) is torch_sparse.SparseTensor, torch.allclose(scripted(graph.x, adj), conv(graph.x, adj)))
     """
     assert python(write(tmp_path / "script.py", code)).stdout.split() == ["2", "True", "True"]
+
+
+def test_a_layer_takes_a_matrix_after_gnnguard_was_switched_off_and_on():
+    code = """
+        import gnnguard, torch, torch_geometric.nn as nn, torch_sparse
+        gnnguard.disable()
+        gnnguard.enable()
+        print(len(nn.GCNConv(2, 2)(torch.rand(3, 2), torch_sparse.SparseTensor.eye(3))))
+    """
+    assert run_code(code).stdout == "3\n"
 
 
 @without_the_real_one
