@@ -46,7 +46,7 @@ def _not_tried(patch: matrix.PatchEntry) -> engine.Outcome:
         reason = f"the program has put something else in the place of {patch.library}"
     elif reason is None and patch.stands_in:
         reason = f"the real {patch.library} loads" if patch.library in sys.modules else None
-    elif reason is None and not hooks.is_installed(patch.library):
+    elif reason is None and not patch.on_stand_in and not hooks.is_installed(patch.library):
         reason = f"{patch.library} is not installed"
     if reason is None and patch.library in sys.modules:
         reason = patch.when.unmet()
