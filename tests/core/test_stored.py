@@ -92,6 +92,8 @@ def test_a_script_that_names_our_ops():
 @pytest.mark.parametrize("name", [name for name in stored.PUBLIC if name[0].isupper()])
 def test_each_public_name_leads_to_its_class(name):
     require("dgl" if "dgl" in stored.PUBLIC[name][0] else "torch", "2.1")
+    if stored.PUBLIC[name][0].startswith("patches.pyg."):
+        require("torch_geometric")
     found = getattr(gnnguard, name)
     assert (found.__module__, found.__qualname__) == ("gnnguard", name)
 
