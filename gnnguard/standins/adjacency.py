@@ -107,7 +107,7 @@ def _shared(name: str) -> Callable[..., Any]:
                 raise
             try:
                 return self._delegate(name, *arguments, **named)
-            except (RuntimeError, TypeError, AssertionError):
+            except (RuntimeError, TypeError, AssertionError, AttributeError):
                 raise error from None
 
     return answer

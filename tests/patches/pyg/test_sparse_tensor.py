@@ -193,6 +193,12 @@ def test_that_tensor_selects_and_adds_like_a_matrix(use):
     assert torch.equal(use(torchs(data).adj_t).to_dense(), expected)
 
 
+@without_the_real_one
+def test_a_call_that_neither_can_answer_keeps_torchs_error():
+    with pytest.raises(RuntimeError):
+        torchs(graph()).adj_t.permute((1, 0))
+
+
 @pytest.fixture
 def transformed(monkeypatch):
     """As in a program that has not imported torch_sparse."""
