@@ -137,14 +137,37 @@ def clusterings(draw):
     return nn.graclus(edges, None, nodes), nn.voxel_grid(pos, 0.3, draw.maybe(draw.batch(nodes)))
 
 
-@program("torch_geometric", "2.3.1")
-def sparse_adjacency(draw):
+def _adjacency(draw):
     pyg, nodes = importlib.import_module("torch_geometric"), draw.size(1)
     edges = draw.edges(nodes, count=draw.size(1), dtypes=[torch.long])
     weight = draw.maybe(draw.floats(edges.size(1), grad=False, low=0.1))
     data = pyg.data.Data(edge_index=edges, edge_weight=weight, num_nodes=nodes)
-    adj = pyg.transforms.ToSparseTensor()(data).adj_t
-    return adj.to_dense(), draw.module(pyg.nn.SAGEConv(2, 2))(draw.floats(nodes, 2), adj)
+    return pyg.transforms.ToSparseTensor()(data).adj_t
+
+
+@program("torch_geometric", "2.3.1")
+def sparse_adjacency(draw):
+    adj = _adjacency(draw)
+    layer = draw.module(importlib.import_module("torch_geometric.nn").SAGEConv(2, 2))
+    return adj.to_dense(), layer(draw.floats(adj.size(0), 2), adj)
+
+
+@program("torch_geometric", "2.3.1")
+def methods_that_sparse_tensor_has_too(draw):
+    adj, first = _adjacency(draw), torch.tensor([0])
+    method = draw.pick(
+        lambda: adj.sum(),
+        lambda: adj * 2,
+        lambda: adj + adj,
+        lambda: adj[0],
+        lambda: adj.matmul(draw.floats(adj.size(0), 2)),
+        lambda: adj.to(torch.float64).index_select(0, first),
+        lambda: adj.narrow(0, 0, 1),
+        lambda: adj.permute((1, 0)),
+        lambda: adj.coalesce(),
+    )
+    result = method()
+    return result if torch.is_tensor(result) else result.to_dense()
 
 
 @program("torch_geometric", "2.4")
