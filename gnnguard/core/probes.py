@@ -7,11 +7,10 @@ from __future__ import annotations
 
 import ast
 import dis
-import functools
-import linecache
-import warnings
 from types import CodeType, FrameType
 from typing import Any, Iterator
+
+from .sources import syntax_tree
 
 _ASKING = {"hasattr", "find_spec", "find_loader"}
 _DELEGATING = {"__getattr__", "__getattribute__"}  # a proxy asks on behalf of its caller
@@ -49,7 +48,7 @@ def _is_probing(frame: FrameType, use: str) -> bool:
         if names & _ASKING or ("getattr" in names and current.arg == 3):
             return True
     errors = _CAUGHT_AS["import" if current.opname.startswith("IMPORT") else use]
-    tree = _parsed("".join(linecache.getlines(frame.f_code.co_filename, frame.f_globals)))
+    tree = syntax_tree(frame)
     if tree is None:
         return _is_covered(frame) and bool((errors | _CATCH_ALL) & set(frame.f_code.co_names))
     return any(_goes_on(block, errors) for block in _blocks_around(tree, frame.f_lineno))
@@ -68,16 +67,6 @@ def _is_covered(frame: FrameType) -> bool:
     """Without source. Before Python 3.11 any handler in the function counts."""
     entries = getattr(dis.Bytecode(frame.f_code), "exception_entries", None)
     return entries is None or any(each.start <= frame.f_lasti < each.end for each in entries)
-
-
-@functools.lru_cache(maxsize=16)
-def _parsed(source: str) -> ast.AST | None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Python has had its say about this source
-        try:
-            return ast.parse(source) if source else None
-        except (SyntaxError, ValueError):
-            return None
 
 
 def _blocks_around(tree: ast.AST, line: int) -> list[Any]:

@@ -6,13 +6,12 @@ import ast
 import contextlib
 import dis
 import functools
-import linecache
 import sys
-import warnings
 from types import CodeType, FrameType
 from typing import Any, Union
 
 from ..core.site import in_library
+from ..core.sources import syntax_tree
 
 _Handler = Union[ast.ExceptHandler, ast.withitem]
 _TRY = (ast.Try, getattr(ast, "TryStar", ast.Try))
@@ -32,23 +31,18 @@ def may_be_caught(kind: type[Exception], within: CodeType) -> bool:
 
 def _catches(frame: FrameType, kind: type[Exception]) -> bool:
     code = frame.f_code
-    source = "".join(linecache.getlines(code.co_filename, frame.f_globals))
-    try:
-        handlers = _handlers(source, code.co_firstlineno, frame.f_lineno)
-        if source:
+    tree = syntax_tree(frame)
+    if tree is not None:
+        handlers = _handlers(tree, code.co_firstlineno, frame.f_lineno)
+        with contextlib.suppress(LookupError, AttributeError, TypeError):
             return any(issubclass(kind, _caught(handler, frame)) for handler in handlers)
-    except (SyntaxError, LookupError, AttributeError, TypeError):
-        pass
     # The source is missing or has changed, so any handler in the function counts.
     return any(step.opname in _HANDLER_OPCODES for step in dis.get_instructions(code))
 
 
 @functools.lru_cache(maxsize=64)
-def _handlers(source: str, function_start: int, line: int) -> list[_Handler]:
+def _handlers(tree: ast.AST, function_start: int, line: int) -> list[_Handler]:
     """Each `except` and `with` that covers this line, within its function."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Python has had its say about this source
-        tree = ast.parse(source)
     found: list[_Handler] = []
     node: Any
     for node in ast.walk(tree):

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import ast
-import linecache
 import sys
-import warnings
 from opcode import opmap
 from types import FrameType, ModuleType
 from typing import Any, Callable
@@ -14,6 +12,7 @@ import torch_geometric
 
 from ...core.ledger import Ledger
 from ...core.site import in_library
+from ...core.sources import syntax_tree
 
 _EXITS = {"quit", "exit"}
 
@@ -52,11 +51,8 @@ def on_import_of(ledger: Ledger, flag: str, supplies: Callable[[FrameType], bool
 
 def only_quits_without(flag: str, importer: FrameType) -> bool:
     """Whether the file has `if not FLAG: quit()` at its top level, and no other use of the flag."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Python has given them once
-            source = ast.parse("".join(linecache.getlines(importer.f_code.co_filename)))
-    except SyntaxError:  # the file was edited since it was loaded
+    source = syntax_tree(importer)
+    if source is None:
         return False
     uses = [node for node in ast.walk(source) if isinstance(node, ast.Name) and node.id == flag]
     return len(uses) == 1 and any(uses[0] in _demands(statement) for statement in source.body)
