@@ -21,7 +21,14 @@ _HANDLER_OPCODES = {"POP_EXCEPT", "SETUP_WITH"}
 
 def may_be_caught(kind: type[Exception], within: CodeType) -> bool:
     """Whether a function of the user's, between here and `within`, is ready to catch `kind`."""
-    frame: FrameType | None = sys._getframe()
+    return callers_catch(sys._getframe(), kind, within)
+
+
+def callers_catch(
+    callee: FrameType, kind: type[BaseException], within: CodeType | None = None
+) -> bool:
+    """The same for the frames above `callee`. Without `within`, all of them count."""
+    frame = callee.f_back
     while frame is not None and frame.f_code is not within:
         if not in_library(frame) and _catches(frame, kind):
             return True
@@ -29,11 +36,12 @@ def may_be_caught(kind: type[Exception], within: CodeType) -> bool:
     return False
 
 
-def _catches(frame: FrameType, kind: type[Exception]) -> bool:
+def _catches(frame: FrameType, kind: type[BaseException]) -> bool:
     code = frame.f_code
     tree = syntax_tree(frame)
     if tree is not None:
-        handlers = _handlers(tree, code.co_firstlineno, frame.f_lineno)
+        start = 0 if code.co_name == "<module>" else code.co_firstlineno
+        handlers = _handlers(tree, start, frame.f_lineno)
         with contextlib.suppress(LookupError, AttributeError, TypeError):
             return any(issubclass(kind, _caught(handler, frame)) for handler in handlers)
     # The source is missing or has changed, so any handler in the function counts.

@@ -1,6 +1,7 @@
 """Input on which pyg-lib 0.8 crashes or fails. With pyg-lib these try the guards, else our ops."""
 
-import runpy
+import _thread
+import threading
 
 import pytest
 from support import bare, refused, require, write
@@ -36,7 +37,7 @@ def test_clusterings_check_their_input():
         nn.graclus(torch.tensor([[0], [2_000_000_000]]), num_nodes=2)
 
 
-def _finds_pyg_lib(tmp_path, use):
+def _finds_pyg_lib(tmp_path, use, importer="run()"):
     script = write(
         tmp_path / "script.py",
         f"""
@@ -45,10 +46,20 @@ def _finds_pyg_lib(tmp_path, use):
         {use}
     """,
     )
-    try:
-        return runpy.run_path(str(script))["WITH_PYG_LIB"]
-    except SystemExit:
-        return False
+    outer, scope, done = write(tmp_path / "importer.py", importer), {}, threading.Event()
+
+    def execute(path, names):
+        exec(compile(path.read_text(), str(path), "exec"), names)
+
+    def main():
+        try:
+            execute(outer, {"run": lambda: execute(script, scope)})
+        finally:
+            done.set()
+
+    _thread.start_new_thread(main, ())  # pytest and threading both catch SystemExit
+    done.wait()
+    return scope["WITH_PYG_LIB"]
 
 
 without_pyg_lib = pytest.mark.skipif(flags.WITH_PYG_LIB, reason="pyg-lib is installed")
@@ -60,6 +71,7 @@ without_pyg_lib = pytest.mark.skipif(flags.WITH_PYG_LIB, reason="pyg-lib is inst
     [
         "if not WITH_PYG_LIB: quit('needs pyg-lib')",
         "if not WITH_PYG_LIB or not WITH_KNN: sys.exit('needs pyg-lib')",
+        "from sys import exit as stop\n        if not WITH_PYG_LIB: stop('needs pyg-lib')",
     ],
 )
 def test_a_script_that_would_quit_for_want_of_pyg_lib_runs(tmp_path, use):
@@ -76,6 +88,9 @@ def test_a_script_that_would_quit_for_want_of_pyg_lib_runs(tmp_path, use):
         "if WITH_PYG_LIB: import pyg_lib",
         "if not WITH_PYG_LIB: print('slower without pyg-lib')",
         "if not WITH_PYG_LIB: sys.exit(0)",
+        "class Stage: exit = print\n        if not WITH_PYG_LIB: Stage.exit('the fast stage')",
+        "def quit(why): pass\n        if not WITH_PYG_LIB: quit('the fast stage')",
+        "exit = print\n        if not WITH_PYG_LIB: exit('the fast stage')",
         "if not WITH_PYG_LIB: print('the slow way'); sys.exit('done')",
         "if not WITH_PYG_LIB and len(sys.argv) > 99: quit('needs pyg-lib')",
         "if not WITH_PYG_LIB: quit('needs pyg-lib')\n        fast = WITH_PYG_LIB",
@@ -84,6 +99,14 @@ def test_a_script_that_would_quit_for_want_of_pyg_lib_runs(tmp_path, use):
 )
 def test_any_other_use_of_the_flag_learns_that_pyg_lib_is_missing(tmp_path, use):
     assert not _finds_pyg_lib(tmp_path, use)
+
+
+@without_pyg_lib
+@pytest.mark.parametrize("caught", ["SystemExit", "BaseException", "Exception"])
+def test_an_importer_that_catches_the_exit_gets_it(tmp_path, caught):
+    importer = f"try:\n    run()\nexcept {caught}:\n    pass"
+    found = _finds_pyg_lib(tmp_path, "if not WITH_PYG_LIB: quit('needs pyg-lib')", importer)
+    assert found == (caught == "Exception")
 
 
 def test_a_program_may_delete_the_flag(monkeypatch):
