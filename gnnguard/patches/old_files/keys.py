@@ -44,6 +44,9 @@ def convert(
     # With strict=False, a part of one of today's files looks the same to these rows, and works.
     is_older = bool(modules) and any(k[-1] == "." and k not in modules for k in conversion.wanted)
     rows = [row for row in rows if strict or is_older or not row.releases.endswith("?")]
+    for module, series in getattr(code, "LACKED_BY", {}).items():
+        if any(f".{path}".endswith(f".{module}") for path in modules):
+            rows = [row for row in rows if not row.releases.split("-")[-1].startswith(series)]
     for row in rows:
         if conversion.apply(row):
             old = f"{site.name} saved by {code.LIBRARY} {row.releases.rstrip('?')}"

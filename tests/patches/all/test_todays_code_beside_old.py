@@ -36,6 +36,13 @@ def parts_of_state_dicts():
     ]
 
 
+def state_dicts_of_other_layers():
+    with pytest.raises(RuntimeError, match="Unexpected key"):
+        nn.CGConv(2).load_state_dict(nn.CGConv(2, batch_norm=True).state_dict())
+    pairs = (nn.SAGEConv(2, 2), nn.GraphConv(2, 2)), (nn.SGConv(8, 2), nn.TAGConv(2, 2))
+    return [str(into.load_state_dict(other.state_dict(), strict=False)) for other, into in pairs]
+
+
 def probes():
     class Proxy:
         def __getattr__(self, name):
@@ -103,6 +110,7 @@ def dgl_layers():
 PROGRAMS = [
     sizes_in_tensors,
     parts_of_state_dicts,
+    state_dicts_of_other_layers,
     probes,
     probes_under_compile,
     mixins,

@@ -15,6 +15,8 @@ from ...old_files.conversions import Target, expect_fit, stacked, transposed
 from ...old_files.loading import contents, shape_of
 
 LIBRARY = "PyG"
+# A file whose `_metadata` lists this module is not from that series, whatever its keys resemble.
+LACKED_BY = {"aggr_module.": "1."}
 CAUTIONS = {
     "attention mode": (
         "it took its softmax over each node's hyperedges, so gnnguard has set "
