@@ -10,7 +10,7 @@ from typing import Any, Callable
 
 import torch
 from torch import Tensor
-from torch_geometric.nn import MessagePassing
+from torch_geometric.nn import Aggregation, MessagePassing
 from torch_geometric.nn.resolver import aggregation_resolver
 
 from ...core.ledger import Ledger, is_wrapped
@@ -105,7 +105,10 @@ def _may_count_rows(layer: Any, kwargs: dict[str, Any], error: Exception) -> boo
 def _is_undecided(layer: Any) -> bool:
     """Up to PyG 1.5 nodes were the first dimension. For matrices that is today's default too."""
     is_batched = getattr(layer.inspector, "has_run_batched", False)
-    return layer.node_dim == -2 and _is_users(type(layer)) and not is_batched
+    if layer.node_dim != -2 or is_batched or not _is_users(type(layer)):
+        return False
+    aggr = getattr(layer, "aggr_module", None)  # one's own dates from 2.1, and may ignore `dim`
+    return not (isinstance(aggr, Aggregation) and _is_users(type(aggr)))
 
 
 def _by_rows(layer: Any, error: Exception | None, call: Callable[[], Any]) -> Any:

@@ -98,6 +98,22 @@ def a_bad_id_between_batched_calls():
     return layer(x, EDGES).tolist()
 
 
+def an_aggregation_that_ignores_dim():
+    class Rows(nn.Aggregation):
+        def forward(self, x, index=None, ptr=None, dim_size=None, dim=-2):
+            return pyg.utils.scatter(x, index, 0, dim_size)
+
+    class TwoHeads(nn.MessagePassing):
+        def forward(self, x):
+            return self.propagate(EDGES, x=x)
+
+        def message(self, x_j):
+            return x_j.view(-1, 2, 1)
+
+    layer = TwoHeads(Rows())
+    return layer(torch.rand(4, 2)).tolist(), layer.node_dim
+
+
 def dgl_layers():
     layers = require("dgl.nn.pytorch", "1.1.3")
     trained, sage = layers.GATConv(2, 2, 1), layers.SAGEConv(2, 2, "mean")
@@ -116,6 +132,7 @@ PROGRAMS = [
     mixins,
     a_default_for_aggr,
     a_bad_id_between_batched_calls,
+    an_aggregation_that_ignores_dim,
     dgl_layers,
 ]
 
