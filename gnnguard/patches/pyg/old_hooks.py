@@ -124,6 +124,7 @@ class _Keys:
     def __init__(self, method: Any, data: Any) -> None:
         self.__func__ = method
         self.__self__ = data
+        self.__doc__ = method.__doc__
 
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
@@ -134,6 +135,17 @@ class _Keys:
 
     def __bool__(self) -> bool:
         return True
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, list):
+            return bool(self._listed() == other)
+        if type(other) is not _Keys:
+            return NotImplemented
+        # Each list comes from a set, whose order may depend on how it was filled.
+        return other.__self__ is self.__self__ or set(self._listed()) == set(other())
+
+    def __hash__(self) -> int:
+        return hash(self.__func__)
 
     def __getattr__(self, name: str) -> Any:
         is_of_lists = not name.startswith("_") and hasattr(list, name)

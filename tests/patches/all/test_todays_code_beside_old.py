@@ -51,7 +51,9 @@ def probes():
     keys = Data().keys
     names = nn.GATConv.forward.__code__.co_varnames
     is_method = inspect.ismethod(keys) and str(inspect.signature(keys))
-    return hasattr(Proxy(), "weight"), "edge_attr" in names, is_method
+    data = Data()
+    same = data.keys == data.keys, is_method and len({data.keys, data.keys}), keys.__doc__
+    return hasattr(Proxy(), "weight"), "edge_attr" in names, is_method, same
 
 
 def probes_under_compile():

@@ -194,6 +194,12 @@ def test_hooks_and_attributes_of_graphs():
     assert older("torch_geometric", "1.4") or batch.__slices__["x"] == [0, 2, 4]
 
 
+@written_for("1.3")
+def test_keys_compare_as_lists():
+    first, second = (Data(x=torch.ones(size)) for size in (1, 2))
+    assert first.keys == ["x"] == second.keys == first.keys != Data(y=torch.ones(1)).keys
+
+
 @written_for("1.3", "1.3")
 def test_a_dataset_with_len_in_the_place_of_its_hook(tmp_path):
     class Three(pyg.data.Dataset):
