@@ -85,6 +85,20 @@ def test_a_gcn_uses_the_weight_that_is_assigned_to_it():
     assert close(conv(x, none), 2) and close(twin(x, none), 5)
 
 
+@written_for("1.3", "1.7")
+def test_a_gcns_weight_takes_data_has_a_gradient_and_freezes():
+    conv, x, none = nn.GCNConv(3, 2), torch.eye(3), PATH[:, :0]
+    wanted = torch.arange(6.0).view(3, 2)
+    conv.weight.data = wanted.clone()
+    before = conv.weight.grad  # outside `assert`, which pytest takes apart
+    (conv(x, none) * wanted).sum().backward()
+    after = conv.weight.grad
+    assert before is None and close(after, wanted)
+    assert close(conv(x, none), wanted) and close(torch.nn.Parameter(conv.weight), wanted)
+    conv.weight.requires_grad = False
+    assert sum(each.requires_grad for each in conv.parameters()) == 1
+
+
 @written_for("1.3", "1.4")
 def test_rgcn_with_edge_norm():
     conv = nn.RGCNConv(1, 1, 2, num_bases=1)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import dis
+import functools
 import inspect
+from types import CodeType
 from typing import Any
 
 import torch
@@ -12,6 +15,7 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import scatter
 
 from ....core import stored
+from ....core.site import users_frame
 from ..old_names import TABLE
 
 
@@ -57,6 +61,41 @@ tag_weights = staticmethod(_tag_norm)
 cheb_weights = staticmethod(_cheb_norm)
 
 
+class _Transposed:
+    """Passes `.data = ...` and `.grad` on to the parameter. On a view they would be lost."""
+
+    def __init__(self, parameter: Tensor) -> None:
+        vars(self)["parameter"] = parameter
+
+    @property
+    def grad(self) -> Tensor | None:
+        grad = vars(self)["parameter"].grad
+        return None if grad is None else grad.t()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_matrix = name in ("data", "grad") and value is not None
+        setattr(vars(self)["parameter"], name, value.t().contiguous() if is_matrix else value)
+
+
+def _transposed(parameter: Tensor, name: str) -> Any:
+    """Otherwise a plain view, since torch makes no Parameter of a subclass of Tensor."""
+    frame = users_frame()
+    needs_leaf = _needs_leaf(frame.f_code, frame.f_lasti, name)
+    return _Transposed(parameter) if needs_leaf else parameter.t()
+
+
+@functools.lru_cache(maxsize=256)
+def _needs_leaf(code: CodeType, offset: int, name: str) -> bool:
+    """Whether the code reads `.name` here, only to assign an attribute of it or to read `grad`."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    place = sum(step.offset <= offset for step in steps) - 1
+    if place < 0 or (steps[place].opname, steps[place].argval) != ("LOAD_ATTR", name):
+        return False
+    following = steps[place + 1]
+    reads_grad = (following.opname, following.argval) == ("LOAD_ATTR", "grad")
+    return reads_grad or following.opname == "STORE_ATTR"
+
+
 @stored.public
 class _AssignedWeight:
     """EvolveGCN and its like read a GCNConv's weight, and then assign the next one."""
@@ -76,11 +115,11 @@ class _AssignedWeight:
 def _gcn_weight(self: Any) -> Tensor:
     if not any(isinstance(hook, _AssignedWeight) for hook in self._forward_pre_hooks.values()):
         self.register_forward_pre_hook(_AssignedWeight())
-    return self.lin.weight.t()
+    return _transposed(self.lin.weight, "weight")
 
 
 gcn_weight = property(_gcn_weight)
-root = property(lambda self: self.lin.weight.t() if self.root_weight else None)
+root = property(lambda self: _transposed(self.lin.weight, "root") if self.root_weight else None)
 user_args = property(lambda self: set(self._user_args))
 fused_user_args = property(lambda self: set(self._fused_user_args))
 
