@@ -68,6 +68,12 @@ def test_moved_modules_and_top_k():
     assert filter_adj(PATH, None, kept, 3)[0].tolist() == [[0], [1]]
 
 
+@written_for("1.4")
+def test_a_pooling_layer_has_its_nonlinearity():
+    for pool in (nn.TopKPooling, nn.SAGPooling):
+        assert pool(2, nonlinearity=torch.sigmoid).nonlinearity is torch.sigmoid
+
+
 @written_for("1.3", "1.4")
 def test_gcn_counts_degrees_at_the_sources():
     edges, weights = nn.GCNConv.norm(PATH, 3, None, False, torch.float)
