@@ -22,6 +22,8 @@ _SAME_ATTRIBUTES = "Give every sample the same attributes, empty where need be"
 def stores_of(sample: Any) -> dict[Any, dict[str, Any]]:
     """The attributes by node or edge type, read directly: this runs for every sample."""
     fields = vars(sample)
+    if "_store" not in fields and "_global_store" not in fields:
+        _ = sample.stores  # one that PyG 1.x pickled gets its store at its first use
     if "_store" in fields:
         return {None: vars(fields["_store"])["_mapping"]}
     typed = {

@@ -69,6 +69,28 @@ def test_a_program_can_still_convert_old_data_through_its_dict(objects):
     assert_is_sample(Data.from_dict(old.__dict__), 4)
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        "Batch.from_data_list([data, data])[1]",
+        "next(iter(DataLoader([data])))[0]",
+        "setattr(data, 'label', 1) or data",
+        "delattr(data, 'label') or data",
+        "copy.deepcopy(data)",
+        "pickle.loads(pickle.dumps(data))",
+        "len(data) and 'x' in data and data",
+        "ToDevice('cpu')(data)",
+    ],
+)
+def test_any_use_of_old_data_can_be_its_first(use):
+    saved = read(recording("graphs", "torch_geometric-1.7.2"))["objects"]["data"]
+    names = {}
+    for module in ("data", "loader", "transforms"):
+        names.update(vars(require(f"torch_geometric.{module}")))
+    names.update(copy=copy, pickle=pickle, data=pickle.loads(saved["pickle"]))
+    assert_is_sample(eval(use, names), 4)
+
+
 def written(files, folder):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -52,6 +52,8 @@ def _unopened(cls: type, base: type) -> type:
 
     members = {
         "__getattribute__": __getattribute__,
+        "__setattr__": lambda self, name, value: setattr(open_up(self), name, value),
+        "__delattr__": lambda self, name: delattr(open_up(self), name),
         "__copy__": lambda self: copy.copy(open_up(self)),
         "__module__": cls.__module__,
     }
