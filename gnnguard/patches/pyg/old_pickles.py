@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 import torch
 from torch_geometric import nn
-from torch_geometric.data import Batch, Data
+from torch_geometric.data import Batch, Data, Dataset, InMemoryDataset
 from torch_geometric.datasets import tu_dataset
 
 from ...core.ledger import Ledger, View
@@ -87,6 +87,30 @@ def _watch_data(ledger: Ledger) -> None:
         ledger.set(tu_dataset, "fs", load_with(tu_dataset.fs, "torch_load"))
     else:
         ledger.set(tu_dataset, "torch", load_with(tu_dataset.torch, "load"))
+
+
+@PATCH.installs
+def _watch_datasets(ledger: Ledger) -> None:
+    def __setstate__(self: Any, state: Any) -> None:
+        if isinstance(state, dict) and _is_old_dataset(self, state):
+            state = code_of(PATCH, "graphs").renewed_dataset(PATCH, self, state)
+        later = getattr(super(Dataset, self), "__setstate__", None)
+        if later is not None:
+            return later(state)
+        fields, slots = state if isinstance(state, tuple) else (state, {})
+        vars(self).update(fields or {})
+        for name, value in slots.items():
+            setattr(self, name, value)
+
+    if "__setstate__" not in vars(Dataset):
+        ledger.set(Dataset, "__setstate__", __setstate__)
+
+
+def _is_old_dataset(dataset: Any, state: dict[str, Any]) -> bool:
+    if not {"root", "transform", "pre_transform", "pre_filter"} <= state.keys():
+        return False  # it has skipped upstream's constructor
+    is_in_memory = isinstance(dataset, InMemoryDataset)
+    return "_indices" not in state or (is_in_memory and "data" in state and "_data" not in state)
 
 
 @PATCH.wraps("torch_geometric.data.data:BaseData.__setstate__")

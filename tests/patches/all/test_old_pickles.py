@@ -91,6 +91,36 @@ def test_any_use_of_old_data_can_be_its_first(use):
     assert_is_sample(eval(use, names), 4)
 
 
+@pytest.mark.parametrize("subset", [{}, {"__indices__": [2, 0]}, {"_indices": [2, 0]}])
+def test_a_dataset_that_was_pickled_whole(subset):
+    data = require("torch_geometric.data")
+    graphs = [data.Data(x=torch.ones(nodes, 1)) for nodes in (1, 2, 3)]
+    state = dict.fromkeys(("root", "transform", "pre_transform", "pre_filter"))
+    state.update(zip(("data", "slices"), data.InMemoryDataset.collate(graphs)), **subset)
+
+    class Old:
+        def __reduce__(self):
+            return object.__new__, (data.InMemoryDataset,), state
+
+    dataset = copy.copy(Old())
+    assert [graph.num_nodes for graph in dataset] == ([3, 1] if subset else [1, 2, 3])
+    assert dataset[1:][0].num_nodes == (1 if subset else 2)
+
+
+def test_todays_datasets_are_copied_as_before():
+    class Slotted(require("torch_geometric.data").InMemoryDataset):
+        __slots__ = ("kind",)
+
+    class Restoring:
+        def __setstate__(self, state):
+            vars(self).update(state[0], restored=True)
+
+    plain, mixed = Slotted(), type("Mixed", (Slotted, Restoring), {})()
+    plain.kind = mixed.kind = 1
+    assert copy.copy(plain).kind == 1 and vars(copy.copy(plain)) == vars(plain)
+    assert copy.copy(mixed).restored
+
+
 def written(files, folder):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

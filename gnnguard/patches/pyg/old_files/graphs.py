@@ -7,7 +7,7 @@ import functools
 from typing import Any
 
 import torch
-from torch_geometric.data import Batch, Data, HeteroData, TemporalData
+from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset, TemporalData
 
 from ....core.patch import Patch
 
@@ -114,6 +114,18 @@ def _as_like(last: Any) -> Any:
 def choose_batch_class(batch: Any, state: dict[str, Any]) -> None:
     samples = state.get("__data_class__", HeteroData if "_node_store_dict" in state else Data)
     batch.__class__ = type(Batch(_base_cls=samples))
+
+
+def renewed_dataset(patch: Patch, dataset: Any, state: dict[str, Any]) -> dict[str, Any]:
+    """The state of a dataset that was pickled whole by PyG 2.2 or earlier."""
+    name = type(dataset).__name__
+    patch.site(name).old_spelling(f"{name} pickled by an old PyG", "a file saved by this release")
+    state = {"log": True, "force_reload": False, "_indices": state.get("__indices__"), **state}
+    state.pop("__indices__", None)
+    if isinstance(dataset, InMemoryDataset) and "data" in state:
+        state["_data"] = state.pop("data")
+        state.setdefault("_data_list", state.pop("__data_list__", None))
+    return state
 
 
 def tu_sizes(data: Any) -> dict[str, int]:
