@@ -41,7 +41,11 @@ def _loader(patch: Patch, name: str, cls: Any) -> Callable[..., None]:
             modules = _saved_modules(prefix, wanted)
             if saved and not _fits(saved, modules, wanted):
                 keys = importlib.import_module(f"{__package__}.keys")
-                converted = keys.convert(patch, name, self, saved, modules, _is_strict())
+                own = _placeholders(saved, wanted)
+                if own:  # then the metadata is the layer's too, and says nothing of the file
+                    saved, modules = {key: saved[key] for key in saved if key not in own}, set()
+                strict = _is_strict() and not own
+                converted = keys.convert(patch, name, self, saved, modules, strict)
                 for key in saved.keys() - converted.keys():
                     del state[prefix + key]  # from torch's copy of the caller's dict
                 state.update({prefix + key: value for key, value in converted.items()})
@@ -83,6 +87,20 @@ def _fits(saved: dict[str, Any], modules: set[str], wanted: dict[str, Any]) -> b
         and all(has_shape(saved[key], wanted[key]) for key in keys)
         and (not modules or modules >= wanted.keys() - keys)
     )
+
+
+def _placeholders(saved: dict[str, Any], wanted: dict[str, Any]) -> set[str]:
+    """The layer's own tensors, if the program has laid a file's keys over its `state_dict()`."""
+    if saved.keys() <= wanted.keys():
+        return set()
+    return {key for key in saved if 0 != _address(saved[key]) == _address(wanted.get(key))}
+
+
+def _address(value: Any) -> int:
+    try:
+        return 0 if shape_of(value) is None else int(value.data_ptr())
+    except RuntimeError:  # it has no storage
+        return 0
 
 
 def _is_strict() -> bool:

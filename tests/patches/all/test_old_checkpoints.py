@@ -98,6 +98,18 @@ def test_a_key_of_today_wins_over_an_old_one(nn):
     assert torch.equal(conv.lin.weight, state["lin.weight"])
 
 
+@pytest.mark.parametrize("strict", [True, False])
+@pytest.mark.parametrize("example", ["GCNConv(4, 3)", "GATConv(4, 3, 2)", "GraphConv(4, 3)"])
+def test_an_old_file_that_is_laid_over_the_layers_own_state(nn, example, strict):
+    old = saved("torch_geometric-1.7.2", example)
+    direct, merged = (eval(example, dict(vars(nn))) for _ in range(2))
+    direct.load_state_dict(old)
+    state = merged.state_dict()
+    state.update(old)
+    assert merged.load_state_dict(state, strict=strict) == ([], [])
+    assert str(merged.state_dict()) == str(direct.state_dict())
+
+
 def test_an_old_weight_of_another_size_is_not_dropped_silently(nn):
     with warned("weight cannot be converted"):
         result = nn.GCNConv(5, 3).load_state_dict(old_gcn(), strict=False)
