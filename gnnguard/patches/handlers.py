@@ -6,13 +6,12 @@ import ast
 import contextlib
 import dis
 import functools
-import linecache
 import sys
-import warnings
 from types import CodeType, FrameType
 from typing import Any, Union
 
 from ..core.site import in_library
+from ..core.sources import syntax_tree
 
 _Handler = Union[ast.ExceptHandler, ast.withitem]
 _TRY = (ast.Try, getattr(ast, "TryStar", ast.Try))
@@ -22,7 +21,14 @@ _HANDLER_OPCODES = {"POP_EXCEPT", "SETUP_WITH"}
 
 def may_be_caught(kind: type[Exception], within: CodeType) -> bool:
     """Whether a function of the user's, between here and `within`, is ready to catch `kind`."""
-    frame: FrameType | None = sys._getframe()
+    return callers_catch(sys._getframe(), kind, within)
+
+
+def callers_catch(
+    callee: FrameType, kind: type[BaseException], within: CodeType | None = None
+) -> bool:
+    """The same for the frames above `callee`. Without `within`, all of them count."""
+    frame = callee.f_back
     while frame is not None and frame.f_code is not within:
         if not in_library(frame) and _catches(frame, kind):
             return True
@@ -30,25 +36,21 @@ def may_be_caught(kind: type[Exception], within: CodeType) -> bool:
     return False
 
 
-def _catches(frame: FrameType, kind: type[Exception]) -> bool:
+def _catches(frame: FrameType, kind: type[BaseException]) -> bool:
     code = frame.f_code
-    source = "".join(linecache.getlines(code.co_filename, frame.f_globals))
-    try:
-        handlers = _handlers(source, code.co_firstlineno, frame.f_lineno)
-        if source:
+    tree = syntax_tree(frame)
+    if tree is not None:
+        start = 0 if code.co_name == "<module>" else code.co_firstlineno
+        handlers = _handlers(tree, start, frame.f_lineno)
+        with contextlib.suppress(LookupError, AttributeError, TypeError):
             return any(issubclass(kind, _caught(handler, frame)) for handler in handlers)
-    except (SyntaxError, LookupError, AttributeError, TypeError):
-        pass
     # The source is missing or has changed, so any handler in the function counts.
     return any(step.opname in _HANDLER_OPCODES for step in dis.get_instructions(code))
 
 
 @functools.lru_cache(maxsize=64)
-def _handlers(source: str, function_start: int, line: int) -> list[_Handler]:
+def _handlers(tree: ast.AST, function_start: int, line: int) -> list[_Handler]:
     """Each `except` and `with` that covers this line, within its function."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Python has had its say about this source
-        tree = ast.parse(source)
     found: list[_Handler] = []
     node: Any
     for node in ast.walk(tree):

@@ -36,6 +36,13 @@ def parts_of_state_dicts():
     ]
 
 
+def state_dicts_of_other_layers():
+    with pytest.raises(RuntimeError, match="Unexpected key"):
+        nn.CGConv(2).load_state_dict(nn.CGConv(2, batch_norm=True).state_dict())
+    pairs = (nn.SAGEConv(2, 2), nn.GraphConv(2, 2)), (nn.SGConv(8, 2), nn.TAGConv(2, 2))
+    return [str(into.load_state_dict(other.state_dict(), strict=False)) for other, into in pairs]
+
+
 def probes():
     class Proxy:
         def __getattr__(self, name):
@@ -44,7 +51,9 @@ def probes():
     keys = Data().keys
     names = nn.GATConv.forward.__code__.co_varnames
     is_method = inspect.ismethod(keys) and str(inspect.signature(keys))
-    return hasattr(Proxy(), "weight"), "edge_attr" in names, is_method
+    data = Data()
+    same = data.keys == data.keys, is_method and len({data.keys, data.keys}), keys.__doc__
+    return hasattr(Proxy(), "weight"), "edge_attr" in names, is_method, same
 
 
 def probes_under_compile():
@@ -91,6 +100,22 @@ def a_bad_id_between_batched_calls():
     return layer(x, EDGES).tolist()
 
 
+def an_aggregation_that_ignores_dim():
+    class Rows(nn.Aggregation):
+        def forward(self, x, index=None, ptr=None, dim_size=None, dim=-2):
+            return pyg.utils.scatter(x, index, 0, dim_size)
+
+    class TwoHeads(nn.MessagePassing):
+        def forward(self, x):
+            return self.propagate(EDGES, x=x)
+
+        def message(self, x_j):
+            return x_j.view(-1, 2, 1)
+
+    layer = TwoHeads(Rows())
+    return layer(torch.rand(4, 2)).tolist(), layer.node_dim
+
+
 def dgl_layers():
     layers = require("dgl.nn.pytorch", "1.1.3")
     trained, sage = layers.GATConv(2, 2, 1), layers.SAGEConv(2, 2, "mean")
@@ -103,11 +128,13 @@ def dgl_layers():
 PROGRAMS = [
     sizes_in_tensors,
     parts_of_state_dicts,
+    state_dicts_of_other_layers,
     probes,
     probes_under_compile,
     mixins,
     a_default_for_aggr,
     a_bad_id_between_batched_calls,
+    an_aggregation_that_ignores_dim,
     dgl_layers,
 ]
 

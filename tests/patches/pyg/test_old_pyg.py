@@ -68,6 +68,12 @@ def test_moved_modules_and_top_k():
     assert filter_adj(PATH, None, kept, 3)[0].tolist() == [[0], [1]]
 
 
+@written_for("1.4")
+def test_a_pooling_layer_has_its_nonlinearity():
+    for pool in (nn.TopKPooling, nn.SAGPooling):
+        assert pool(2, nonlinearity=torch.sigmoid).nonlinearity is torch.sigmoid
+
+
 @written_for("1.3", "1.4")
 def test_gcn_counts_degrees_at_the_sources():
     edges, weights = nn.GCNConv.norm(PATH, 3, None, False, torch.float)
@@ -83,6 +89,20 @@ def test_a_gcn_uses_the_weight_that_is_assigned_to_it():
     twin = copy.deepcopy(conv)
     twin.weight.data.fill_(5)
     assert close(conv(x, none), 2) and close(twin(x, none), 5)
+
+
+@written_for("1.3", "1.7")
+def test_a_gcns_weight_takes_data_has_a_gradient_and_freezes():
+    conv, x, none = nn.GCNConv(3, 2), torch.eye(3), PATH[:, :0]
+    wanted = torch.arange(6.0).view(3, 2)
+    conv.weight.data = wanted.clone()
+    before = conv.weight.grad  # outside `assert`, which pytest takes apart
+    (conv(x, none) * wanted).sum().backward()
+    after = conv.weight.grad
+    assert before is None and close(after, wanted)
+    assert close(conv(x, none), wanted) and close(torch.nn.Parameter(conv.weight), wanted)
+    conv.weight.requires_grad = False
+    assert sum(each.requires_grad for each in conv.parameters()) == 1
 
 
 @written_for("1.3", "1.4")
@@ -192,6 +212,12 @@ def test_hooks_and_attributes_of_graphs():
     batch = Batch.from_data_list([graph, graph])
     assert batch.link.tolist() == [1, 11]
     assert older("torch_geometric", "1.4") or batch.__slices__["x"] == [0, 2, 4]
+
+
+@written_for("1.3")
+def test_keys_compare_as_lists():
+    first, second = (Data(x=torch.ones(size)) for size in (1, 2))
+    assert first.keys == ["x"] == second.keys == first.keys != Data(y=torch.ones(1)).keys
 
 
 @written_for("1.3", "1.3")
