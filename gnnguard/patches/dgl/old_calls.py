@@ -32,7 +32,7 @@ def _old(name: str) -> Any:
 
 
 def _old_call(row: str, by: str, is_old: Callable[[_Arguments], object], target: str = "") -> None:
-    """Give `by` the calls for which `is_old` holds. Upstream must fail on each of those."""
+    """Give `by` the calls for which `is_old` holds. Upstream must fail on each, or lose data."""
 
     @PATCH.wraps(target or row.partition("(")[0])
     def wrapper(call: Callable[..., Any], **arguments: Any) -> Any:
@@ -50,6 +50,11 @@ def _is_old_source(given: _Arguments) -> bool:
     source = given["gidx"]
     is_square = isinstance(source, numpy.ndarray) and source.shape == source.shape[:1] * 2
     return source is None or is_square or isinstance(source, dgl.DGLGraph)
+
+
+def _has_named_source(given: _Arguments) -> bool:
+    """Upstream drops it, and builds an empty graph."""
+    return given.get("graph_data") is not None and type(given["gidx"]) is list and not given["gidx"]
 
 
 def _has_old_fields(given: _Arguments) -> bool:
@@ -128,6 +133,12 @@ _old_call(
     lambda given: any(map(_is_foreign_graph, given["data_dict"].values())),
 )
 _old_call(f"{_GRAPH}(gidx)", "constructors.initialize", _is_old_source, f"{_GRAPH}.__init__")
+_old_call(
+    f"{_GRAPH}(graph_data)",
+    "constructors.initialize_by_name",
+    _has_named_source,
+    f"{_GRAPH}.__init__",
+)
 _old_call(f"{_GRAPH}.ndata(value)", "graphs.set_fields", _has_old_fields, f"{_GRAPH}._set_n_repr")
 _old_call(f"{_GRAPH}.edata(value)", "graphs.set_fields", _has_old_fields, f"{_GRAPH}._set_e_repr")
 _old_call(

@@ -246,6 +246,14 @@ def test_what_the_constructor_took(g):
 
 
 @of_0_4
+@pytest.mark.parametrize("kind", [numpy.array, sparse.coo_matrix, networkx.DiGraph])
+def test_the_constructors_source_by_name(kind):
+    source = kind(numpy.array([[0, 1], [0, 0]]))
+    assert pairs(dgl.DGLGraph(graph_data=source, readonly=True)) == [(0, 1)]
+    assert dgl.DGLGraph(graph_data=None).number_of_nodes() == 0
+
+
+@of_0_4
 def test_a_subclass_with_its_own_constructor():
     class Ring(dgl.DGLGraph):
         def __init__(self, size):

@@ -95,6 +95,10 @@ def initialize(call: Any, gidx: Any, **rest: Any) -> None:
     call(gidx=[] if gidx is None else getattr(gidx, "_graph", gidx), **rest)
 
 
+def initialize_by_name(call: Any, gidx: Any, graph_data: Any, **rest: Any) -> None:
+    initialize(call, graph_data, **rest)
+
+
 def from_networkx(self: Any, nx_graph: Any, node_attrs: Any = None, edge_attrs: Any = None) -> None:
     vars(self).update(vars(_from_networkx(nx_graph, node_attrs, edge_attrs)))
 
