@@ -129,6 +129,19 @@ def test_registered_functions_stay_with_their_graph(g):
 
 
 @of_0_4
+def test_registered_functions_stay_out_of_layers(g):
+    layer, h = require("dgl.nn.pytorch").GINConv(torch.nn.Identity(), "sum"), g.ndata["h"]
+    g.register_apply_node_func(lambda nodes: {name: -nodes.data[name] for name in nodes.data})
+    assert layer(g, h).tolist() == [1, 3, 7]
+    local = g.local_var()
+    local.update_all(send_h, add_up)
+    assert local.ndata["out"].tolist() == [0, 1, 3]
+    with g.local_scope():
+        g.update_all(send_h, add_up)
+        assert g.ndata["out"].tolist() == [0, -1, -3]
+
+
+@of_0_4
 def test_messages_wait_until_they_are_received(g):
     g.send([0, 2], send_h)
     g.send(([0], [2]), lambda edges: {"m": edges.data["w"]})
