@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 import weakref
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, Iterator
 
 import dgl
 import networkx
@@ -187,8 +188,9 @@ def _remember_parent(call: Callable[..., Any], parent: Any, **rest: Any) -> Any:
     return subgraph
 
 
-class _Sizes(Sequence[int]):
-    """A bound method that is also the list which it was in DGL 0.4."""
+# A bound method that is also the list which it was in DGL 0.4.
+class _Sizes:
+    __doc__ = property(lambda self: self.__wrapped__.__doc__)
 
     def __init__(self, method: Any) -> None:
         self.__wrapped__ = method
@@ -197,10 +199,24 @@ class _Sizes(Sequence[int]):
         return self.__wrapped__(*args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
+        # Only there, since torch.LongTensor takes anything with this attribute for a storage.
+        if name == "__torch_function__" and sys._getframe(1).f_code.co_name == "split":
+            return functools.partial(self._split)  # torch warns about a bound method
         return getattr(object.__getattribute__(self, "__wrapped__"), name)
 
     def __bool__(self) -> bool:
         return True
+
+    def __repr__(self) -> str:
+        return repr(self.__wrapped__)
+
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, list):
+            return self.__wrapped__().tolist() == other
+        return self.__wrapped__ == (other.__wrapped__ if isinstance(other, _Sizes) else other)
 
     def __reduce__(self) -> Any:
         return self.__wrapped__.__reduce__()
@@ -225,6 +241,16 @@ class _Sizes(Sequence[int]):
 
     def __radd__(self, other: list[int]) -> list[int]:
         return other + self._list()
+
+    def index(self, *args: int) -> int:
+        return self._list().index(*args)
+
+    def count(self, size: int) -> int:
+        return self._list().count(size)
+
+    def _split(self, function: Any, types: Any, args: Any) -> Any:
+        """`split` takes only a real list. torch 2.7 does not yet let other arguments answer."""
+        return function(*(self._list() if each is self else each for each in args))
 
 
 class _MethodOrList:

@@ -1,5 +1,6 @@
 """Old calls on graphs. On a stack with an old DGL no patch applies, so that release is the oracle."""
 
+import collections.abc
 import copy
 import pickle
 import warnings
@@ -339,6 +340,19 @@ def test_batches(g):
     assert both.batch_size == 1
 
 
+@of_0_4
+def test_splitting_by_the_sizes_of_a_batch(g):
+    both = dgl.batch([g, g.subgraph([2])], node_attrs=None, edge_attrs=None)
+    x, sizes = torch.arange(4), both.batch_num_nodes
+    assert sizes == [3, 1] and sizes != [1, 3] and (sizes.index(1), sizes.count(3)) == (1, 1)
+    for make in (torch.LongTensor, torch.Tensor, torch.as_tensor, x.new_tensor):
+        assert make(sizes).tolist() == [3, 1]
+    if older("torch", "2.13") and not older("dgl", "0.5"):
+        pytest.skip("this torch does not ask an argument that should be a list")
+    for parts in (torch.split(x, sizes), x.split(sizes), torch.split(x, sizes, dim=0)):
+        assert [part.tolist() for part in parts] == [[0, 1, 2], [3]]
+
+
 @since_0_5
 def test_the_sizes_of_a_batch_are_still_a_method(g):
     both = pickle.loads(pickle.dumps(copy.deepcopy(dgl.batch([g, g]))))
@@ -347,6 +361,10 @@ def test_the_sizes_of_a_batch_are_still_a_method(g):
     assert dgl.as_heterograph(both) is both
     with pytest.raises(TypeError):
         list(both.batch_num_nodes)
+    method = both.batch_num_nodes
+    assert {method: 1}[both.batch_num_nodes] and method != both.batch_num_edges
+    assert repr(method).startswith("<bound method") and method.__doc__.startswith("Return")
+    assert not isinstance(method, collections.abc.Sequence)
 
 
 @of_0_4
