@@ -426,6 +426,7 @@ def test_adjacency_warns_only_where_the_direction_matters(g):
 
 @since_0_5
 def test_adjacency_as_a_torch_matrix(g):
+    warnings.filterwarnings("ignore", ".*the rows are the sources")
     matrix, h = g.adj(), g.ndata["h"][:, None]
     for product in (torch.sparse.mm(matrix, h), torch.spmm(matrix, h), matrix.mm(h)):
         assert product.flatten().tolist() == [6, 4, 0]
@@ -433,6 +434,17 @@ def test_adjacency_as_a_torch_matrix(g):
     assert (torch.eye(3) + matrix).sum() == 6 and matrix.size(0) == matrix._nnz() == 3
     assert matrix._indices().tolist() == [[0, 0, 1], [1, 2, 2]]
     assert matrix.coalesce().values().tolist() == [1, 1, 1]
+
+
+@patched
+def test_a_directed_matrix_warns_when_it_is_used_as_a_tensor(g):
+    h = g.ndata["h"][:, None]
+    assert g.adj()._nnz() == 3
+    assert torch.sparse.mm(dgl.to_bidirected(g).adj(), h).flatten().tolist() == [6, 5, 3]
+    with warned("in 0.4 the targets"):
+        assert torch.sparse.mm(g.adj(), h).flatten().tolist() == [6, 4, 0]
+    with warned("in 0.4 the targets"):
+        assert g.adj()._indices()[0].tolist() == [0, 0, 1]
 
 
 @of_0_4
