@@ -393,6 +393,7 @@ def test_subgraphs_know_their_parent(g):
 def test_preserve_nodes(g):
     for part in (g.edge_subgraph([2], preserve_nodes=True), g.edge_subgraph([2], True)):
         assert (part.number_of_nodes(), pairs(part)) == (3, [(1, 2)])
+        assert part.ndata[dgl.NID].tolist() == [0, 1, 2] and dgl.NID not in g.ndata
 
 
 @of_releases("0.6", "0.6")

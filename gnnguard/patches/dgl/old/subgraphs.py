@@ -69,7 +69,11 @@ def edge_subgraph(
     store_ids: Any = True,
     **rest: Any,
 ) -> Any:
-    return call(graph, edges, relabel_nodes=not preserve_nodes, store_ids=store_ids, **rest)
+    part = call(graph, edges, relabel_nodes=not preserve_nodes, store_ids=store_ids, **rest)
+    if preserve_nodes and store_ids:  # today only relabelled nodes get their ids
+        for ntype in part.ntypes:
+            part.nodes[ntype].data[dgl.NID] = part.nodes(ntype)
+    return part
 
 
 def node_subgraph(call: Any, graph: Any, nodes: Any, store_ids: bool) -> Any:
