@@ -69,7 +69,13 @@ def _has_old_fields(given: _Arguments) -> bool:
 
 def _has_float_ids(given: _Arguments) -> bool:
     ids = given["data"]
+    if type(ids) in (list, tuple):
+        return len(ids) > 0 and isinstance(ids[0], (float, numpy.floating))
     return isinstance(ids, numpy.ndarray) and ids.dtype.kind == "f" and ids.size > 0
+
+
+def _has_one_name(given: _Arguments) -> bool:
+    return any(isinstance(given[key], str) and given[key] != dgl.ALL for key in ("ndata", "edata"))
 
 
 def _has_lists(given: _Arguments) -> bool:
@@ -154,6 +160,7 @@ _old_call(
     _has_lists,
     "dgl.core:message_passing",
 )
+_old_call("dgl:batch(ndata)", "constructors.batch_by_position", _has_one_name)
 _old_call("dgl.utils:prepare_tensor(data)", "graphs.whole_ids", _has_float_ids)
 _old_call("dgl:add_self_loop(...)", "graphs.add_self_loop", _names_relation)
 _old_call(

@@ -215,6 +215,13 @@ def test_arrays_as_fields_and_float_arrays_as_ids(g):
     assert (pairs(g)[3], g.ndata["x"].tolist(), g.edata["y"][3]) == ((2, 0), [0, 1, 2], 3)
 
 
+@of_0_4
+def test_lists_of_floats_as_ids(g):
+    g.add_edges(*zip(*numpy.array([[2.0, 0.0], [2.0, 1.0]])))
+    g.add_edges([1.0], [0.0])
+    assert pairs(g)[3:] == [(2, 0), (2, 1), (1, 0)]
+
+
 @patched
 def test_fractions_are_no_ids(g):
     def add():  # in a function, where the handler around its call is not taken for a probe
@@ -332,6 +339,8 @@ def test_batches(g):
     g.ndata["other"] = torch.ones(3)
     both = dgl.batch(graph_list=[g, g], node_attrs="h", edge_attrs=None)
     assert (list(both.ndata), list(both.edata)) == (["h"], [])
+    by_position = dgl.batch([g, g], "other", "w")
+    assert (list(by_position.ndata), list(by_position.edata)) == (["other"], ["w"])
     sizes = both.batch_num_nodes
     assert (len(sizes), sizes[1], list(both.batch_num_edges)) == (2, 3, [3, 3])
     assert numpy.cumsum([0] + sizes + [1]).tolist() == [0, 3, 6, 7]  # noqa: RUF005

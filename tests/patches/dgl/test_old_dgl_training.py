@@ -47,6 +47,14 @@ def test_the_samplers_arguments(g, make, edges):
     assert (sampler.num_layers, blocks[0].num_edges()) == (1, edges)
 
 
+@of_0_6
+@pytest.mark.parametrize("kind", [list, numpy.array])
+def test_node_loader_on_32_bit_ids(g, kind):
+    sampler = loading.MultiLayerFullNeighborSampler(1)
+    ((inputs, _, _),) = loading.NodeDataLoader(g.int(), kind([1]), sampler)
+    assert inputs.tolist() == [1, 0]
+
+
 @patched
 def test_node_loader_shuffles_anew_in_each_epoch():
     sampler = loading.NeighborSampler([1])

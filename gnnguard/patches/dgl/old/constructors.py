@@ -122,6 +122,10 @@ def batch(call: Any, *args: Any, **kwargs: Any) -> Any:
     return call(*args, **kwargs)
 
 
+def batch_by_position(call: Any, graphs: Any, ndata: Any, edata: Any) -> Any:
+    return batch(call, graphs, node_attrs=ndata, edge_attrs=edata)
+
+
 def batch_hetero(graph_list: Any, *args: Any, **kwargs: Any) -> Any:
     """The fields to keep had a dict each, by type."""
     options = {**dict(zip(("node_attrs", "edge_attrs"), args)), **kwargs}

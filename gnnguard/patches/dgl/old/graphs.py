@@ -77,7 +77,7 @@ def relation_of_subclass(call: Any, self: Any, key: Any) -> Any:
 
 
 def whole_ids(call: Any, g: Any, data: Any, name: str) -> Any:
-    ids = data.astype(numpy.int64)
+    ids = numpy.asarray(data).astype(numpy.int64)
     return call(g, ids if (ids == data).all() else data, name)
 
 

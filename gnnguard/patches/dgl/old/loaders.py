@@ -7,6 +7,8 @@ import inspect
 from typing import Any
 
 import dgl
+import numpy
+import torch
 from dgl import dataloading
 
 from ....core.ledger import View
@@ -129,11 +131,21 @@ def _by_todays_names(args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
     return {**by_position, **{_OLD_NAMES.get(key, key): each for key, each in kwargs.items()}}
 
 
+def _as_ids(ids: Any, graph: Any) -> Any:
+    """Lists and arrays served graphs of either id type."""
+    if isinstance(ids, dict):
+        return {key: _as_ids(each, graph) for key, each in ids.items()}
+    is_plain = isinstance(ids, (list, tuple, range, numpy.ndarray))
+    is_narrow = getattr(graph, "idtype", None) == torch.int32
+    return torch.tensor(ids, dtype=torch.int32) if is_plain and is_narrow else ids
+
+
 class NodeDataLoader(dataloading.DataLoader):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         options = _by_todays_names(args, kwargs)
         options.pop("pin_memory", None)  # today's loader decides that itself
         sampler = self._for_batches(options.pop("graph_sampler"), options)
+        options["indices"] = _as_ids(options["indices"], options["graph"])
         super().__init__(graph_sampler=sampler, **options)
 
     def _for_batches(self, sampler: Any, options: dict[str, Any]) -> Any:
