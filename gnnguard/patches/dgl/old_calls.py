@@ -115,7 +115,10 @@ def _has_old_sampler(given: _Arguments) -> bool:
 
 def _has_no_bases(given: _Arguments) -> bool:
     count = given["num_bases"]
-    return given["regularizer"] is not None and isinstance(count, int) and count < 0
+    if given["regularizer"] is None or not isinstance(count, int):
+        return False
+    has_too_many = given["regularizer"] == "bdd" and count > given["num_rels"]
+    return count < 0 or (has_too_many and any(given[n] % count for n in ("in_feat", "out_feat")))
 
 
 def _has_ids_or_counts(given: _Arguments) -> bool:

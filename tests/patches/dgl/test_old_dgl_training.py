@@ -152,6 +152,7 @@ def test_rel_graph_conv_takes_ids_and_counts(g):
 def test_rel_graph_conv_arguments():
     layer = dgl.nn.RelGraphConv(3, 2, 4, "basis", -1, True, None, False, True, 0.25, False)
     assert (layer.weight.shape, layer.dropout.p) == ((4, 3, 2), 0.25)
+    assert dgl.nn.RelGraphConv(4, 4, 2, "bdd", 100).weight.shape == (2, 8)
 
 
 def test_attention_by_position(g):
