@@ -398,6 +398,20 @@ def test_subgraphs_know_their_parent(g):
     assert part.parent is None
 
 
+@of_0_4
+def test_copy_to_parent_leaves_the_parents_other_fields(g):
+    part = g.subgraph([2, 1])
+    g.ndata["h"], g.edata["w"] = -g.ndata["h"], -g.edata["w"]
+    part.ndata["own"] = torch.tensor([8.0, 9.0])
+    part.copy_to_parent()
+    assert (g.ndata["h"].tolist(), g.edata["w"].tolist()) == ([-1, -2, -4], [-1, -10, -100])
+    assert g.ndata["own"].tolist() == [0, 9, 8]
+    part.copy_from_parent()
+    part.nodes[[0]].data["h"] = torch.tensor([5.0])
+    part.copy_to_parent()
+    assert g.ndata["h"].tolist() == [-1, -2, 5]
+
+
 @of_releases("0.4", "0.6")
 def test_preserve_nodes(g):
     for part in (g.edge_subgraph([2], preserve_nodes=True), g.edge_subgraph([2], True)):

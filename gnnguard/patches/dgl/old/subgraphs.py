@@ -26,6 +26,12 @@ def _features(fields: Any) -> dict[str, Tensor]:
     return {name: fields[name] for name in fields if name != dgl.NID}
 
 
+def _touched(frame: Any) -> dict[str, Tensor]:
+    """Without the fields that a subgraph inherits today, for as long as nobody has used them."""
+    names = [name for name, column in frame._columns.items() if column.index is None]
+    return _features({name: frame[name] for name in names})
+
+
 def copy_from_parent(self: Any) -> None:
     whole, nodes, edges = _parent_and_ids(self)
     if whole is not None:  # or else it has the features that the parent had when it was made
@@ -37,8 +43,8 @@ def copy_to_parent(self: Any, inplace: bool = False) -> None:
     whole, nodes, edges = _parent_and_ids(self)
     if whole is None:
         raise dgl.DGLError("copy_to_parent needs a subgraph whose parent still exists")
-    whole._set_n_repr(0, nodes, _features(self.ndata))
-    whole._set_e_repr(0, edges, _features(self.edata))
+    whole._set_n_repr(0, nodes, _touched(self._node_frames[0]))
+    whole._set_e_repr(0, edges, _touched(self._edge_frames[0]))
 
 
 def detach_parent(self: Any) -> None:
