@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 import weakref
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, Iterator
 
 import dgl
 import networkx
@@ -32,7 +33,7 @@ def _old(name: str) -> Any:
 
 
 def _old_call(row: str, by: str, is_old: Callable[[_Arguments], object], target: str = "") -> None:
-    """Give `by` the calls for which `is_old` holds. Upstream must fail on each of those."""
+    """Give `by` the calls for which `is_old` holds. Upstream must fail on each, or lose data."""
 
     @PATCH.wraps(target or row.partition("(")[0])
     def wrapper(call: Callable[..., Any], **arguments: Any) -> Any:
@@ -52,6 +53,11 @@ def _is_old_source(given: _Arguments) -> bool:
     return source is None or is_square or isinstance(source, dgl.DGLGraph)
 
 
+def _has_named_source(given: _Arguments) -> bool:
+    """Upstream drops it, and builds an empty graph."""
+    return given.get("graph_data") is not None and type(given["gidx"]) is list and not given["gidx"]
+
+
 def _has_old_fields(given: _Arguments) -> bool:
     for values in given["data"].values() if type(given["data"]) is dict else ():
         if isinstance(values, numpy.ndarray) and values.dtype.kind in "biuf":
@@ -63,7 +69,13 @@ def _has_old_fields(given: _Arguments) -> bool:
 
 def _has_float_ids(given: _Arguments) -> bool:
     ids = given["data"]
+    if type(ids) in (list, tuple):
+        return len(ids) > 0 and isinstance(ids[0], (float, numpy.floating))
     return isinstance(ids, numpy.ndarray) and ids.dtype.kind == "f" and ids.size > 0
+
+
+def _has_one_name(given: _Arguments) -> bool:
+    return any(isinstance(given[key], str) and given[key] != dgl.ALL for key in ("ndata", "edata"))
 
 
 def _has_lists(given: _Arguments) -> bool:
@@ -103,7 +115,10 @@ def _has_old_sampler(given: _Arguments) -> bool:
 
 def _has_no_bases(given: _Arguments) -> bool:
     count = given["num_bases"]
-    return given["regularizer"] is not None and isinstance(count, int) and count < 0
+    if given["regularizer"] is None or not isinstance(count, int):
+        return False
+    has_too_many = given["regularizer"] == "bdd" and count > given["num_rels"]
+    return count < 0 or (has_too_many and any(given[n] % count for n in ("in_feat", "out_feat")))
 
 
 def _has_ids_or_counts(given: _Arguments) -> bool:
@@ -128,6 +143,12 @@ _old_call(
     lambda given: any(map(_is_foreign_graph, given["data_dict"].values())),
 )
 _old_call(f"{_GRAPH}(gidx)", "constructors.initialize", _is_old_source, f"{_GRAPH}.__init__")
+_old_call(
+    f"{_GRAPH}(graph_data)",
+    "constructors.initialize_by_name",
+    _has_named_source,
+    f"{_GRAPH}.__init__",
+)
 _old_call(f"{_GRAPH}.ndata(value)", "graphs.set_fields", _has_old_fields, f"{_GRAPH}._set_n_repr")
 _old_call(f"{_GRAPH}.edata(value)", "graphs.set_fields", _has_old_fields, f"{_GRAPH}._set_e_repr")
 _old_call(
@@ -142,6 +163,7 @@ _old_call(
     _has_lists,
     "dgl.core:message_passing",
 )
+_old_call("dgl:batch(ndata)", "constructors.batch_by_position", _has_one_name)
 _old_call("dgl.utils:prepare_tensor(data)", "graphs.whole_ids", _has_float_ids)
 _old_call("dgl:add_self_loop(...)", "graphs.add_self_loop", _names_relation)
 _old_call(
@@ -176,8 +198,9 @@ def _remember_parent(call: Callable[..., Any], parent: Any, **rest: Any) -> Any:
     return subgraph
 
 
-class _Sizes(Sequence[int]):
-    """A bound method that is also the list which it was in DGL 0.4."""
+# A bound method that is also the list which it was in DGL 0.4.
+class _Sizes:
+    __doc__ = property(lambda self: self.__wrapped__.__doc__)
 
     def __init__(self, method: Any) -> None:
         self.__wrapped__ = method
@@ -186,10 +209,24 @@ class _Sizes(Sequence[int]):
         return self.__wrapped__(*args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
+        # Only there, since torch.LongTensor takes anything with this attribute for a storage.
+        if name == "__torch_function__" and sys._getframe(1).f_code.co_name == "split":
+            return functools.partial(self._split)  # torch warns about a bound method
         return getattr(object.__getattribute__(self, "__wrapped__"), name)
 
     def __bool__(self) -> bool:
         return True
+
+    def __repr__(self) -> str:
+        return repr(self.__wrapped__)
+
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, list):
+            return self.__wrapped__().tolist() == other
+        return self.__wrapped__ == (other.__wrapped__ if isinstance(other, _Sizes) else other)
 
     def __reduce__(self) -> Any:
         return self.__wrapped__.__reduce__()
@@ -214,6 +251,16 @@ class _Sizes(Sequence[int]):
 
     def __radd__(self, other: list[int]) -> list[int]:
         return other + self._list()
+
+    def index(self, *args: int) -> int:
+        return self._list().index(*args)
+
+    def count(self, size: int) -> int:
+        return self._list().count(size)
+
+    def _split(self, function: Any, types: Any, args: Any) -> Any:
+        """`split` takes only a real list. torch 2.7 does not yet let other arguments answer."""
+        return function(*(self._list() if each is self else each for each in args))
 
 
 class _MethodOrList:

@@ -1,5 +1,6 @@
 """Old calls on graphs. On a stack with an old DGL no patch applies, so that release is the oracle."""
 
+import collections.abc
 import copy
 import pickle
 import warnings
@@ -129,6 +130,19 @@ def test_registered_functions_stay_with_their_graph(g):
 
 
 @of_0_4
+def test_registered_functions_stay_out_of_layers(g):
+    layer, h = require("dgl.nn.pytorch").GINConv(torch.nn.Identity(), "sum"), g.ndata["h"]
+    g.register_apply_node_func(lambda nodes: {name: -nodes.data[name] for name in nodes.data})
+    assert layer(g, h).tolist() == [1, 3, 7]
+    local = g.local_var()
+    local.update_all(send_h, add_up)
+    assert local.ndata["out"].tolist() == [0, 1, 3]
+    with g.local_scope():
+        g.update_all(send_h, add_up)
+        assert g.ndata["out"].tolist() == [0, -1, -3]
+
+
+@of_0_4
 def test_messages_wait_until_they_are_received(g):
     g.send([0, 2], send_h)
     g.send(([0], [2]), lambda edges: {"m": edges.data["w"]})
@@ -201,6 +215,13 @@ def test_arrays_as_fields_and_float_arrays_as_ids(g):
     assert (pairs(g)[3], g.ndata["x"].tolist(), g.edata["y"][3]) == ((2, 0), [0, 1, 2], 3)
 
 
+@of_0_4
+def test_lists_of_floats_as_ids(g):
+    g.add_edges(*zip(*numpy.array([[2.0, 0.0], [2.0, 1.0]])))
+    g.add_edges([1.0], [0.0])
+    assert pairs(g)[3:] == [(2, 0), (2, 1), (1, 0)]
+
+
 @patched
 def test_fractions_are_no_ids(g):
     def add():  # in a function, where the handler around its call is not taken for a probe
@@ -243,6 +264,14 @@ def test_what_the_constructor_took(g):
     assert (pairs(twin), list(twin.ndata)) == (pairs(g), [])
     assert dgl.DGLGraph(None).number_of_nodes() == 0
     assert pairs(dgl.DGLGraph(numpy.array([[0, 1], [0, 0]]))) == [(0, 1)]
+
+
+@of_0_4
+@pytest.mark.parametrize("kind", [numpy.array, sparse.coo_matrix, networkx.DiGraph])
+def test_the_constructors_source_by_name(kind):
+    source = kind(numpy.array([[0, 1], [0, 0]]))
+    assert pairs(dgl.DGLGraph(graph_data=source, readonly=True)) == [(0, 1)]
+    assert dgl.DGLGraph(graph_data=None).number_of_nodes() == 0
 
 
 @of_0_4
@@ -310,12 +339,27 @@ def test_batches(g):
     g.ndata["other"] = torch.ones(3)
     both = dgl.batch(graph_list=[g, g], node_attrs="h", edge_attrs=None)
     assert (list(both.ndata), list(both.edata)) == (["h"], [])
+    by_position = dgl.batch([g, g], "other", "w")
+    assert (list(by_position.ndata), list(by_position.edata)) == (["other"], ["w"])
     sizes = both.batch_num_nodes
     assert (len(sizes), sizes[1], list(both.batch_num_edges)) == (2, 3, [3, 3])
     assert numpy.cumsum([0] + sizes + [1]).tolist() == [0, 3, 6, 7]  # noqa: RUF005
     assert sizes + [1] == [3, 3, 1] and torch.tensor(sizes).tolist() == [3, 3]  # noqa: RUF005
     both.flatten()
     assert both.batch_size == 1
+
+
+@of_0_4
+def test_splitting_by_the_sizes_of_a_batch(g):
+    both = dgl.batch([g, g.subgraph([2])], node_attrs=None, edge_attrs=None)
+    x, sizes = torch.arange(4), both.batch_num_nodes
+    assert sizes == [3, 1] and sizes != [1, 3] and (sizes.index(1), sizes.count(3)) == (1, 1)
+    for make in (torch.LongTensor, torch.Tensor, torch.as_tensor, x.new_tensor):
+        assert make(sizes).tolist() == [3, 1]
+    if older("torch", "2.13") and not older("dgl", "0.5"):
+        pytest.skip("this torch does not ask an argument that should be a list")
+    for parts in (torch.split(x, sizes), x.split(sizes), torch.split(x, sizes, dim=0)):
+        assert [part.tolist() for part in parts] == [[0, 1, 2], [3]]
 
 
 @since_0_5
@@ -326,6 +370,10 @@ def test_the_sizes_of_a_batch_are_still_a_method(g):
     assert dgl.as_heterograph(both) is both
     with pytest.raises(TypeError):
         list(both.batch_num_nodes)
+    method = both.batch_num_nodes
+    assert {method: 1}[both.batch_num_nodes] and method != both.batch_num_edges
+    assert repr(method).startswith("<bound method") and method.__doc__.startswith("Return")
+    assert not isinstance(method, collections.abc.Sequence)
 
 
 @of_0_4
@@ -350,10 +398,25 @@ def test_subgraphs_know_their_parent(g):
     assert part.parent is None
 
 
+@of_0_4
+def test_copy_to_parent_leaves_the_parents_other_fields(g):
+    part = g.subgraph([2, 1])
+    g.ndata["h"], g.edata["w"] = -g.ndata["h"], -g.edata["w"]
+    part.ndata["own"] = torch.tensor([8.0, 9.0])
+    part.copy_to_parent()
+    assert (g.ndata["h"].tolist(), g.edata["w"].tolist()) == ([-1, -2, -4], [-1, -10, -100])
+    assert g.ndata["own"].tolist() == [0, 9, 8]
+    part.copy_from_parent()
+    part.nodes[[0]].data["h"] = torch.tensor([5.0])
+    part.copy_to_parent()
+    assert g.ndata["h"].tolist() == [-1, -2, 5]
+
+
 @of_releases("0.4", "0.6")
 def test_preserve_nodes(g):
     for part in (g.edge_subgraph([2], preserve_nodes=True), g.edge_subgraph([2], True)):
         assert (part.number_of_nodes(), pairs(part)) == (3, [(1, 2)])
+        assert part.ndata[dgl.NID].tolist() == [0, 1, 2] and dgl.NID not in g.ndata
 
 
 @of_releases("0.6", "0.6")
@@ -387,6 +450,7 @@ def test_adjacency_warns_only_where_the_direction_matters(g):
 
 @since_0_5
 def test_adjacency_as_a_torch_matrix(g):
+    warnings.filterwarnings("ignore", ".*the rows are the sources")
     matrix, h = g.adj(), g.ndata["h"][:, None]
     for product in (torch.sparse.mm(matrix, h), torch.spmm(matrix, h), matrix.mm(h)):
         assert product.flatten().tolist() == [6, 4, 0]
@@ -394,6 +458,17 @@ def test_adjacency_as_a_torch_matrix(g):
     assert (torch.eye(3) + matrix).sum() == 6 and matrix.size(0) == matrix._nnz() == 3
     assert matrix._indices().tolist() == [[0, 0, 1], [1, 2, 2]]
     assert matrix.coalesce().values().tolist() == [1, 1, 1]
+
+
+@patched
+def test_a_directed_matrix_warns_when_it_is_used_as_a_tensor(g):
+    h = g.ndata["h"][:, None]
+    assert g.adj()._nnz() == 3
+    assert torch.sparse.mm(dgl.to_bidirected(g).adj(), h).flatten().tolist() == [6, 5, 3]
+    with warned("in 0.4 the targets"):
+        assert torch.sparse.mm(g.adj(), h).flatten().tolist() == [6, 4, 0]
+    with warned("in 0.4 the targets"):
+        assert g.adj()._indices()[0].tolist() == [0, 0, 1]
 
 
 @of_0_4

@@ -47,6 +47,14 @@ def test_the_samplers_arguments(g, make, edges):
     assert (sampler.num_layers, blocks[0].num_edges()) == (1, edges)
 
 
+@of_0_6
+@pytest.mark.parametrize("kind", [list, numpy.array])
+def test_node_loader_on_32_bit_ids(g, kind):
+    sampler = loading.MultiLayerFullNeighborSampler(1)
+    ((inputs, _, _),) = loading.NodeDataLoader(g.int(), kind([1]), sampler)
+    assert inputs.tolist() == [1, 0]
+
+
 @patched
 def test_node_loader_shuffles_anew_in_each_epoch():
     sampler = loading.NeighborSampler([1])
@@ -144,6 +152,7 @@ def test_rel_graph_conv_takes_ids_and_counts(g):
 def test_rel_graph_conv_arguments():
     layer = dgl.nn.RelGraphConv(3, 2, 4, "basis", -1, True, None, False, True, 0.25, False)
     assert (layer.weight.shape, layer.dropout.p) == ((4, 3, 2), 0.25)
+    assert dgl.nn.RelGraphConv(4, 4, 2, "bdd", 100).weight.shape == (2, 8)
 
 
 def test_attention_by_position(g):

@@ -95,6 +95,10 @@ def initialize(call: Any, gidx: Any, **rest: Any) -> None:
     call(gidx=[] if gidx is None else getattr(gidx, "_graph", gidx), **rest)
 
 
+def initialize_by_name(call: Any, gidx: Any, graph_data: Any, **rest: Any) -> None:
+    initialize(call, graph_data, **rest)
+
+
 def from_networkx(self: Any, nx_graph: Any, node_attrs: Any = None, edge_attrs: Any = None) -> None:
     vars(self).update(vars(_from_networkx(nx_graph, node_attrs, edge_attrs)))
 
@@ -116,6 +120,10 @@ def batch(call: Any, *args: Any, **kwargs: Any) -> Any:
                 names = [names] if isinstance(names, str) else list(names)
             kwargs[today] = names
     return call(*args, **kwargs)
+
+
+def batch_by_position(call: Any, graphs: Any, ndata: Any, edata: Any) -> Any:
+    return batch(call, graphs, node_attrs=ndata, edge_attrs=edata)
 
 
 def batch_hetero(graph_list: Any, *args: Any, **kwargs: Any) -> Any:
