@@ -859,6 +859,8 @@ patches:
     after: dgl
     needs: *to_import_dgl
     when: {dgl: ">=1.1.3"}
+    differs:
+      named source: "`DGLGraph(graph_data=...)`, for which upstream builds an empty graph"
     fails_on: *dgl_1_1
 
   # Last, since they wrap functions for calls that the other wrappers' signatures do not take.
