@@ -205,7 +205,7 @@ def _invalid(where: str, problem: str) -> SetupError:
     return SetupError(f"compat_matrix.yaml: {where}: {problem}")
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
+class _UniqueKeyLoader(yaml.CSafeLoader):  # in Python, parsing would be half of the start-up
     """YAML would let a pasted entry silently replace the one that it was copied from."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
