@@ -97,7 +97,12 @@ def _forget_parameters(function: FunctionType) -> None:
 def is_wrapped(function: Any) -> bool:
     """Whether `Ledger.wrap` has given this function its code."""
     code = getattr(function, "__code__", None)
-    return isinstance(code, CodeType) and any(name.startswith(_PREFIX) for name in code.co_names)
+    return isinstance(code, CodeType) and forwards(code)
+
+
+def forwards(code: CodeType) -> bool:
+    """Whether this is such code, which only calls a wrapper."""
+    return any(name.startswith(_PREFIX) for name in code.co_names)
 
 
 def _names_in(code: CodeType) -> set[str]:

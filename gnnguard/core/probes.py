@@ -20,6 +20,7 @@ _CAUGHT_AS = {
     "import": {"ImportError", "ModuleNotFoundError"},
     "call": {"TypeError"},
     "value": {"DGLError", "TypeError"},  # a call that binds, and that DGL turns down
+    "result": {"ValueError"},  # of a call, as it is unpacked
 }
 _LEAVING = {"exit", "quit", "_exit"}
 # A catch-all around more statements than this, or around a loop, guards a job, not a name.
@@ -29,7 +30,7 @@ _verdicts: dict[tuple[int, int, str], tuple[bool, CodeType]] = {}
 
 
 def is_probing(frame: FrameType, use: str) -> bool:
-    """`use` is what the frame is doing now: an `attribute`, an `import` or a `call`."""
+    """`use` is what the frame is doing now: one of the keys of `_CAUGHT_AS`."""
     if frame.f_code.co_name in _DELEGATING and frame.f_back and is_probing(frame.f_back, use):
         return True
     key = id(frame.f_code), frame.f_lasti, use  # hashing the code itself would walk all of it
@@ -43,7 +44,7 @@ def _is_probing(frame: FrameType, use: str) -> bool:
         return True
     steps = list(dis.get_instructions(frame.f_code))
     current = [step for step in steps if step.offset <= frame.f_lasti][-1]
-    if use not in ("call", "value") and "CALL" in current.opname:
+    if use in ("attribute", "import") and "CALL" in current.opname:
         names = _names_on_line(frame, steps)
         if names & _ASKING or ("getattr" in names and current.arg == 3):
             return True

@@ -14,6 +14,7 @@ from ...core.ledger import Ledger
 from ...core.patch import upstream_function
 from ...core.probes import is_probing
 from ...core.site import users_frame
+from .results import shortening
 from .table import Row, Table
 
 # In a row about the order, `name/kind` says that today such a value fails in that place.
@@ -51,7 +52,11 @@ def install(ledger: Ledger, table: Table, module: object, rows: list[Row]) -> No
             by_function.setdefault(function, {})[row.keyword] = row
     for function, by_keyword in by_function.items():
         orders = [_order(row, function) for row in by_keyword.values() if row.order]
-        ledger.wrap_loosely(function, _translator(table, by_keyword, orders))
+        wrapper = _translator(table, by_keyword, orders)
+        for row in by_keyword.values():
+            if row.keyword.startswith("->"):
+                wrapper = shortening(table, row, wrapper)
+        ledger.wrap_loosely(function, wrapper)
 
 
 def _still_holds(row: Row, function: Any) -> bool:

@@ -17,7 +17,7 @@ _PATCHES = Path(__file__).resolve().parent.parent
 class Row(NamedTuple):
     module: str
     path: str  # within the module; empty if the row is about the module itself
-    keyword: str  # `...` for any call that today's signature does not take
+    keyword: str  # `...` for any call that today's signature does not take, `->2` for a result
     first: str
     last: str
     today: str
@@ -33,6 +33,8 @@ class Row(NamedTuple):
         name = f"{self.module}.{self.path}".rstrip(".")
         if self.order:
             return f"{name}({', '.join(self.order)})"
+        if self.keyword.startswith("->"):
+            return f"{self.keyword[2:]} results of {name}"
         return f"{name}({self.keyword}{'=' * (self.keyword != '...')})" if self.keyword else name
 
     @property

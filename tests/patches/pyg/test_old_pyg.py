@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import random
 
 import pytest
 import torch
@@ -37,6 +38,49 @@ def test_scores_per_class():
     assert utils.false_negative(pred, target, 3).tolist() == [1, 1, 0]
     for score in (utils.precision, utils.recall, utils.f1_score):
         assert close(score(pred, target, 3), [1 / 2, 2 / 3, 0])
+
+
+def tu_files(folder):
+    write(folder / "T_A.txt", "1, 2\n2, 1\n3, 4\n")
+    write(folder / "T_graph_indicator.txt", "1\n1\n2\n2\n")
+    return str(folder), "T"
+
+
+@written_for("1.4", "2.0")
+def test_two_results_of_read_tu_data(tmp_path):
+    data, slices = require("torch_geometric.io").read_tu_data(*tu_files(tmp_path))
+    assert data.edge_index.tolist() == [[0, 1, 0], [1, 0, 1]]
+    assert slices["edge_index"].tolist() == [0, 2, 3]
+
+
+@written_for("1.3", "1.3")
+@pytest.mark.parametrize("name", ["TopKPooling", "SAGPooling"])
+def test_five_results_of_a_pooling(name):
+    pool, x = getattr(nn, name)(2), torch.rand(3, 2)
+    rows, _, _, batch, kept = pool(x, PATH)
+    whole = pool(x, PATH)
+    assert torch.equal(rows, whole[0]) and torch.equal(kept, whole[4]) and batch.tolist() == [0, 0]
+
+
+@today
+def test_two_results_of_a_knowledge_graph_test():
+    model, ids = nn.TransE(3, 3, 4), torch.arange(3)
+    rank, hits = model.test(ids, ids, ids, batch_size=2, k=3, log=False)
+    assert (rank, hits) == (model.test(ids, ids, ids, 2, 3, False)[0], 1.0)
+
+
+@today
+def test_only_the_caller_that_would_fail_gets_fewer_results(tmp_path):
+    from torch_geometric.io import read_tu_data
+
+    files = tu_files(tmp_path)
+    assert len(read_tu_data(*files)) == 3
+    with pytest.raises(ValueError, match="too many values"):
+        _, _ = read_tu_data(*files)
+    random.seed("another name")  # PyG names a Sequential's class by it
+    steps = [(nn.TopKPooling(2), "x, e -> a, b, c, d, f, g"), (lambda g: [g] * 5, "g -> out")]
+    scores, _, _, _, _ = nn.Sequential("x, e", steps)(torch.rand(3, 2), PATH)
+    assert scores.shape == (2,)
 
 
 @written_for("2.0", "2.0")

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import dis
-import functools
 import inspect
-from types import CodeType
 from typing import Any
 
 import torch
@@ -16,6 +13,7 @@ from torch_geometric.utils import scatter
 
 from ....core import stored
 from ....core.site import users_frame
+from ....core.sources import now_and_next
 from ..old_names import TABLE
 
 
@@ -79,21 +77,11 @@ class _Transposed:
 
 def _transposed(parameter: Tensor, name: str) -> Any:
     """Otherwise a plain view, since torch makes no Parameter of a subclass of Tensor."""
-    frame = users_frame()
-    needs_leaf = _needs_leaf(frame.f_code, frame.f_lasti, name)
-    return _Transposed(parameter) if needs_leaf else parameter.t()
-
-
-@functools.lru_cache(maxsize=256)
-def _needs_leaf(code: CodeType, offset: int, name: str) -> bool:
-    """Whether the code reads `.name` here, only to assign an attribute of it or to read `grad`."""
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    place = sum(step.offset <= offset for step in steps) - 1
-    if place < 0 or (steps[place].opname, steps[place].argval) != ("LOAD_ATTR", name):
-        return False
-    following = steps[place + 1]
-    reads_grad = (following.opname, following.argval) == ("LOAD_ATTR", "grad")
-    return reads_grad or following.opname == "STORE_ATTR"
+    steps = now_and_next(users_frame())
+    needs_leaf = steps[-1] == ("LOAD_ATTR", "grad") or steps[-1][0] == "STORE_ATTR"
+    return (
+        _Transposed(parameter) if steps[0] == ("LOAD_ATTR", name) and needs_leaf else parameter.t()
+    )
 
 
 @stored.public
