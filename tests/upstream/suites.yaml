@@ -31,6 +31,12 @@ pyg:
       guarded: passed
       tests: ["*"]
       reason: They need an extension, or DGL, which on this torch imports only with gnnguard
+    - &ibmb
+      bare: absent
+      guarded: skipped
+      tests: ["*.test_ibmb_loader::*"]
+      reason: They need python_tsp, and have parameters only beside a torch_sparse
+    - {<<: *ibmb, bare: skipped, guarded: absent}
 
 dgl-common: &dgl
   library: dgl
@@ -66,3 +72,7 @@ dgl-pytorch:
       tests: ["*.test_ondisk_dataset::test_OnDiskDataset_*"]
       reason: >-
         They load such a graph too, and dgl.graphbolt_structure copes with pandas' read-only arrays
+    - bare: failed
+      guarded: passed
+      tests: ["*.test_nn::test_*subgraphx[[]*"]
+      reason: dgl.datasets lets SubgraphX run on NumPy 2.4
