@@ -13,6 +13,7 @@ from typing import Any, Iterator
 from .sources import syntax_tree
 
 _ASKING = {"hasattr", "find_spec", "find_loader"}
+_COLLECTING = {"list", "tuple", "sorted", "zip"}  # over `map` they call from C, with no frame
 _DELEGATING = {"__getattr__", "__getattribute__"}  # a proxy asks on behalf of its caller
 _CATCH_ALL = {"Exception", "BaseException"}
 _CAUGHT_AS = {
@@ -48,6 +49,8 @@ def _is_probing(frame: FrameType, use: str) -> bool:
         names = _names_on_line(frame, steps)
         if names & _ASKING or ("getattr" in names and current.arg == 3):
             return True
+    if use == "result" and _names_on_line(frame, steps) & _COLLECTING:
+        return True
     errors = _CAUGHT_AS["import" if current.opname.startswith("IMPORT") else use]
     tree = syntax_tree(frame)
     if tree is None:

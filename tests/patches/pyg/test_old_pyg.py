@@ -83,6 +83,16 @@ def test_only_the_caller_that_would_fail_gets_fewer_results(tmp_path):
     assert scores.shape == (2,)
 
 
+@today
+@pytest.mark.parametrize("collect", ["list(calls)", "tuple(calls)", "sorted(calls, key=len)"])
+def test_results_that_a_builtin_collects_stay_whole(tmp_path, collect):
+    from torch_geometric.io import read_tu_data
+
+    names = {"calls": map(read_tu_data, *zip(*[tu_files(tmp_path)] * 2))}
+    exec(f"train, test = {collect}", names)
+    assert len(names["train"]) == len(names["test"]) == 3
+
+
 @written_for("2.0", "2.0")
 def test_overlaps():
     pred, target = torch.tensor([0, 0, 1, 1]), torch.tensor([0, 1, 1, 1])
