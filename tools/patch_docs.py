@@ -14,8 +14,9 @@ INTRODUCTION = """\
 <!-- Generated from compat_matrix.yaml by tools/patch_docs.py. Edit the matrix, not this page. -->
 
 `gnnguard.status()` shows which of these apply to your installation, and `gnnguard verify` runs
-each one's reproducer with and without it. A *guard* checks input, a *fix* corrects a result, and a
-*provide* patch supplies something that is missing. The ids are what `only=` and `skip=` take.
+each one's reproducer with and without it. A *guard* checks input, a *fix* corrects a result, a
+*provide* patch supplies something that is missing, and a *speed* patch saves work. The ids are what
+`only=` and `skip=` take.
 """
 
 

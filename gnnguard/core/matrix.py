@@ -14,7 +14,7 @@ from . import versions
 from .errors import SetupError, unknown
 from .libraries import PATCHED
 
-KINDS = ("guard", "fix", "provide")
+KINDS = ("guard", "fix", "provide", "speed")
 DEVICES = ("cpu", "cuda")
 _PACKAGE = Path(__file__).resolve().parent.parent
 _SWITCHES = ("early", "stands_in", "on_stand_in")

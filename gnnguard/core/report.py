@@ -17,16 +17,19 @@ FOLDER = os.environ.get(FOLDER_VARIABLE)
 _files: dict[tuple[object, ...], tuple[str, int]] = {}  # what is counted -> its file and count
 
 
-def record(patch_id: str, filename: str, line: int, reason: str, today: str = "") -> None:
+def record(
+    patch_id: str, filename: str, line: int, reason: str, today: str = "", fusion: bool = False
+) -> None:
     """Written at once, to a file per process and line: workers end without running any cleanup.
 
-    With `today`, the reason is an old spelling.
+    With `today`, the reason is an old spelling. With `fusion`, it says which path a layer took.
     """
     key = (os.getpid(), patch_id, filename, line, reason)
     name, times = _files.get(key) or (os.urandom(8).hex(), 0)
     _files[key] = name, times + 1
     with contextlib.suppress(OSError), open(f"{FOLDER}/{name}", "r+b" if times else "wb") as file:
-        fields = times + 1, patch_id, printable(reason), today, f"{printable(filename)}:{line}"
+        place = f"{printable(filename)}:{line}"
+        fields = times + 1, patch_id, printable(reason), today, int(fusion), place
         file.write("\n".join(map(str, fields)).encode())
 
 
@@ -36,10 +39,15 @@ def show(folder: str) -> None:
 
     places: collections.Counter[tuple[str, str]] = collections.Counter()
     reasons: collections.Counter[tuple[str, str]] = collections.Counter()
+    paths: collections.Counter[tuple[str, str]] = collections.Counter()
     spellings = set()
     for entry in os.scandir(folder):
         with open(entry.path, encoding="utf-8") as file, contextlib.suppress(ValueError):
-            times, patch_id, reason, today, place = file.read().split("\n", 4)  # empty if killed
+            # The file of a killed process may be empty.
+            times, patch_id, reason, today, fusion, place = file.read().split("\n", 5)
+            if int(fusion):
+                paths[patch_id, reason] += int(times)
+                continue
             places[patch_id, place] += int(times)
             if today:
                 filename, _, line = place.rpartition(":")
@@ -52,6 +60,8 @@ def show(folder: str) -> None:
     )
     if reasons:
         text = f"gnnguard's kernels ran in upstream's place:\n{_table(reasons, 'why')}\n\n{text}"
+    if paths:
+        text = f"Message passing:\n{_table(paths, 'path')}\n\n{text}"
     if spellings:
         rows = [(f"{name}:{line}", old, today) for name, line, old, today in sorted(spellings)]
         text += f"\n\nOld spellings:\n{table([('at', 'old', 'today'), *rows])}"

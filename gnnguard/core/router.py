@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import collections
 from typing import Callable, Optional, TypeVar
 
-from . import settings
+from . import report, settings
 from .errors import GuardError, GuardWarning, is_interruption
 from .site import Site
 
 Result = TypeVar("Result")
 Fault = Callable[[], Optional[str]]  # what upstream would get wrong on this input, or None
 MISSING = "upstream's kernel is not installed"
+NOT_EXACT = 'rounding would differ, which kernels="always" allows'
+# By a layer's name, and why upstream's path ran or None.
+fusions: collections.Counter[tuple[str, str | None]] = collections.Counter()
 
 
 def route(
@@ -41,6 +45,14 @@ def route(
     result = own()
     site.stepped_in(reason)
     return result
+
+
+def note_fusion(patch_id: str, name: str, obstacle: str | None) -> None:
+    """Record which path a layer took. Neither is a fault, so it does not count as stepping in."""
+    fusions[name, obstacle] += 1
+    if report.FOLDER:
+        path = "fused" if obstacle is None else f"upstream's, since {obstacle}"
+        report.record(patch_id, "", 0, f"{name}: {path}", fusion=True)
 
 
 def prefers_own() -> bool:
