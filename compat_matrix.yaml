@@ -368,6 +368,24 @@ patches:
         collated that very `batch` tensor)
     fails_on: *recent_pyg
 
+  pyg.fused_layers:
+    kind: speed
+    summary: Layers gather, scale and reduce in one pass, with no row of features for each edge
+    symptom: A training step takes several times the time and memory
+    link: https://pytorch-geometric.readthedocs.io/en/latest/advanced/sparse_tensor.html
+    after: torch_geometric.nn
+    when: &fusing {torch: ">=2.0", torch_geometric: ">=2.3.1"}
+    fails_on: &fusing_stacks [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
+
+  pyg.cached_norm:
+    kind: speed
+    summary: GCN's normalisation is reused while its arguments keep their values
+    symptom: Each layer adds self-loops and counts degrees again in every step
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/conv/gcn_conv.py
+    after: torch_geometric.nn
+    when: *fusing
+    fails_on: *fusing_stacks
+
   pyg.reductions:
     kind: fix
     summary: scatter and segment check their ids, keep infinities and have exact gradients

@@ -7,7 +7,7 @@ import inspect
 import itertools
 import sys
 from types import CodeType, FunctionType
-from typing import Any, Callable, Collection, MutableMapping
+from typing import Any, Callable, Collection, Iterator, MutableMapping
 
 _ABSENT = object()
 _serial = itertools.count()
@@ -98,6 +98,13 @@ def is_wrapped(function: Any) -> bool:
     """Whether `Ledger.wrap` has given this function its code."""
     code = getattr(function, "__code__", None)
     return isinstance(code, CodeType) and forwards(code)
+
+
+def wrappers_of(function: Any) -> Iterator[Any]:
+    """Those that ledgers have put around it, from the outside in."""
+    while is_wrapped(function):
+        yield function.__globals__.get(function.__code__.co_names[0])
+        function = function.__wrapped__
 
 
 def forwards(code: CodeType) -> bool:

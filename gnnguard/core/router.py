@@ -13,6 +13,7 @@ Result = TypeVar("Result")
 Fault = Callable[[], Optional[str]]  # what upstream would get wrong on this input, or None
 MISSING = "upstream's kernel is not installed"
 NOT_EXACT = 'rounding would differ, which kernels="always" allows'
+NOT_TIMED = 'no GPU has shown the kernels to be faster, so they need kernels="always"'
 # By a layer's name, and why upstream's path ran or None.
 fusions: collections.Counter[tuple[str, str | None]] = collections.Counter()
 

@@ -26,6 +26,9 @@ _tracing = _query("_C._get_tracing_state")
 _transform = _query("_C._functorch.peek_interpreter_stack")  # vmap, grad
 _dispatch_modes = _query("_C._len_torch_dispatch_stack")  # fake tensors, make_fx, export
 _capturing = _query("cuda.is_current_stream_capturing")
+autocasting = _query("_C._is_any_autocast_enabled")
+_function_modes = _query("_C._len_torch_function_stack")
+_has_storage = _query("_C._has_storage")
 
 
 def eager() -> bool:
@@ -40,6 +43,31 @@ def readable(value: Any) -> bool:
     if type(value) is not torch.Tensor and hasattr(value, "fake_mode"):
         return False
     return on_cpu(value) or (not _capturing() if value.is_cuda else value.device.type == "mps")
+
+
+def transformed() -> str | None:
+    """What would notice, or fail, if other ops than upstream's computed a result."""
+    if not eager():
+        return "its ops are being compiled, traced or transformed"
+    if autocasting():
+        return "autocast is on"
+    if torch.autograd.forward_ad._current_level >= 0:
+        return "forward-mode differentiation is on"
+    for level in range(_function_modes()):
+        if type(torch._C._get_function_stack_at(level)).__name__ != "DeviceContext":
+            return "a torch function mode is on"
+    return None
+
+
+def is_plain(value: Any) -> bool:
+    """Whether it is a dense tensor with memory of its own, and no class that changes its ops."""
+    return (
+        type(value) in (torch.Tensor, torch.nn.Parameter)
+        and value.layout is torch.strided
+        and not value.is_nested
+        and _has_storage(value)  # the gradients of a vectorised Jacobian have none
+        and (value.data_ptr() != 0 or value.numel() == 0)
+    )
 
 
 def is_captured(tensor: torch.Tensor) -> bool:

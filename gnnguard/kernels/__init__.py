@@ -44,6 +44,11 @@ def in_plain_torch(kernel: Kernel) -> Kernel:
     return load("reference", _name_of(kernel))
 
 
+def is_loaded(kernel: Kernel) -> bool:
+    """Whether its CPU version has been imported, which takes numba about a second."""
+    return f"{__name__}.cpu.{_name_of(kernel).partition('.')[0]}" in sys.modules
+
+
 def _name_of(kernel: Callable[..., Any]) -> str:
     return f"{kernel.__module__.rpartition('.')[2]}.{kernel.__name__}"
 

@@ -50,6 +50,17 @@ class Compressed(NamedTuple):
     values: Tensor | None  # None stands for ones
 
 
+class Grouped(NamedTuple):
+    """Edges by the node that they lead to: node i has the entries `ptr[i]:ptr[i + 1]`.
+
+    A node's entries keep the order of the edge list. All three are contiguous.
+    """
+
+    ptr: Tensor  # int64
+    sources: Tensor  # int32: where an entry's edge comes from
+    edges: Tensor  # int32: its position in the edge list
+
+
 class Picking(NamedTuple):
     """Pick `fanout[i]` of the edges `first[i]:last[i]`; a fanout of -1 takes each edge once."""
 

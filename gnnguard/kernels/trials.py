@@ -11,10 +11,12 @@ import torch
 from torch import Tensor
 
 from ..tensors import offsets_of
-from .layout import Clouds, Compressed, Layer, Picking, Tally, Walking
+from .layout import Clouds, Compressed, Grouped, Layer, Picking, Tally, Walking
+from .reference import messages
 from .reference import neighbours as reference
 
 Kernel = Callable[..., Any]
+Trial = Callable[[Kernel, torch.device], Any]
 _PTR = [0, 150, 157, 200]
 _ITEMS = _PTR[-1]
 _DEGREE = 9
@@ -141,7 +143,26 @@ def _product_gradient(kernel: Kernel, device: torch.device) -> list[Tensor]:
     return [kernel(_matrix(device), holders, _rows(device)[:4], 60)]
 
 
-Trial = Callable[[Kernel, torch.device], Any]
+def _edges(device: torch.device) -> tuple[Tensor, Tensor]:
+    """Into 9 nodes, of which the first has none."""
+    return _scrambled(_ITEMS, 60, device), _scrambled(_ITEMS, 11, device).clamp(1, 8)
+
+
+def _passing(arguments: Callable[[Tensor], tuple[Any, ...]]) -> Trial:
+    """`arguments` gets whole numbers with a row of 6 for each edge. Shares are rounded."""
+
+    def trial(kernel: Kernel, device: torch.device) -> list[Tensor]:
+        grouped = Grouped(*(t.to(device) for t in messages.group(*_edges(torch.device("cpu")), 9)))
+        found = kernel(grouped, *arguments(_rows(device).repeat(1, 2)))
+        return [(each * 997.3).round() for each in (found if type(found) is tuple else [found])]
+
+    return trial
+
+
+def _heads(rows: Tensor) -> Tensor:
+    return rows[:, :2].contiguous()
+
+
 TRITON_TRIALS: dict[str, Trial] = {
     "neighbours.k_nearest": _k_nearest,
     "neighbours.count_within": lambda kernel, device: [kernel(_clouds(device), 50.0, 9)],
@@ -157,6 +178,14 @@ TRITON_TRIALS: dict[str, Trial] = {
     ),
     "segments.sums": lambda kernel, device: [kernel(_rows(device), _segment_ptr(device), False)],
     "segments.extremes": lambda kernel, device: kernel(_rows(device), _segment_ptr(device), True),
+    "messages.sums": _passing(lambda rows: (_heads(rows), rows)),
+    "messages.dots": _passing(lambda rows: (rows[:9], rows, 2)),
+    "messages.largest": _passing(lambda rows: (rows,)),
+    "messages.matching_sums": _passing(lambda rows: (rows[:9], rows, rows.flip(0))),
+    "messages.softmax": _passing(lambda rows: (rows * 100,)),
+    "messages.softmax_gradient": _passing(lambda rows: (rows, rows.flip(0))),
+    "messages.leaky_dots": _passing(lambda rows: (rows[:9], rows, rows[9].view(2, 3), 0.5)),
+    "messages.leaky_slopes": _passing(lambda rows: (_heads(rows), rows[:9], rows, 0.5)),
 }
 # On CUDA, torch's own ops do the others.
 TRIALS: dict[str, Trial] = {
@@ -165,6 +194,8 @@ TRIALS: dict[str, Trial] = {
     "graphs.relabel": lambda kernel, device: kernel(*_two_lists(device)),
     "graphs.fill_owners": _fill_owners,
     "groups.add_rows": _add_rows,
+    "messages.group": lambda kernel, device: kernel(*_edges(device), 9),
+    "messages.sums_along": lambda kernel, device: [kernel(*_edges(device), 9, None, _rows(device))],
     "pick.gather": lambda kernel, device: [kernel(*_two_lists(device))],
     "products.sums": lambda kernel, device: [kernel(_matrix(device), _rows(device))],
     "products.extremes": _product_extremes,

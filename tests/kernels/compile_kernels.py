@@ -19,7 +19,7 @@ import torch
 import triton
 
 from gnnguard import kernels
-from gnnguard.kernels.layout import Clouds, Layer, Picking, Tally, Walking
+from gnnguard.kernels.layout import Clouds, Grouped, Layer, Picking, Tally, Walking
 
 CAPABILITY, IDS = int(sys.argv[1]), torch.arange(5)
 TARGETS = (75, 89, 90)
@@ -63,6 +63,19 @@ def calls():
         yield "pick", "pick.race", weighted, None if wide else Layer(IDS, 1, 0), IDS, tally
         yield "pick", "pick.upper_bounds", IDS.byte(), IDS, IDS, IDS, IDS[: 5 * wide]
     yield "scatter", "groups.extremes", values[None], values[None].long(), 1, True
+    for dense in (torch.rand(4, 4, 32), torch.rand(4, 1, 3, dtype=torch.float64)):
+        grouped, weights = Grouped(IDS, IDS.int(), IDS.int()), dense[:, :, 0].contiguous()
+        for name, *arguments in (
+            ("sums", weights if dense.size(1) > 1 else None, dense),
+            ("dots", dense, dense, dense.size(1)),
+            ("largest", dense),
+            ("matching_sums", dense, dense, dense),
+            ("softmax", weights),
+            ("softmax_gradient", weights, weights),
+            ("leaky_dots", dense, dense, dense[0], 0.2),
+            ("leaky_slopes", weights, dense, dense, 0.2),
+        ):
+            yield ("message passing", f"messages.{name}", grouped, *arguments)
     for ordered, biases in ((False, (1, 1, 1)), (False, (1, 0.5, 1)), (True, (1, 0.5, 0.0))):
         job = Walking(IDS, IDS.int() if ordered else IDS, ordered, biases, 2**61)
         yield "walk", "graphs.walk", job, IDS.new_empty(1, 2), IDS.new_empty(1, 1)

@@ -14,6 +14,6 @@ def test_every_kernel_compiles(target):
     """In a subprocess, since a compiler may crash. `nox -s triton` repeats it on each release."""
     script = Path(__file__).with_name("compile_kernels.py")
     compiled = json.loads(python(script, target, TRITON_INTERPRET=None).stdout)
-    assert len({row["kernel"] for row in compiled}) == 12
+    assert len({row["kernel"] for row in compiled}) == 17
     searches = [row for row in compiled if "knn" in row["call"] and "128" not in row["call"]]
     assert searches and not any(row["spilled"] for row in searches)

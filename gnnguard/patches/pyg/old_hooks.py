@@ -17,6 +17,7 @@ from ...core.ledger import Ledger
 from ...core.patch import Patch
 from ...guards.mode import compiling
 from ..expect import expect
+from ._stock import subclasses
 from .old_names import TABLE
 
 PATCH = Patch(__name__)
@@ -43,14 +44,8 @@ def _watch(ledger: Ledger, base: Any) -> None:
         _adapt(ledger, base, cls)
 
     ledger.set(base, "__init_subclass__", classmethod(__init_subclass__))
-    for cls in _subclasses(base):
+    for cls in subclasses(base):
         _adapt(ledger, base, cls)
-
-
-def _subclasses(base: Any) -> Iterator[Any]:
-    for cls in base.__subclasses__():
-        yield cls
-        yield from _subclasses(cls)
 
 
 def _adapt(ledger: Ledger, base: Any, cls: Any) -> None:

@@ -13,11 +13,12 @@ from torch import Tensor
 from torch_geometric.nn import Aggregation, MessagePassing
 from torch_geometric.nn.resolver import aggregation_resolver
 
-from ...core.ledger import Ledger, is_wrapped
+from ...core.ledger import Ledger
 from ...core.patch import Patch
 from ...guards.mode import eager
 from ..expect import expect
 from ..old_spellings import has_started
+from ._generated import wrap_generated
 from .old_names import TABLE
 
 PATCH = Patch(__name__)
@@ -51,8 +52,7 @@ def _generate(call: Callable[..., None], self: Any, **rest: Any) -> None:
         TABLE.used(f"{_LAYER}.propagate", caution)
         cls.propagate = inherited  # it spares a user's method only in the class that defines it
     call(self, **rest)
-    if cls.propagate.__module__.endswith("_propagate") and not is_wrapped(cls.propagate):
-        _ledgers[0].wrap_loosely(cls.propagate, _propagate_generated)
+    wrap_generated(cls, "propagate", _ledgers[0].wrap_loosely, _propagate_generated)
 
 
 def _propagate_generated(call: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:

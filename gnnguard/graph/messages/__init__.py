@@ -1,0 +1,1 @@
+"""Message passing in one pass over the edges, with no row of features for each."""
