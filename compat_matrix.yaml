@@ -856,6 +856,16 @@ patches:
     when: {dgl: ">=1.1.3"}
     fails_on: *dgl_1_1
 
+  dgl.fused_messages:
+    kind: speed
+    summary: With `kernels="always"`, weighted sums, extremes, dot products and `edge_softmax` use faster kernels
+    symptom: Attention and edge weights take several times as long as a plain sum
+    link: https://github.com/dmlc/dgl/blob/master/src/array/cpu/spmm.h
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=2.0", dgl: ">=1.1.3"}
+    fails_on: *dgl_1_1
+
   dgl.datasets:
     kind: fix
     summary: TUDataset, PPIDataset and SubgraphX work with today's NumPy and NetworkX

@@ -9,7 +9,7 @@ import torch
 from ..core import settings
 
 
-def _query(path: str) -> Callable[[], Any]:
+def _query(path: str) -> Callable[..., Any]:
     """One of torch's state queries, or a constant False where this torch predates the feature."""
     found: Any = torch
     for name in path.split("."):
@@ -53,7 +53,7 @@ def transformed() -> str | None:
         return "autocast is on"
     if torch.autograd.forward_ad._current_level >= 0:
         return "forward-mode differentiation is on"
-    for level in range(_function_modes()):
+    for level in range(0 if settings.active.kernels == "always" else _function_modes()):
         if type(torch._C._get_function_stack_at(level)).__name__ != "DeviceContext":
             return "a torch function mode is on"
     return None

@@ -49,12 +49,14 @@ def matching_sums(grouped: Grouped, own: Tensor, rivals: Tensor, dense: Tensor) 
 
 
 @dispatched
-def softmax(grouped: Grouped, scores: Tensor) -> Tensor:
-    """Of scores [edges, heads], over each node's edges."""
+def softmax(grouped: Grouped, targets: Tensor, scores: Tensor) -> Tensor:
+    """Of scores [edges, heads], over each node's edges. `targets` is what was grouped."""
 
 
 @dispatched
-def softmax_gradient(grouped: Grouped, shares: Tensor, grad_output: Tensor) -> Tensor:
+def softmax_gradient(
+    grouped: Grouped, targets: Tensor, shares: Tensor, grad_output: Tensor
+) -> Tensor:
     """`shares` is the result of `softmax`."""
 
 

@@ -182,8 +182,10 @@ TRITON_TRIALS: dict[str, Trial] = {
     "messages.dots": _passing(lambda rows: (rows[:9], rows, 2)),
     "messages.largest": _passing(lambda rows: (rows,)),
     "messages.matching_sums": _passing(lambda rows: (rows[:9], rows, rows.flip(0))),
-    "messages.softmax": _passing(lambda rows: (rows * 100,)),
-    "messages.softmax_gradient": _passing(lambda rows: (rows, rows.flip(0))),
+    "messages.softmax": _passing(lambda rows: (_edges(rows.device)[1], rows * 100)),
+    "messages.softmax_gradient": _passing(
+        lambda rows: (_edges(rows.device)[1], rows, rows.flip(0))
+    ),
     "messages.leaky_dots": _passing(lambda rows: (rows[:9], rows, rows[9].view(2, 3), 0.5)),
     "messages.leaky_slopes": _passing(lambda rows: (_heads(rows), rows[:9], rows, 0.5)),
 }

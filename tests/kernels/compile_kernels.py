@@ -70,8 +70,8 @@ def calls():
             ("dots", dense, dense, dense.size(1)),
             ("largest", dense),
             ("matching_sums", dense, dense, dense),
-            ("softmax", weights),
-            ("softmax_gradient", weights, weights),
+            ("softmax", IDS, weights),
+            ("softmax_gradient", IDS, weights, weights),
             ("leaky_dots", dense, dense, dense[0], 0.2),
             ("leaky_slopes", weights, dense, dense, 0.2),
         ):

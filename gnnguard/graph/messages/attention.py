@@ -29,7 +29,7 @@ def leaky_dots(edges: Edges, own: Tensor, dense: Tensor, probe: Tensor, slope: f
 class _Softmax(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, edges: Edges, count: int, scores: Tensor) -> Tensor:
-        shares = messages.softmax(edges.grouped(count), for_kernel(scores))
+        shares = messages.softmax(edges.grouped(count), edges.targets, for_kernel(scores))
         ctx.edges = edges
         ctx.count = count
         ctx.save_for_backward(shares)
@@ -42,8 +42,8 @@ class _Softmax(torch.autograd.Function):
         if needs_torch_ops(grad_output):
             means = sum_by_torch(edges.between(EDGE, TARGET), ctx.count, None, shares * grad_output)
             return None, None, shares * (grad_output - means.index_select(0, edges.targets))
-        floats = for_kernel(shares), for_kernel(grad_output)
-        return None, None, messages.softmax_gradient(edges.grouped(ctx.count), *floats)
+        given = edges.targets, for_kernel(shares), for_kernel(grad_output)
+        return None, None, messages.softmax_gradient(edges.grouped(ctx.count), *given)
 
 
 class _LeakyDots(torch.autograd.Function):
@@ -54,8 +54,8 @@ class _LeakyDots(torch.autograd.Function):
         ctx.edges = edges
         ctx.slope = slope
         ctx.save_for_backward(own, dense, probe)
-        floats = map(for_kernel, (own, dense, probe))
-        return messages.leaky_dots(edges.grouped(len(own)), *floats, slope)
+        own, dense, probe = map(for_kernel, (own, dense, probe))
+        return messages.leaky_dots(edges.grouped(len(own)), own, dense, probe, slope)
 
     @staticmethod
     def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor | None, ...]:
@@ -69,8 +69,8 @@ class _LeakyDots(torch.autograd.Function):
 
 def _slopes(edges: Edges, weights: Tensor, own: Tensor, dense: Tensor, slope: float) -> Tensor:
     if not needs_torch_ops(weights):
-        floats = map(for_kernel, (weights, own, dense))
-        return messages.leaky_slopes(edges.grouped(len(own)), *floats, slope)
+        weights, own, dense = map(for_kernel, (weights, own, dense))
+        return messages.leaky_slopes(edges.grouped(len(own)), weights, own, dense, slope)
     totals = own.index_select(0, edges.targets) + dense.index_select(0, edges.sources)
     slopes = torch.full_like(totals, slope).masked_fill(totals > 0, 1)
     return sum_by_torch(edges.between(EDGE, TARGET), len(own), weights, slopes)

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...kernels import messages
+from ...kernels import messages, products
+from ...kernels.layout import Compressed
 from .edges import Edges
 from .sums import for_kernel, needs_torch_ops
 
@@ -15,6 +16,15 @@ from .sums import for_kernel, needs_torch_ops
 def largest(edges: Edges, count: int, dense: Tensor) -> Tensor:
     """For each of `count` targets, the maximum of its sources' rows, or 0 without any."""
     return _Largest.apply(edges, count, dense)
+
+
+def winners(edges: Edges, count: int, dense: Tensor, is_maximum: bool) -> tuple[Tensor, Tensor]:
+    """The extremes, ignoring NaN, and the first source of each, or -1. They have no gradient."""
+    ptr, sources, _ = edges.grouped(count)
+    rows = for_kernel(dense).view(len(dense), -1)
+    best, holders = products.extremes(Compressed(ptr, sources, None), rows, is_maximum)
+    found = torch.nn.functional.pad(sources, (0, 1), value=-1).index_select(0, holders.view(-1))
+    return best.view(count, *dense.shape[1:]), found.view(count, *dense.shape[1:])
 
 
 class _Largest(torch.autograd.Function):

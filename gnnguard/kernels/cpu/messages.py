@@ -17,7 +17,6 @@ from .runtime import helper, in_parallel, kernel, on_huge_pages, reordering_kern
 _PREFETCH_AHEAD = 8  # entries, which take about as long as one miss of the cache
 _PREFETCHED_COLUMNS = 256  # the processor follows a longer row by itself
 _CACHE_LINE = 16  # float32 values; of wider ones, the processor fetches the next line too
-_COLUMNS_PER_EXP = 32  # an exponential takes as long as fetching this many
 
 
 def _rows(tensor: Tensor) -> ndarray:
@@ -86,15 +85,21 @@ def matching_sums(grouped: Grouped, own: Tensor, rivals: Tensor, dense: Tensor) 
     return out
 
 
-def softmax(grouped: Grouped, scores: Tensor) -> Tensor:
+def softmax(grouped: Grouped, targets: Tensor, scores: Tensor) -> Tensor:
+    """In the order of the edges, since a table with so few columns stays in the cache."""
     out = torch.empty_like(scores)
-    _per_node(_softmax, grouped, _width(scores) * _COLUMNS_PER_EXP, scores, out)
+    table = scores.new_full((len(grouped.ptr) - 1, scores.size(1)), -numpy.inf)
+    _below_peaks(*map(as_array, (targets, scores, table, out)))
+    _normalise(*map(as_array, (targets, table.zero_(), out.exp_())))
     return out
 
 
-def softmax_gradient(grouped: Grouped, shares: Tensor, grad_output: Tensor) -> Tensor:
+def softmax_gradient(
+    grouped: Grouped, targets: Tensor, shares: Tensor, grad_output: Tensor
+) -> Tensor:
     out = torch.empty_like(shares)
-    _per_node(_softmax_gradient, grouped, _width(shares) * _CACHE_LINE, shares, grad_output, out)
+    means = shares.new_zeros(len(grouped.ptr) - 1, shares.size(1))
+    _softmax_gradient(*map(as_array, (targets, shares, grad_output, means, out)))
     return out
 
 
@@ -293,58 +298,37 @@ def _matching_sums(
 
 
 @kernel
-def _softmax(
-    start: int,
-    stop: int,
-    ptr: ndarray,
-    sources: ndarray,
-    edges: ndarray,
-    scores: ndarray,
-    out: ndarray,
-) -> None:
-    for node in range(_node_at(ptr, start), _node_at(ptr, stop)):
-        entries = range(ptr[node], ptr[node + 1])
-        for entry in entries:
-            _row_of(scores, edges, entry)
-            _row_of(out, edges, entry)
-        for head in range(scores.shape[1]):
-            peak = out.dtype.type(-numpy.inf)
-            for entry in entries:
-                peak = max(peak, scores[edges[entry], head])
-            total = 0.0
-            for entry in entries:
-                power = numpy.exp(scores[edges[entry], head] - peak)
-                out[edges[entry], head] = power
-                total += power
-            scale = 1 / total
-            for entry in entries:
-                out[edges[entry], head] *= scale
+def _below_peaks(targets: ndarray, scores: ndarray, peaks: ndarray, out: ndarray) -> None:
+    for edge, node in enumerate(targets):
+        for head in range(out.shape[1]):
+            score = scores[edge, head]
+            peak = peaks[node, head]
+            peaks[node, head] = score if score > peak else peak
+    for edge, node in enumerate(targets):
+        for head in range(out.shape[1]):
+            out[edge, head] = scores[edge, head] - peaks[node, head]
+
+
+@kernel
+def _normalise(targets: ndarray, totals: ndarray, powers: ndarray) -> None:
+    for edge, node in enumerate(targets):
+        for head in range(powers.shape[1]):
+            totals[node, head] += powers[edge, head]
+    for edge, node in enumerate(targets):
+        for head in range(powers.shape[1]):
+            powers[edge, head] /= totals[node, head]
 
 
 @kernel
 def _softmax_gradient(
-    start: int,
-    stop: int,
-    ptr: ndarray,
-    sources: ndarray,
-    edges: ndarray,
-    shares: ndarray,
-    grad_output: ndarray,
-    out: ndarray,
+    targets: ndarray, shares: ndarray, grad_output: ndarray, means: ndarray, out: ndarray
 ) -> None:
-    for node in range(_node_at(ptr, start), _node_at(ptr, stop)):
-        entries = range(ptr[node], ptr[node + 1])
-        for entry in entries:
-            _row_of(shares, edges, entry)
-            _row_of(grad_output, edges, entry)
-            _row_of(out, edges, entry)
-        for head in range(shares.shape[1]):
-            mean = 0.0
-            for entry in entries:
-                mean += shares[edges[entry], head] * grad_output[edges[entry], head]
-            for entry in entries:
-                edge = edges[entry]
-                out[edge, head] = shares[edge, head] * (grad_output[edge, head] - mean)
+    for edge, node in enumerate(targets):
+        for head in range(out.shape[1]):
+            means[node, head] += shares[edge, head] * grad_output[edge, head]
+    for edge, node in enumerate(targets):
+        for head in range(out.shape[1]):
+            out[edge, head] = shares[edge, head] * (grad_output[edge, head] - means[node, head])
 
 
 @reordering_kernel

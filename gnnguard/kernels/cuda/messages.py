@@ -99,11 +99,13 @@ def _per_head(function: Any, grouped: Grouped, *values: Tensor) -> Tensor:
     return out
 
 
-def softmax(grouped: Grouped, scores: Tensor) -> Tensor:
+def softmax(grouped: Grouped, targets: Tensor, scores: Tensor) -> Tensor:
     return _per_head(softmax_kernel, grouped, scores)
 
 
-def softmax_gradient(grouped: Grouped, shares: Tensor, grad_output: Tensor) -> Tensor:
+def softmax_gradient(
+    grouped: Grouped, targets: Tensor, shares: Tensor, grad_output: Tensor
+) -> Tensor:
     return _per_head(softmax_gradient_kernel, grouped, shares, grad_output)
 
 

@@ -104,21 +104,22 @@ def matching_sums(grouped: Grouped, own: Tensor, rivals: Tensor, dense: Tensor) 
     return _reduced(targets, torch.zeros_like(own), rows)
 
 
-def _totals(grouped: Grouped, values: Tensor, reduce: str = "sum") -> Tensor:
+def _totals(grouped: Grouped, targets: Tensor, values: Tensor, reduce: str = "sum") -> Tensor:
     """For each edge, the reduction of its target's values."""
-    targets = _in_edge_order(grouped, values, _targets(grouped).__getitem__)
     start = 0 if reduce == "sum" else -float("inf")
     out = values.new_full((len(grouped.ptr) - 1, values.size(1)), start)
     return _reduced(targets, out, values.__getitem__, reduce).index_select(0, targets)
 
 
-def softmax(grouped: Grouped, scores: Tensor) -> Tensor:
-    powers = (scores - _totals(grouped, scores, "amax")).exp_()
-    return powers.div_(_totals(grouped, powers))
+def softmax(grouped: Grouped, targets: Tensor, scores: Tensor) -> Tensor:
+    powers = (scores - _totals(grouped, targets, scores, "amax")).exp_()
+    return powers.div_(_totals(grouped, targets, powers))
 
 
-def softmax_gradient(grouped: Grouped, shares: Tensor, grad_output: Tensor) -> Tensor:
-    return shares * (grad_output - _totals(grouped, shares * grad_output))
+def softmax_gradient(
+    grouped: Grouped, targets: Tensor, shares: Tensor, grad_output: Tensor
+) -> Tensor:
+    return shares * (grad_output - _totals(grouped, targets, shares * grad_output))
 
 
 def leaky_dots(grouped: Grouped, own: Tensor, dense: Tensor, probe: Tensor, slope: float) -> Tensor:

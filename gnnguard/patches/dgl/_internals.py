@@ -12,6 +12,16 @@ def edge_count(graph: Any, relation: int) -> int:
     return (getattr(index, "num_edges", None) or index.number_of_edges)(relation)
 
 
+def index_of(graph: Any) -> Any:
+    """Its structure, which never changes: adding an edge makes a new one."""
+    return graph._graph
+
+
+def cache_of(index: Any) -> dict[Any, Any]:
+    """It lives as long as the structure, and is neither pickled nor copied."""
+    return index._cache
+
+
 def end_types(graph: Any) -> list[tuple[int, int]]:
     """The ids of each relation's source and target type."""
     sources = graph._srctypes_invmap

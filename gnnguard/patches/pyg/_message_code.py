@@ -49,7 +49,7 @@ def only_scales(method: Any) -> bool:
 def names_in(code: CodeType) -> Names | None:
     """None if it does more than to look up names, compute, and set attributes of the layer."""
     found: dict[str, list[str]] = {"LOAD_GLOBAL": [], "STORE_ATTR": []}
-    attributes = []
+    attributes: list[str] = []
     operand: Any = None
     for step in dis.get_instructions(code):
         if step.opname == "STORE_GLOBAL" or any(part in step.opname for part in _FAR_REACHING):

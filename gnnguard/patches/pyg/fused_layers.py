@@ -129,7 +129,7 @@ def _odd_input(layer: Any, ids: Any, kwargs: dict[str, Any], wanted: Any) -> str
     if ids.dim() != 2 or ids.shape[0] != 2 or not 0 < ids.shape[1] <= MAX_COUNT:
         return "edge_index is empty or of another shape"
     for name in wanted:
-        given = kwargs.get(name[:-2]) if name[-2:] in ("_i", "_j") else None
+        given: Any = kwargs.get(name[:-2]) if name[-2:] in ("_i", "_j") else None
         for table in given if type(given) in (tuple, list) else (given,):
             if table is not None and not (is_plain(table) and has_nodes_first(layer, table)):
                 return f"{name[:-2]} is no plain tensor with a row for each node"
