@@ -346,6 +346,15 @@ patches:
       bad ids: An id out of range (refused in a split that draws negatives, and otherwise a warning)
     fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
+  pyg.fast_collation:
+    kind: speed
+    summary: Collation shifts the ids of all small graphs and makes their batch vector in one pass
+    symptom: A DataLoader over many small graphs takes as long as the model
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/data/collate.py
+    after: torch_geometric.data
+    when: *pyg_2_3
+    fails_on: *recent_pyg
+
   pyg.collation:
     kind: guard
     summary: Collation drops no attribute in silence and lets no edge reach into another graph

@@ -13,3 +13,13 @@ def type_of(store: Any) -> Any:
 def attributes_of(samples: list[Any]) -> list[dict[str, Any]]:
     """Of graphs without types. PyG's own methods would copy them."""
     return [sample._store._mapping for sample in samples]
+
+
+def node_stores_of(sample: Any) -> dict[Any, Any]:
+    """By node type, or under None. A graph that PyG 1.x pickled has none before its first use."""
+    fields = vars(sample)
+    return {None: fields["_store"]} if "_store" in fields else fields.get("_node_store_dict", {})
+
+
+def attributes_in(stores: list[Any]) -> list[dict[str, Any]]:
+    return [store._mapping for store in stores]
