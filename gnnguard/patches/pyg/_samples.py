@@ -36,7 +36,7 @@ def stores_of(sample: Any) -> dict[Any, dict[str, Any]]:
 
 def are_alike(samples: list[Any], kinds: set[type]) -> bool:
     """Whether all have the same attributes, and edges of the same dtype."""
-    if kinds == {Data}:
+    if all(issubclass(kind, Data) for kind in kinds):
         columns = [attributes_of(samples)]
     else:
         stores = list(map(stores_of, samples))
