@@ -147,6 +147,23 @@ def _reaches(edges: Tensor, firsts: list[int], others: list[Tensor]) -> list[num
     return [as_array(tensor.long()) for tensor in download(*found, *others)]
 
 
+def _stays_within(
+    edges: Tensor, filled: list[int], firsts: list[int], shifts: Tensor, ptr: Any
+) -> bool:
+    """The usual case, in few steps: integers in memory, shifted by and within their own nodes."""
+    if edges.dtype not in (torch.int32, torch.long) or not _is_dense(ptr) or ptr.dim() != 1:
+        return False
+    if not (on_cpu(edges) and on_cpu(ptr) and on_cpu(shifts)):
+        return False
+    borders, ids = ptr.tolist(), as_array(edges)
+    low = numpy.minimum.reduceat(ids, firsts, 1).min(0).tolist()
+    high = numpy.maximum.reduceat(ids, firsts, 1).max(0).tolist()
+    return shifts.tolist() == borders[:-1] and all(
+        borders[position] <= least and greatest < borders[position + 1]
+        for position, least, greatest in zip(filled, low, high)
+    )
+
+
 def _check_reach(
     samples: list[Any], stores: Any, key: Any, name: str, ends: list[int], shifts: Tensor
 ) -> None:
@@ -159,9 +176,12 @@ def _check_reach(
         for end in ((None, None) if key is None else (key[0], key[-1]))
     ]
     filled = [position for position in range(len(samples)) if ends[position] < ends[position + 1]]
+    firsts = [ends[position] for position in filled]
+    if key is None and _stays_within(joined, filled, firsts, shifts, ptrs[0]):
+        return
     low, high, starts, *found = _reaches(
         joined,
-        [ends[position] for position in filled],
+        firsts,
         [shifts, *(ptr if _is_dense(ptr) and ptr.dim() == 1 else shifts[:0] for ptr in ptrs)],
     )
     starts = starts.reshape(len(samples), -1).T
