@@ -1,4 +1,4 @@
-"""64 floats as one numba value, which LLVM maps onto whatever SIMD registers the CPU has.
+"""Floats, usually 64, as one numba value, which LLVM maps onto whatever SIMD registers the CPU has.
 
 numba's auto-vectoriser keeps sums in memory and cannot turn comparisons into bit masks.
 """
@@ -24,28 +24,31 @@ def aligned(size: int, dtype: Any = float) -> numpy.ndarray:
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, width: int = WIDTH) -> None:
         self.dtype = dtype
-        super().__init__(f"gnnguard.Lanes({dtype})")
+        self.width = width
+        super().__init__(f"gnnguard.Lanes({dtype}, {width})")
 
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         scalar = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(scalar, WIDTH))
+        super().__init__(manager, lanes, ir.VectorType(scalar, lanes.width))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+def _address(
+    context: Any, builder: Any, array_type: Any, array: Any, start: Any, width: int = WIDTH
+) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    vector = context.get_value_type(Lanes(array_type.dtype))
+    vector = context.get_value_type(Lanes(array_type.dtype, width))
     return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
 
 
-def _broadcast(builder: Any, scalar: Any) -> Any:
-    blank = ir.Constant(ir.VectorType(scalar.type, WIDTH), ir.Undefined)
+def _broadcast(builder: Any, scalar: Any, width: int = WIDTH) -> Any:
+    blank = ir.Constant(ir.VectorType(scalar.type, width), ir.Undefined)
     one = builder.insert_element(blank, scalar, cgutils.int32_t(0))
-    return builder.shuffle_vector(one, blank, ir.VectorType(cgutils.int32_t, WIDTH)(None))
+    return builder.shuffle_vector(one, blank, ir.VectorType(cgutils.int32_t, width)(None))
 
 
 @intrinsic
@@ -61,7 +64,8 @@ def load(typing: Any, array: Any, start: Any) -> Any:
 @intrinsic
 def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
+        address = _address(context, builder, array, values[0], values[1], lanes.width)
+        builder.store(values[2], address, align=4)
 
     return types.void(array, types.intp, lanes), emit
 
@@ -71,6 +75,65 @@ def filled(typing: Any, like: Any, value: Any) -> Any:
     """`value` in every lane, with the dtype of the array `like`."""
     signature = Lanes(like.dtype)(like, like.dtype)
     return signature, lambda context, builder, _, values: _broadcast(builder, values[1])
+
+
+def span(width: int) -> numpy.ndarray:
+    """An argument whose type tells a kernel how many lanes to be compiled for."""
+    return numpy.empty(0, f"S{width}")
+
+
+@intrinsic
+def width_of(typing: Any, span: Any) -> Any:
+    return types.intp(span), lambda context, *_: context.get_constant(types.intp, span.dtype.count)
+
+
+@intrinsic
+def load_span(typing: Any, array: Any, start: Any, span: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, array, values[0], values[1], span.dtype.count)
+        return builder.load(address, align=4)
+
+    return Lanes(array.dtype, span.dtype.count)(array, types.intp, span), emit
+
+
+@intrinsic
+def filled_span(typing: Any, like: Any, value: Any, span: Any) -> Any:
+    signature = Lanes(like.dtype, span.dtype.count)(like, like.dtype, span)
+    return signature, lambda _, builder, __, given: _broadcast(builder, given[1], span.dtype.count)
+
+
+def _lane_by_lane(operation: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> Any:
+        return left(left, right), lambda context, builder, _, given: operation(builder, *given)
+
+    return apply
+
+
+def _one_if_equal(builder: Any, left: Any, right: Any) -> Any:
+    ones = left.type([1] * left.type.count)
+    return builder.select(builder.fcmp_ordered("==", left, right), ones, left.type(None))
+
+
+def _greater_or_nan(builder: Any, old: Any, new: Any) -> Any:
+    is_nan = builder.fcmp_unordered("uno", new, new)
+    return builder.select(builder.or_(builder.fcmp_ordered(">", new, old), is_nan), new, old)
+
+
+# Each rounds by itself: a product and a sum are never fused.
+add = _lane_by_lane(lambda builder, left, right: builder.fadd(left, right))
+multiply = _lane_by_lane(lambda builder, left, right: builder.fmul(left, right))
+one_if_equal = _lane_by_lane(_one_if_equal)
+maximum_or_nan = _lane_by_lane(_greater_or_nan)
+
+
+@intrinsic
+def if_positive(typing: Any, lanes: Any, chosen: Any, otherwise: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        is_positive = builder.fcmp_ordered(">", values[0], values[0].type(None))
+        return builder.select(is_positive, *values[1:])
+
+    return lanes(lanes, chosen, otherwise), emit
 
 
 @intrinsic
@@ -85,20 +148,13 @@ def add_squared_gap(typing: Any, total: Any, lanes: Any, value: Any) -> Any:
     return total(total, lanes, lanes.dtype), emit
 
 
-def _choice(comparison: str) -> Callable[..., Any]:
+def _chosen(comparison: str) -> Callable[[Any, Any, Any], Any]:
+    return lambda builder, *pair: builder.select(builder.fcmp_ordered(comparison, *pair), *pair)
+
+
+def _across_lanes(operation: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
     @intrinsic
-    def choose(typing: Any, left: Any, right: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return builder.select(builder.fcmp_ordered(comparison, *values), *values)
-
-        return left(left, right), emit
-
-    return choose
-
-
-def _extreme(comparison: str) -> Callable[..., Any]:
-    @intrinsic
-    def extreme(typing: Any, lanes: Any) -> Any:
+    def reduce(typing: Any, lanes: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             rest = values[0]
             while rest.type.count > 1:
@@ -108,12 +164,12 @@ def _extreme(comparison: str) -> Callable[..., Any]:
                     for i in (0, half)
                 ]
                 pair = [builder.shuffle_vector(rest, rest, pick) for pick in picks]
-                rest = builder.select(builder.fcmp_ordered(comparison, *pair), *pair)
+                rest = operation(builder, *pair)
             return builder.extract_element(rest, cgutils.int32_t(0))
 
         return lanes.dtype(lanes), emit
 
-    return extreme
+    return reduce
 
 
 def _mask(comparison: str) -> Callable[..., Any]:
@@ -128,10 +184,11 @@ def _mask(comparison: str) -> Callable[..., Any]:
     return mask
 
 
-minimum = _choice("<")
-maximum = _choice(">")
-smallest = _extreme("<")
-largest = _extreme(">")
+minimum = _lane_by_lane(_chosen("<"))
+maximum = _lane_by_lane(_chosen(">"))
+smallest = _across_lanes(_chosen("<"))
+largest = _across_lanes(_chosen(">"))
+sum_of = _across_lanes(lambda builder, left, right: builder.fadd(left, right))
 # Bit i of the result is the comparison of lane i with a value.
 below = _mask("<")
 at_most = _mask("<=")

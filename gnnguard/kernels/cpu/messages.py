@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy
@@ -11,12 +12,11 @@ from torch import Tensor
 
 from ...tensors import as_array
 from ..layout import Grouped
-from . import lanes
-from .runtime import helper, in_parallel, kernel, on_huge_pages, reordering_kernel
+from . import by_edge, by_node, lanes
+from .runtime import in_parallel, on_huge_pages
 
-_PREFETCH_AHEAD = 8  # entries, which take about as long as one miss of the cache
-_PREFETCHED_COLUMNS = 256  # the processor follows a longer row by itself
-_CACHE_LINE = 16  # float32 values; of wider ones, the processor fetches the next line too
+_SPAN_BYTES = 256  # half of AVX2's registers
+_SPAN_BYTES_OF_PAIRS = 128  # for the kernels that hold two rows
 
 
 def _rows(tensor: Tensor) -> ndarray:
@@ -27,33 +27,46 @@ def _fresh(count: int, like: Tensor) -> Tensor:
     return on_huge_pages(like.new_empty(count, *like.shape[1:]))
 
 
-def _per_node(function: Any, grouped: Grouped, columns: int, *arguments: Any) -> None:
+@functools.lru_cache(maxsize=256)
+def _spans(heads: int, size: int, most: int, overlap: bool) -> tuple[ndarray, ndarray]:
+    """Where each span of columns begins, and how wide all are. None has parts of two heads."""
+    width = min(1 << (size.bit_length() - 1), most)
+    if not overlap:
+        width = min(width, max(size & -size, 8))  # so that few columns are left over
+    starts = numpy.minimum(numpy.arange(0, size, width), size - width)
+    return (numpy.arange(heads)[:, None] * size + starts).ravel(), lanes.span(width)
+
+
+def _per_node(
+    function: Any, grouped: Grouped, heads: int, span_bytes: int, dense: Tensor, *rest: Any
+) -> None:
     """Threads share out nodes and entries together, since a few nodes may have most edges."""
     steps = len(grouped.ptr) - 1 + len(grouped.edges)
-    arrays = [_rows(a) if isinstance(a, Tensor) else a for a in arguments]
-    in_parallel(function, steps, steps * (2 + columns / 4), *grouped, *arrays)
+    width = dense.shape[1:].numel()
+    overlap = function is not by_node.dots
+    spans = _spans(heads, width // heads, span_bytes // dense.element_size(), overlap)
+    arrays = [_rows(each) if isinstance(each, Tensor) else each for each in (dense, *rest)]
+    work = steps * (2 + width / 4)
+    in_parallel(function, steps, work, *grouped, *spans, *arrays, between_ops=True)
 
 
-def _width(dense: Tensor) -> int:
-    return dense.shape[1:].numel()
-
-
-def _or_none(weights: Tensor | None, dense: ndarray) -> ndarray:
-    """Without a column for none, so that one compiled kernel serves both."""
-    return numpy.empty((0, 0), dense.dtype) if weights is None else as_array(weights)
+def _or_none(weights: Tensor | None, like: Tensor) -> ndarray:
+    """Without rows for none, so that one compiled kernel serves both."""
+    kind = "f4" if like.dtype is torch.float32 else "f8"
+    return numpy.empty((0, 1), kind) if weights is None else _rows(weights)
 
 
 def group(sources: Tensor, targets: Tensor, count: int) -> Grouped:
     narrow = [torch.empty_like(targets, dtype=torch.int32) for _ in range(2)]
     grouped = Grouped(targets.new_zeros(count + 1), *narrow)
-    _group(*map(as_array, (sources, targets, *grouped)))
+    by_edge.group(*map(as_array, (sources, targets, *grouped)))
     return grouped
 
 
 def sums(grouped: Grouped, weights: Tensor | None, dense: Tensor) -> Tensor:
     out = _fresh(len(grouped.ptr) - 1, dense)
-    rows = _rows(dense)
-    _per_node(_sums, grouped, _width(dense), _or_none(weights, rows), rows, out)
+    factors = _or_none(weights, dense)
+    _per_node(by_node.sums, grouped, factors.shape[1], _SPAN_BYTES, dense, factors, out)
     return out
 
 
@@ -61,27 +74,47 @@ def sums_along(
     sources: Tensor, targets: Tensor, count: int, weights: Tensor | None, dense: Tensor
 ) -> Tensor:
     out = _fresh(count, dense)
-    rows = _rows(dense)
-    _sums_along(as_array(sources), as_array(targets), _or_none(weights, rows), rows, _rows(out))
+    ids = as_array(sources), as_array(targets)
+    by_edge.sums(*ids, _or_none(weights, dense), _rows(dense), _rows(out))
+    return out
+
+
+def _dots(
+    grouped: Grouped, own: Tensor, dense: Tensor, heads: int, probe: Tensor | None, slope: float
+) -> Tensor:
+    out = own.new_empty(len(grouped.edges), heads)
+    arguments = dense, own, _or_none(probe, dense), float(slope), out
+    _per_node(by_node.dots, grouped, heads, _SPAN_BYTES_OF_PAIRS, *arguments)
     return out
 
 
 def dots(grouped: Grouped, own: Tensor, dense: Tensor, heads: int) -> Tensor:
-    out = own.new_empty(len(grouped.edges), heads)
-    _per_node(_dots, grouped, _width(dense), own, dense, out)
-    return out
+    return _dots(grouped, own, dense, heads, None, 0)
+
+
+def leaky_dots(grouped: Grouped, own: Tensor, dense: Tensor, probe: Tensor, slope: float) -> Tensor:
+    return _dots(grouped, own, dense, len(probe), probe, slope)
 
 
 def largest(grouped: Grouped, dense: Tensor) -> tuple[Tensor, Tensor]:
     best = _fresh(len(grouped.ptr) - 1, dense)
     ties = _fresh(len(best), dense)
-    _per_node(_largest, grouped, _width(dense), dense, best, ties)
+    _per_node(by_node.largest, grouped, 1, _SPAN_BYTES_OF_PAIRS, dense, best, ties)
     return best, ties
 
 
 def matching_sums(grouped: Grouped, own: Tensor, rivals: Tensor, dense: Tensor) -> Tensor:
     out = _fresh(len(own), own)
-    _per_node(_matching_sums, grouped, _width(dense), own, rivals, dense, out)
+    _per_node(by_node.matching_sums, grouped, 1, _SPAN_BYTES_OF_PAIRS, dense, own, rivals, out)
+    return out
+
+
+def leaky_slopes(
+    grouped: Grouped, weights: Tensor, own: Tensor, dense: Tensor, slope: float
+) -> Tensor:
+    out = _fresh(len(own), own)
+    arguments = dense, weights, own, float(slope), out
+    _per_node(by_node.leaky_slopes, grouped, weights.size(1), _SPAN_BYTES_OF_PAIRS, *arguments)
     return out
 
 
@@ -89,8 +122,8 @@ def softmax(grouped: Grouped, targets: Tensor, scores: Tensor) -> Tensor:
     """In the order of the edges, since a table with so few columns stays in the cache."""
     out = torch.empty_like(scores)
     table = scores.new_full((len(grouped.ptr) - 1, scores.size(1)), -numpy.inf)
-    _below_peaks(*map(as_array, (targets, scores, table, out)))
-    _normalise(*map(as_array, (targets, table.zero_(), out.exp_())))
+    by_edge.below_peaks(*map(as_array, (targets, scores, table, out)))
+    by_edge.normalise(*map(as_array, (targets, table.zero_(), out.exp_())))
     return out
 
 
@@ -99,291 +132,5 @@ def softmax_gradient(
 ) -> Tensor:
     out = torch.empty_like(shares)
     means = shares.new_zeros(len(grouped.ptr) - 1, shares.size(1))
-    _softmax_gradient(*map(as_array, (targets, shares, grad_output, means, out)))
+    by_edge.softmax_gradient(*map(as_array, (targets, shares, grad_output, means, out)))
     return out
-
-
-def leaky_dots(grouped: Grouped, own: Tensor, dense: Tensor, probe: Tensor, slope: float) -> Tensor:
-    out = own.new_empty(len(grouped.edges), len(probe))
-    _per_node(_leaky_dots, grouped, _width(dense), own, dense, probe, float(slope), out)
-    return out
-
-
-def leaky_slopes(
-    grouped: Grouped, weights: Tensor, own: Tensor, dense: Tensor, slope: float
-) -> Tensor:
-    out = _fresh(len(own), own)
-    _per_node(_leaky_slopes, grouped, _width(dense), weights, own, dense, float(slope), out)
-    return out
-
-
-@helper
-def _node_at(ptr: ndarray, step: int) -> int:
-    """The first node that starts at `step` or later. Each node and each entry is a step."""
-    low = 0
-    high = len(ptr) - 1
-    while low < high:
-        middle = (low + high) // 2
-        if ptr[middle] + middle < step:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@helper
-def _row_of(dense: ndarray, ids: ndarray, entry: int) -> ndarray:
-    """It also sends for a later entry's row."""
-    width = dense.shape[1]
-    later = ids[min(entry + _PREFETCH_AHEAD, len(ids) - 1)] * width
-    for column in range(0, min(width, _PREFETCHED_COLUMNS), _CACHE_LINE):
-        lanes.prefetch(dense, later + column)
-    return dense[ids[entry]]
-
-
-@helper
-def _fill(row: ndarray, value: float) -> None:
-    for column in range(len(row)):
-        row[column] = value
-
-
-@helper
-def _add(totals: ndarray, row: ndarray) -> None:
-    for column in range(len(totals)):
-        totals[column] += row[column]
-
-
-@helper
-def _add_weighted(totals: ndarray, row: ndarray, weights: ndarray, size: int) -> None:
-    for head in range(len(weights)):
-        weight = weights[head]
-        part = totals[head * size :]
-        given = row[head * size :]
-        for column in range(size):
-            part[column] += weight * given[column]
-
-
-@kernel
-def _group(
-    sources: ndarray, targets: ndarray, ptr: ndarray, grouped_sources: ndarray, edges: ndarray
-) -> None:
-    for target in targets:
-        ptr[target] += 1
-    for node in range(1, len(ptr)):
-        ptr[node] += ptr[node - 1]
-    for edge in range(len(targets) - 1, -1, -1):
-        ptr[targets[edge]] -= 1
-        entry = ptr[targets[edge]]
-        grouped_sources[entry] = sources[edge]
-        edges[entry] = edge
-
-
-@kernel
-def _sums(
-    start: int,
-    stop: int,
-    ptr: ndarray,
-    sources: ndarray,
-    edges: ndarray,
-    weights: ndarray,
-    dense: ndarray,
-    out: ndarray,
-) -> None:
-    size = dense.shape[1] // max(weights.shape[1], 1)
-    for node in range(_node_at(ptr, start), _node_at(ptr, stop)):
-        totals = out[node]
-        _fill(totals, 0)
-        for entry in range(ptr[node], ptr[node + 1]):
-            row = _row_of(dense, sources, entry)
-            if len(weights) == 0:
-                _add(totals, row)
-            else:
-                _add_weighted(totals, row, _row_of(weights, edges, entry), size)
-
-
-@kernel
-def _sums_along(
-    sources: ndarray, targets: ndarray, weights: ndarray, dense: ndarray, out: ndarray
-) -> None:
-    size = dense.shape[1] // max(weights.shape[1], 1)
-    for node in range(len(out)):
-        _fill(out[node], 0)
-    for edge in range(len(sources)):
-        totals = _row_of(out, targets, edge)
-        row = _row_of(dense, sources, edge)
-        if len(weights) == 0:
-            _add(totals, row)
-        else:
-            _add_weighted(totals, row, weights[edge], size)
-
-
-@reordering_kernel
-def _dots(
-    start: int,
-    stop: int,
-    ptr: ndarray,
-    sources: ndarray,
-    edges: ndarray,
-    own: ndarray,
-    dense: ndarray,
-    out: ndarray,
-) -> None:
-    size = dense.shape[1] // out.shape[1]
-    for node in range(_node_at(ptr, start), _node_at(ptr, stop)):
-        for entry in range(ptr[node], ptr[node + 1]):
-            row = _row_of(dense, sources, entry)
-            results = _row_of(out, edges, entry)
-            for head in range(len(results)):
-                near = own[node, head * size :]
-                far = row[head * size :]
-                total = out.dtype.type(0)
-                for column in range(size):
-                    total += near[column] * far[column]
-                results[head] = total
-
-
-@kernel
-def _largest(
-    start: int,
-    stop: int,
-    ptr: ndarray,
-    sources: ndarray,
-    edges: ndarray,
-    dense: ndarray,
-    best: ndarray,
-    ties: ndarray,
-) -> None:
-    zero = ties.dtype.type(0)
-    one = ties.dtype.type(1)
-    for node in range(_node_at(ptr, start), _node_at(ptr, stop)):
-        leaders = best[node]
-        counts = ties[node]
-        _fill(leaders, -numpy.inf if ptr[node] < ptr[node + 1] else 0)
-        _fill(counts, 0)
-        for entry in range(ptr[node], ptr[node + 1]):
-            row = _row_of(dense, sources, entry)
-            for column in range(len(row)):
-                new = row[column]
-                old = leaders[column]
-                leaders[column] = new if (new > old) | (new != new) else old
-        for entry in range(ptr[node], ptr[node + 1]):
-            row = dense[sources[entry]]
-            for column in range(len(row)):
-                counts[column] += one if row[column] == leaders[column] else zero
-
-
-@kernel
-def _matching_sums(
-    start: int,
-    stop: int,
-    ptr: ndarray,
-    sources: ndarray,
-    edges: ndarray,
-    own: ndarray,
-    rivals: ndarray,
-    dense: ndarray,
-    out: ndarray,
-) -> None:
-    zero = out.dtype.type(0)
-    one = out.dtype.type(1)
-    for node in range(_node_at(ptr, start), _node_at(ptr, stop)):
-        totals = out[node]
-        near = own[node]
-        _fill(totals, 0)
-        for entry in range(ptr[node], ptr[node + 1]):
-            far = _row_of(rivals, sources, entry)
-            row = _row_of(dense, sources, entry)
-            for column in range(len(row)):
-                totals[column] += (one if near[column] == far[column] else zero) * row[column]
-
-
-@kernel
-def _below_peaks(targets: ndarray, scores: ndarray, peaks: ndarray, out: ndarray) -> None:
-    for edge, node in enumerate(targets):
-        for head in range(out.shape[1]):
-            score = scores[edge, head]
-            peak = peaks[node, head]
-            peaks[node, head] = score if score > peak else peak
-    for edge, node in enumerate(targets):
-        for head in range(out.shape[1]):
-            out[edge, head] = scores[edge, head] - peaks[node, head]
-
-
-@kernel
-def _normalise(targets: ndarray, totals: ndarray, powers: ndarray) -> None:
-    for edge, node in enumerate(targets):
-        for head in range(powers.shape[1]):
-            totals[node, head] += powers[edge, head]
-    for edge, node in enumerate(targets):
-        for head in range(powers.shape[1]):
-            powers[edge, head] /= totals[node, head]
-
-
-@kernel
-def _softmax_gradient(
-    targets: ndarray, shares: ndarray, grad_output: ndarray, means: ndarray, out: ndarray
-) -> None:
-    for edge, node in enumerate(targets):
-        for head in range(out.shape[1]):
-            means[node, head] += shares[edge, head] * grad_output[edge, head]
-    for edge, node in enumerate(targets):
-        for head in range(out.shape[1]):
-            out[edge, head] = shares[edge, head] * (grad_output[edge, head] - means[node, head])
-
-
-@reordering_kernel
-def _leaky_dots(
-    start: int,
-    stop: int,
-    ptr: ndarray,
-    sources: ndarray,
-    edges: ndarray,
-    own: ndarray,
-    dense: ndarray,
-    probe: ndarray,
-    slope: float,
-    out: ndarray,
-) -> None:
-    size = probe.shape[1]
-    leak = out.dtype.type(slope)
-    for node in range(_node_at(ptr, start), _node_at(ptr, stop)):
-        for entry in range(ptr[node], ptr[node + 1]):
-            row = _row_of(dense, sources, entry)
-            results = _row_of(out, edges, entry)
-            for head in range(len(results)):
-                near = own[node, head * size :]
-                far = row[head * size :]
-                total = out.dtype.type(0)
-                for column in range(size):
-                    both = near[column] + far[column]
-                    total += (both if both > 0 else both * leak) * probe[head, column]
-                results[head] = total
-
-
-@kernel
-def _leaky_slopes(
-    start: int,
-    stop: int,
-    ptr: ndarray,
-    sources: ndarray,
-    edges: ndarray,
-    weights: ndarray,
-    own: ndarray,
-    dense: ndarray,
-    slope: float,
-    out: ndarray,
-) -> None:
-    size = dense.shape[1] // weights.shape[1]
-    for node in range(_node_at(ptr, start), _node_at(ptr, stop)):
-        _fill(out[node], 0)
-        for entry in range(ptr[node], ptr[node + 1]):
-            row = _row_of(dense, sources, entry)
-            factors = _row_of(weights, edges, entry)
-            for head in range(len(factors)):
-                totals = out[node, head * size :]
-                near = own[node, head * size :]
-                far = row[head * size :]
-                whole = factors[head]
-                leaked = whole * out.dtype.type(slope)
-                for column in range(size):
-                    totals[column] += whole if near[column] + far[column] > 0 else leaked

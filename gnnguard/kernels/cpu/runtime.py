@@ -27,6 +27,7 @@ _PIECES_PER_THREAD = 4  # so that a thread that starts late or runs slowly is ma
 _WORK_PER_PIECE = 2e8  # Ctrl-C waits for about this many nanoseconds
 _HUGE_PAGES_FROM = 2**25  # bytes; from here on malloc maps fresh pages for every block
 _MADV_HUGEPAGE = 14
+_TEAM_JOB = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 # Without numba's runtime, kernels cannot allocate, but neither do their threads contend for the
 # reference counts of shared arrays.
@@ -67,12 +68,14 @@ def in_parallel(
     work: float,
     *arguments: Any,
     scratch: Callable[[], tuple[Any, ...]] = tuple,
+    between_ops: bool = False,
 ) -> None:
     """Call `function(start, stop, *arguments, *scratch())` on pieces of range(count).
 
     Tensors are passed as arrays, and each thread has a scratch of its own.
     `work` estimates the whole job in nanoseconds. numba's own parallel loops are avoided: they
     load a second OpenMP runtime and do not survive the fork into a DataLoader worker.
+    `between_ops` says that one of torch's parallel ops has just run, or would in its place.
     """
     arrays = [as_array(a) if isinstance(a, torch.Tensor) else a for a in arguments]
     threads = max(int(min(torch.get_num_threads(), count, work // _WORK_PER_THREAD)), 1)
@@ -95,6 +98,9 @@ def in_parallel(
         finally:
             starts.clear()  # after an error, the other threads stop too
 
+    if between_ops and _openmp() is not None:
+        function(0, 0, *arrays, *scratch())  # compiles it here, where an error can be raised
+        return _on_torchs_threads(drain)
     try:
         others = [_pool(os.getpid()).submit(drain) for _ in range(threads - 1)]
     except RuntimeError:  # the interpreter is shutting down
@@ -103,6 +109,28 @@ def in_parallel(
     for other in others:
         if not other.cancel():
             other.result()
+
+
+def _on_torchs_threads(job: Callable[[], None]) -> None:
+    """After an op they spin for a while, on the cores that threads of our own would need."""
+    errors: list[BaseException] = []
+
+    def guarded(_: object) -> None:
+        try:
+            job()
+        except BaseException as error:  # it cannot pass through C
+            errors.append(error)
+
+    _openmp()(_TEAM_JOB(guarded), None, torch.get_num_threads(), 0)
+    if errors:
+        raise errors.pop()
+
+
+@functools.lru_cache(maxsize=None)
+def _openmp() -> Any:
+    """How the OpenMP runtime that torch has loaded starts its team. GNU's and LLVM's have it."""
+    is_linked = sys.platform == "linux" and torch.backends.openmp.is_available()
+    return getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None) if is_linked else None
 
 
 def interruptibly(job: Callable[[numpy.ndarray], None], work: float) -> None:

@@ -17,13 +17,14 @@ import torch
 import torch_geometric
 from torch import Tensor, nn
 
-from ._stock import is_hooked, is_stock
+from ._stock import home_of, is_hooked, is_stock
 
 _ABSENT = object()
 _VALUES = {type(None), bool, int, float, str, Tensor, nn.Parameter, torch.dtype, torch.device}
 _BUILTINS = (len, int, float, range, NotImplementedError, RuntimeError, ValueError)
 # Parts of the names of instructions that reach further than the function's own variables.
 _FAR_REACHING = ("IMPORT", "DEREF", "CLOSURE", "MAKE_FUNCTION", "YIELD", "WITH", "SPECIAL", "EXC")
+_LIBRARIES = ("torch", "torch_geometric", "gnnguard")
 _SCALING_NAMES = {"view", "unsqueeze"}
 # These pass their input only to torch's ops and to their submodules.
 _NETWORKS = {
@@ -76,7 +77,7 @@ def takes_deferred(layer: Any, method: Any, arguments: Iterable[Any]) -> bool:
             reached.append(_member(layer, name))
     if not all(_is_value(_member(layer, name)) for name in names.stored):
         return False
-    if type(layer).__getattr__ is not nn.Module.__getattr__ or layer._buffers.keys() & names.stored:
+    if home_of(type(layer).__getattr__) not in _LIBRARIES or layer._buffers.keys() & names.stored:
         return False
     return all(_is_harmless(value, names.attributes) for value in reached)
 
@@ -108,8 +109,7 @@ def _is_harmless(value: Any, attributes: tuple[str, ...], depth: int = 0) -> boo
 
 
 def _is_known_network(network: Any) -> bool:
-    home = getattr(type(network).forward, "__globals__", {}).get("__name__", "")
-    is_known = type(network) in _NETWORKS and home.startswith(("torch.", "torch_geometric."))
+    is_known = type(network) in _NETWORKS and home_of(type(network).forward) in _LIBRARIES
     activation = vars(network).get("act")  # PyG's MLP takes any callable
     return is_known and not is_hooked(network) and _is_harmless(activation, ())
 

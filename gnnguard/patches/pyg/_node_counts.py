@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from operator import attrgetter
-from types import FunctionType
 from typing import Any
 
 from torch import Tensor
@@ -11,21 +10,11 @@ from torch_geometric.data import Data, HeteroData, storage
 from torch_geometric.data.data import BaseData
 
 from ._internals import attributes_in, node_stores_of
+from ._stock import are_stock
 
 _HOOKS = attrgetter("__inc__", "__cat_dim__", "__getitem__", "num_nodes", "node_stores", "stores")
 _STORE_HOOKS = attrgetter("num_nodes", "can_infer_num_nodes", "items", "__getitem__")
 _OWN_HOOKS = {"__inc__", "__cat_dim__"}  # one sample may have its own
-
-
-def are_stock(*hooks: Any) -> bool:
-    """Whether these functions and properties are PyG's. A wrapper may copy `__module__`."""
-    for hook in hooks:
-        function = hook.fget if type(hook) is property else hook
-        if type(function) is not FunctionType:
-            return False
-        if not function.__globals__.get("__name__", "").startswith("torch_geometric."):
-            return False
-    return True
 
 
 def node_counts(samples: Any) -> dict[Any, list[int]]:

@@ -13,7 +13,7 @@ from ...graph.messages import recent
 from ...graph.messages.edges import EdgeList, listed
 from ...guards.mode import is_plain, on_cpu, transformed
 from ..expect import expect
-from ._stock import is_stock
+from ._stock import are_stock
 
 PATCH = Patch(__name__)
 _HELPERS = ("add_remaining_self_loops", "scatter")
@@ -56,7 +56,7 @@ def _is_reusable(call: Any, ids: Any, weights: Any, settings: dict[str, Any]) ->
         if not weights.is_floating_point() or (weights.requires_grad and torch.is_grad_enabled()):
             return False
     helpers = map(globals_of(call).get, _HELPERS)
-    return _SETTINGS.issuperset(map(type, settings.values())) and all(map(is_stock, helpers))
+    return _SETTINGS.issuperset(map(type, settings.values())) and are_stock(*helpers)
 
 
 def _is_same(kept: Any, weights: Tensor | None) -> bool:

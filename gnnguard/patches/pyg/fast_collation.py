@@ -19,7 +19,8 @@ from ...guards.mode import eager
 from ...tensors import as_array
 from ..expect import expect
 from ._internals import node_stores_of, type_of
-from ._node_counts import are_stock, lengths, node_counts
+from ._node_counts import lengths, node_counts
+from ._stock import are_stock
 
 PATCH = Patch(__name__)
 _SMALL = 2048  # nodes or edges of the average graph. Beyond it, an op per graph is as fast

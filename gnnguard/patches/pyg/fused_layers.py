@@ -21,7 +21,7 @@ from ..expect import expect
 from ._generated import wrap_generated
 from ._interception import Interception, has_nodes_first, softmax_over_targets
 from ._message_code import only_scales
-from ._stock import is_hooked, is_stock, subclasses
+from ._stock import are_stock, is_hooked, subclasses
 
 PATCH = Patch(__name__)
 _LAYER = "torch_geometric.nn:MessagePassing"
@@ -117,8 +117,8 @@ def _obstacle(layer: Any, ids: Any, kwargs: dict[str, Any], wanted: Any) -> str 
         return "it has hooks"
     if layer.explain or layer.decomposed_layers != 1:
         return "it is being explained or decomposed"
-    methods = (getattr(cls, name, None) for name in _SKIPPED)
-    if not _METHODS.isdisjoint(fields) or not all(m is None or is_stock(m) for m in methods):
+    methods = [getattr(cls, name) for name in _SKIPPED if hasattr(cls, name)]
+    if not _METHODS.isdisjoint(fields) or not are_stock(*methods):
         return "one of its methods is overridden"
     return transformed() or _odd_input(layer, ids, kwargs, wanted)
 
@@ -144,8 +144,8 @@ def _reduction(layer: Any) -> str | None:
         return None
     if layer.aggr != getattr(layer.inspector, "first_aggr", layer.aggr):  # see `own_layers`
         return None
-    functions = kind.__call__, kind.forward, kind.reduce, base.scatter
-    return _REDUCTIONS[kind] if all(map(is_stock, functions)) else None
+    is_unchanged = are_stock(kind.__call__, kind.forward, kind.reduce, base.scatter)
+    return _REDUCTIONS[kind] if is_unchanged else None
 
 
 @PATCH.wraps("torch_geometric.utils:softmax")
