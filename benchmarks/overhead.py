@@ -12,7 +12,7 @@ import torch
 from timing import DATA, main, overhead
 from torch_geometric import nn
 from torch_geometric.data import Data
-from torch_geometric.loader import DataLoader
+from torch_geometric.loader import DataLoader, NeighborLoader
 
 import gnnguard
 
@@ -33,6 +33,37 @@ def train_on_cora(title, model, device):
 
 def gcn(device):
     train_on_cora("GCN step on Cora", nn.GCN(1433, 16, 2, 7), device)
+
+
+def other_layers(device):
+    """Attention and maxima are not fused by default."""
+    train_on_cora("SAGE step on Cora", nn.GraphSAGE(1433, 16, 2, 7), device)
+    train_on_cora("GAT step on Cora", nn.GAT(1433, 64, 2, 7, heads=8), device)
+    train_on_cora("SAGE step with max on Cora", nn.GraphSAGE(1433, 16, 2, 7, aggr="max"), device)
+
+
+def tiny_graph(device):
+    x, edges = torch.rand(25, 16, device=device), torch.randint(25, (2, 54), device=device)
+    for kind in (nn.GCN, nn.GraphSAGE, nn.GAT):
+        model = kind(16, 64, 3).to(device)
+        overhead(
+            f"{kind.__name__} step on 25 nodes",
+            lambda model=model: model(x, edges.clone()).sum().backward(),
+            seconds=8,
+        )
+
+
+def minibatches(device):
+    """They are sampled beforehand, since bare PyG needs an extension for that."""
+    data = Data(torch.rand(100_000, 100), torch.randint(100_000, (2, 1_500_000)))
+    loader = NeighborLoader(data, [10, 10], torch.arange(2048), batch_size=256)
+    batches, model = [batch.to(device) for batch in loader], nn.GraphSAGE(100, 128, 2).to(device)
+
+    def epoch():
+        for batch in batches:
+            model(batch.x, batch.edge_index.clone())[:256].sum().backward()
+
+    overhead("SAGE on 8 sampled minibatches of 256 seeds", epoch)
 
 
 def molecules(count):
@@ -96,4 +127,4 @@ def start_up(device):
 
 
 if __name__ == "__main__":
-    main([gcn, molecule_epoch, check, start_up])
+    main([gcn, other_layers, tiny_graph, minibatches, molecule_epoch, check, start_up])

@@ -16,7 +16,7 @@ from ...kernels import in_plain_torch, is_loaded, messages
 from .edges import EDGE, Edges
 
 # Edges times columns from which sorting the edges, so that threads can share them, pays.
-_WORTH_GROUPING = 2**22
+_WORTH_GROUPING = 2**21
 _NARROW = 8  # columns, below which it never does
 # torch's own ops add this many values while numba loads, so a short program never waits for it.
 _WORTH_LOADING = 2**26

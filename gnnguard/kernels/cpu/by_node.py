@@ -33,8 +33,14 @@ def _node_at(ptr: ndarray, step: int) -> int:
 
 
 @helper
+def _at(array: ndarray, place: int) -> Any:
+    """numba tests a signed index for counting from the end."""
+    return array[numpy.uint64(place)]
+
+
+@helper
 def _later(ids: ndarray, entry: int) -> int:
-    return ids[min(entry + _PREFETCH_AHEAD, len(ids) - 1)]
+    return _at(ids, min(entry + _PREFETCH_AHEAD, len(ids) - 1))
 
 
 @helper
@@ -43,13 +49,13 @@ def _fetch(dense: ndarray, sources: ndarray, entry: int, first: int, span: ndarr
     later = _later(sources, entry) * dense.shape[1] + first
     for column in range(0, lanes.width_of(span), _CACHE_LINE // dense.itemsize):
         lanes.prefetch(dense, later + column)
-    return load_span(dense, sources[entry] * dense.shape[1] + first, span)
+    return load_span(dense, _at(sources, entry) * dense.shape[1] + first, span)
 
 
 @helper
 def _weight(weights: ndarray, edges: ndarray, entry: int, head: int, span: ndarray) -> Any:
     lanes.prefetch(weights, _later(edges, entry) * weights.shape[1])
-    return filled_span(weights, weights[numpy.uint32(edges[entry]), numpy.uint32(head)], span)
+    return filled_span(weights, _at(_at(weights, _at(edges, entry)), head), span)
 
 
 @kernel
@@ -127,7 +133,7 @@ def largest(
                 peak = lanes.maximum_or_nan(peak, _fetch(dense, sources, entry, first, span))
             equal = filled_span(ties, 0, span)
             for entry in range(ptr[node], ptr[node + 1]):
-                values = load_span(dense, sources[entry] * dense.shape[1] + first, span)
+                values = load_span(dense, _at(sources, entry) * dense.shape[1] + first, span)
                 equal = add(equal, lanes.one_if_equal(values, peak))
             store(best, node * best.shape[1] + first, peak)
             store(ties, node * ties.shape[1] + first, equal)
@@ -179,10 +185,9 @@ def dots(
     whole = size - size % step
     leak = filled_span(out, slope, span)
     for node in range(_node_at(ptr, start), _node_at(ptr, stop)):
-        for entry in range(ptr[node], ptr[node + 1]):
-            lanes.prefetch(out, _later(edges, entry) * heads)
-            results = out[edges[entry]]
-            for head in range(heads):
+        for head in range(heads):
+            for entry in range(ptr[node], ptr[node + 1]):
+                lanes.prefetch(out, _later(edges, entry) * heads)
                 totals = filled_span(out, 0, span)
                 for first in range(head * size, head * size + whole, step):
                     near = load_span(own, node * own.shape[1] + first, span)
@@ -195,10 +200,10 @@ def dots(
                 total = lanes.sum_of(totals)
                 for column in range(whole, size):
                     left = own[node, head * size + column]
-                    right = dense[sources[entry], head * size + column]
+                    right = dense[_at(sources, entry), head * size + column]
                     if len(probe):
                         left += right
                         left = left if left > 0 else left * out.dtype.type(slope)
                         right = probe[head, column]
                     total += left * right
-                results[head] = total
+                _at(out, _at(edges, entry))[head] = total

@@ -5,6 +5,7 @@ numba's auto-vectoriser keeps sums in memory and cannot turn comparisons into bi
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable
 
 import numpy
@@ -77,6 +78,7 @@ def filled(typing: Any, like: Any, value: Any) -> Any:
     return signature, lambda context, builder, _, values: _broadcast(builder, values[1])
 
 
+@functools.lru_cache(maxsize=None)
 def span(width: int) -> numpy.ndarray:
     """An argument whose type tells a kernel how many lanes to be compiled for."""
     return numpy.empty(0, f"S{width}")
@@ -122,6 +124,8 @@ def _greater_or_nan(builder: Any, old: Any, new: Any) -> Any:
 
 # Each rounds by itself: a product and a sum are never fused.
 add = _lane_by_lane(lambda builder, left, right: builder.fadd(left, right))
+subtract = _lane_by_lane(lambda builder, left, right: builder.fsub(left, right))
+divide = _lane_by_lane(lambda builder, left, right: builder.fdiv(left, right))
 multiply = _lane_by_lane(lambda builder, left, right: builder.fmul(left, right))
 one_if_equal = _lane_by_lane(_one_if_equal)
 maximum_or_nan = _lane_by_lane(_greater_or_nan)

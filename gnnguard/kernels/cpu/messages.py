@@ -37,6 +37,11 @@ def _spans(heads: int, size: int, most: int, overlap: bool) -> tuple[ndarray, nd
     return (numpy.arange(heads)[:, None] * size + starts).ravel(), lanes.span(width)
 
 
+def _dividing(size: int) -> ndarray:
+    """Of a few widths only, since each is compiled by itself."""
+    return lanes.span(16 if size % 16 == 0 else 4 if size % 4 == 0 else 1)
+
+
 def _per_node(
     function: Any, grouped: Grouped, heads: int, span_bytes: int, dense: Tensor, *rest: Any
 ) -> None:
@@ -75,7 +80,9 @@ def sums_along(
 ) -> Tensor:
     out = _fresh(count, dense)
     ids = as_array(sources), as_array(targets)
-    by_edge.sums(*ids, _or_none(weights, dense), _rows(dense), _rows(out))
+    factors = _or_none(weights, dense)
+    rows = _rows(dense)
+    by_edge.sums(*ids, _dividing(rows.shape[1] // factors.shape[1]), factors, rows, _rows(out))
     return out
 
 
@@ -122,8 +129,9 @@ def softmax(grouped: Grouped, targets: Tensor, scores: Tensor) -> Tensor:
     """In the order of the edges, since a table with so few columns stays in the cache."""
     out = torch.empty_like(scores)
     table = scores.new_full((len(grouped.ptr) - 1, scores.size(1)), -numpy.inf)
-    by_edge.below_peaks(*map(as_array, (targets, scores, table, out)))
-    by_edge.normalise(*map(as_array, (targets, table.zero_(), out.exp_())))
+    edges = as_array(targets), _dividing(scores.size(1))
+    by_edge.below_peaks(*edges, *map(as_array, (scores, table, out)))
+    by_edge.normalise(*edges, as_array(table.zero_()), as_array(out.exp_()))
     return out
 
 
@@ -132,5 +140,6 @@ def softmax_gradient(
 ) -> Tensor:
     out = torch.empty_like(shares)
     means = shares.new_zeros(len(grouped.ptr) - 1, shares.size(1))
-    by_edge.softmax_gradient(*map(as_array, (targets, shares, grad_output, means, out)))
+    edges = as_array(targets), _dividing(shares.size(1))
+    by_edge.softmax_gradient(*edges, *map(as_array, (shares, grad_output, means, out)))
     return out

@@ -23,6 +23,7 @@ if numba.config.DISABLE_JIT:
     raise ImportError("NUMBA_DISABLE_JIT is set")
 
 _WORK_PER_THREAD = 100_000  # about 100 microseconds; waking a thread for less does not pay
+_WORK_PER_TEAM_THREAD = 400_000  # torch's threads each have to enter Python first
 _PIECES_PER_THREAD = 4  # so that a thread that starts late or runs slowly is made up for
 _WORK_PER_PIECE = 2e8  # Ctrl-C waits for about this many nanoseconds
 _HUGE_PAGES_FROM = 2**25  # bytes; from here on malloc maps fresh pages for every block
@@ -78,7 +79,8 @@ def in_parallel(
     `between_ops` says that one of torch's parallel ops has just run, or would in its place.
     """
     arrays = [as_array(a) if isinstance(a, torch.Tensor) else a for a in arguments]
-    threads = max(int(min(torch.get_num_threads(), count, work // _WORK_PER_THREAD)), 1)
+    least = _WORK_PER_TEAM_THREAD if between_ops else _WORK_PER_THREAD
+    threads = max(int(min(torch.get_num_threads(), count, work // least)), 1)
     if count <= 1 or (threads == 1 and work < _WORK_PER_PIECE):
         function(0, count, *arrays, *scratch())
         return
