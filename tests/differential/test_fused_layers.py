@@ -22,6 +22,11 @@ PATHS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def at_any_size(monkeypatch):
+    monkeypatch.setattr("gnnguard.patches.pyg.fused_layers._WORTH_FUSING", 0)
+
+
 def build(name, dtype=torch.float32):
     if name == "MixHopConv" and not hasattr(nn, name):
         pytest.skip("this PyG lacks it")
@@ -146,14 +151,15 @@ def test_gradcheck(name):
             assert torch.autograd.gradgradcheck(result, inputs, fast_mode=True)
 
 
-def test_two_hundred_epochs_on_cora_give_the_same_losses(dataset):
+def test_two_hundred_epochs_on_cora_give_the_same_losses(dataset, monkeypatch):
+    monkeypatch.undo()
     cora = dataset("cora")
     x, y, edges = (torch.from_numpy(cora[key]) for key in ("x", "y", "edge_index"))
     x, y, edges = x.float(), y.long(), edges.long()
 
     def losses():
         torch.manual_seed(0)
-        model = nn.GCN(x.size(1), 16, 2, int(y.max()) + 1, dropout=0.5)
+        model = nn.GCN(x.size(1), 32, 2, int(y.max()) + 1, dropout=0.5)
         optimizer, found = torch.optim.Adam(model.parameters(), 0.01, weight_decay=5e-4), []
         for _ in range(200):
             optimizer.zero_grad()

@@ -80,28 +80,32 @@ def filled(typing: Any, like: Any, value: Any) -> Any:
 
 @functools.lru_cache(maxsize=None)
 def span(width: int) -> numpy.ndarray:
-    """An argument whose type tells a kernel how many lanes to be compiled for."""
-    return numpy.empty(0, f"S{width}")
+    """An argument whose type tells a kernel how many lanes to be compiled for: a power of two."""
+    return numpy.empty((0,) * width.bit_length())
+
+
+def _width(span: Any) -> int:
+    return 1 << (span.ndim - 1)
 
 
 @intrinsic
 def width_of(typing: Any, span: Any) -> Any:
-    return types.intp(span), lambda context, *_: context.get_constant(types.intp, span.dtype.count)
+    return types.intp(span), lambda context, *_: context.get_constant(types.intp, _width(span))
 
 
 @intrinsic
 def load_span(typing: Any, array: Any, start: Any, span: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values[0], values[1], span.dtype.count)
+        address = _address(context, builder, array, values[0], values[1], _width(span))
         return builder.load(address, align=4)
 
-    return Lanes(array.dtype, span.dtype.count)(array, types.intp, span), emit
+    return Lanes(array.dtype, _width(span))(array, types.intp, span), emit
 
 
 @intrinsic
 def filled_span(typing: Any, like: Any, value: Any, span: Any) -> Any:
-    signature = Lanes(like.dtype, span.dtype.count)(like, like.dtype, span)
-    return signature, lambda _, builder, __, given: _broadcast(builder, given[1], span.dtype.count)
+    signature = Lanes(like.dtype, _width(span))(like, like.dtype, span)
+    return signature, lambda _, builder, __, given: _broadcast(builder, given[1], _width(span))
 
 
 def _lane_by_lane(operation: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:

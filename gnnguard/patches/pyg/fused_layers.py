@@ -16,7 +16,7 @@ from ...core.patch import Patch
 from ...graph.messages.deferred import settled
 from ...graph.messages.edges import MAX_COUNT
 from ...graph.messages.propagation import Propagation
-from ...guards.mode import compiling, is_plain, on_cpu, readable, transformed
+from ...guards.mode import compiling, eager, is_plain, on_cpu, readable, transformed
 from ..expect import expect
 from ._generated import wrap_generated
 from ._interception import Interception, has_nodes_first, softmax_over_targets
@@ -39,6 +39,7 @@ _SKIPPED = (
 _METHODS = frozenset((*_SKIPPED, "message", "edge_update"))
 # These gather only from tensors that they have made, and that the program never gets.
 _ATTENTION = (nn.GATConv, nn.GATv2Conv, nn.TransformerConv)
+_WORTH_FUSING = 2**18  # edges times columns; for fewer, our Python costs more than it saves
 _ledgers: list[Ledger] = []
 
 
@@ -64,7 +65,8 @@ def _wrap_generated(cls: type) -> None:
 def _propagate(_call: Callable[..., Any], self: Any, edge_index: Any, **kwargs: Any) -> Any:
     if compiling():
         return _call(self, edge_index, **kwargs)
-    obstacle = None if router.prefers_own() else _inexactness(self, edge_index, kwargs)
+    is_default = not router.prefers_own() and eager()  # a trace would record a look at the sizes
+    obstacle = _left_by_default(self, edge_index, kwargs) if is_default else None
     obstacle = obstacle or _obstacle(self, edge_index, kwargs, self._user_args)
     return _routed(_call, self, edge_index, kwargs, obstacle, type(self).__name__)
 
@@ -82,8 +84,8 @@ def _routed(
 ) -> Any:
     reduce = None if obstacle else _reduction(layer)
     exact = not router.prefers_own()
-    if exact and reduce is None:
-        obstacle = obstacle or "its aggregation is hooked or replaced"
+    if exact and not obstacle and reduce is None:
+        obstacle = "its aggregation is hooked or replaced"
     if obstacle:
         router.note_fusion(PATCH.id, name, obstacle)
         return call(layer, ids, **kwargs)
@@ -94,16 +96,20 @@ def _routed(
     return out
 
 
-def _inexactness(layer: Any, ids: Any, kwargs: dict[str, Any]) -> str | None:
-    """Why the default setting leaves this call to upstream."""
+def _left_by_default(layer: Any, ids: Any, kwargs: dict[str, Any]) -> str | None:
+    """Why the default setting leaves this call to upstream. The cheapest questions come first."""
+    names = [name for name in layer._user_args if name.endswith(("_i", "_j"))]
+    table = kwargs.get(names[0][:-2]) if len(names) == 1 else None
+    table = table[0] if type(table) is tuple and table else table
+    is_dense = type(ids) is Tensor and isinstance(table, Tensor) and not table.is_nested
+    if is_dense and ids.numel() // 2 * table.shape[1:].numel() < _WORTH_FUSING:
+        return "the graph is too small to gain"
     kind = type(vars(layer)["_modules"].get("aggr_module"))
-    if _REDUCTIONS.get(kind, "max") == "max" or not only_scales(type(layer).message):
+    is_sum = _REDUCTIONS.get(kind) in ("sum", "mean")
+    if not (is_sum and len(names) == 1 and only_scales(type(layer).message)):
         return 'only kernels="always" looks into such a layer'
-    gathered = [name for name in layer._user_args if name[-2:] in ("_i", "_j")]
-    if len(gathered) != 1:
-        return router.NOT_EXACT
     for name, value in kwargs.items():
-        is_weight = value is not None and name != "size" and f"{name}_j" not in gathered
+        is_weight = value is not None and name not in ("size", names[0][:-2])
         if is_weight and (not is_plain(value) or (value.requires_grad and torch.is_grad_enabled())):
             return router.NOT_EXACT
     return router.NOT_TIMED if is_plain(ids) and not on_cpu(ids) else None
@@ -160,9 +166,8 @@ def _softmax(
 
 
 def reproduce() -> None:
-    conv = nn.SAGEConv(3, 3)
-    x = torch.ones(2, 3, requires_grad=True)
-    steps = [conv(x, torch.tensor([[0, 1], [1, 0]])).grad_fn]
+    x = torch.ones(2, 64, requires_grad=True)
+    steps = [nn.SAGEConv(64, 3)(x, torch.tensor([[0, 1], [1, 0]]).repeat(1, 4096)).grad_fn]
     for step in steps:
         expect("IndexSelect" not in step.name(), "a row is gathered for each edge")
         steps += [earlier for earlier, _ in step.next_functions if earlier is not None]

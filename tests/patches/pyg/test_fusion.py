@@ -24,6 +24,11 @@ from gnnguard.graph.messages import recent, sums  # noqa: E402
 both_settings = pytest.mark.parametrize("kernels", ["auto", "always"])
 
 
+@pytest.fixture(autouse=True)
+def at_any_size(monkeypatch):
+    monkeypatch.setattr("gnnguard.patches.pyg.fused_layers._WORTH_FUSING", 0)
+
+
 def graph(nodes=9, count=40):
     return torch.randn(nodes, 4, requires_grad=True), torch.randint(nodes, (2, count))
 
@@ -287,10 +292,11 @@ def test_a_short_program_does_not_wait_for_numba():
     code = """
         import sys, gnnguard, torch
         from torch_geometric.nn import GCNConv
-        GCNConv(4, 4)(torch.ones(9, 4), torch.randint(9, (2, 40))).sum().backward()
-        print("gnnguard.kernels.cpu" in sys.modules, dict(gnnguard.core.router.fusions))
+        for edges in (40, 8000):
+            GCNConv(4, 64)(torch.ones(9, 4), torch.randint(9, (2, edges))).sum().backward()
+        print("gnnguard.kernels.cpu" in sys.modules, [why for _, why in gnnguard.core.router.fusions])
     """
-    assert run_code(code).stdout.strip() == "False {('GCNConv', None): 1}"
+    assert run_code(code).stdout.strip() == "False ['the graph is too small to gain', None]"
 
 
 class Doubled(torch.autograd.Function):
@@ -382,6 +388,20 @@ def test_a_users_message_keeps_its_meaning(name, aggr):
         assert torch.equal(layer.kept[0], x[edges[0]]) and type(layer.kept[1][0]) is torch.Tensor
 
 
+class Scaled(Own):
+    def message(self, x_j, w):
+        return w.view(-1, 1) * x_j
+
+
+class Learning(torch.nn.Module):
+    def __init__(self, layer):
+        super().__init__()
+        self.layer, self.weights = layer, torch.nn.Parameter(torch.rand(400))
+
+    def forward(self, x, edges):
+        return self.layer(x, edges, self.weights)
+
+
 def largest_saved(layer, x, edges):
     sizes = []
     with torch.autograd.graph.saved_tensors_hooks(
@@ -399,6 +419,8 @@ def largest_saved(layer, x, edges):
         lambda: nn.TransformerConv(4, 8, 2),
         lambda: nn.EdgeConv(Sequential(Linear(8, 16), ReLU(inplace=True))),
         lambda: nn.EdgeConv(nn.MLP([8, 16], norm=None, plain_last=False)),
+        lambda: Learning(nn.GCNConv(4, 16)),
+        lambda: Learning(Scaled()),
     ],
 )
 def test_no_features_are_saved_for_each_edge(make):
