@@ -20,11 +20,12 @@ SIDES = ("bare", "guarded")
 _OUTCOME_OF_TAG = {"failure": "failed", "error": "failed", "skipped": "skipped"}
 
 
-def run(suite: dict[str, Any], side: str, checkout: Path, report: Path) -> None:
+def run(suite: dict[str, Any], side: str, kernels: str, checkout: Path, report: Path) -> None:
     environment = {
         **os.environ,
         **suite.get("environment", {}),
         "GNNGUARD_SUITE_LIBRARY": suite["library"],
+        "GNNGUARD_KERNELS": kernels if side == "guarded" else "auto",
         "OMP_NUM_THREADS": "1",  # with more, some of upstream's kernels are races
         "PYTHONHASHSEED": "0",
         "PYTHONSAFEPATH": "1",  # keeps the checkout's own copy of the library off the path
@@ -109,14 +110,16 @@ def main() -> int:
         default=SIDES,
         help="run only these, and take the other from its earlier report",
     )
+    parser.add_argument("--kernels", choices=("auto", "always"), default="auto")
     arguments = parser.parse_args()
     if not arguments.checkout.is_dir():
         parser.error(f"there is no folder {arguments.checkout}")
     suite = SUITES[arguments.suite]
-    reports = [arguments.reports.resolve() / f"{arguments.suite}-{side}.xml" for side in SIDES]
+    names = "bare", "guarded" if arguments.kernels == "auto" else "guarded-always"
+    reports = [arguments.reports.resolve() / f"{arguments.suite}-{name}.xml" for name in names]
     for side, report in zip(SIDES, reports):
         if side in arguments.sides:
-            run(suite, side, arguments.checkout.resolve(), report)
+            run(suite, side, arguments.kernels, arguments.checkout.resolve(), report)
     for report in reports:
         if not report.exists():
             parser.error(f"nothing to compare with: there is no {report}")

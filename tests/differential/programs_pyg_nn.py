@@ -48,6 +48,16 @@ def layer(draw, name):
     return conv(x, edges, *[draw.floats(edges.size(1), dtype=dtype, low=0.0)] * weighted)
 
 
+@program(*PYG)
+def edge_update(draw):
+    """By the method that a layer has if PyG generates none for it."""
+    from torch_geometric import nn
+
+    conv, nodes = nn.GATConv(3, 2), draw.size(1)
+    given = {"alpha": (draw.floats(nodes, 1), draw.floats(nodes, 1)), "edge_attr": None}
+    return nn.MessagePassing.edge_updater(conv, draw.edges(nodes), **given)
+
+
 class Noisy(torch.nn.Module):
     """Takes zero rows, and leaves a trace of each call."""
 

@@ -127,6 +127,7 @@ def test_with_own_kernels_results_are_close_to_float64(name):
             assert (mine - right).abs().max() <= TOLERANCES[dtype] * scale, (dtype, place)
 
 
+@pytest.mark.tooling
 @pytest.mark.parametrize("name", [*EXACT, *ROUNDED])
 def test_gradcheck(name):
     layer, call = build(name, torch.float64)
@@ -151,6 +152,7 @@ def test_gradcheck(name):
             assert torch.autograd.gradgradcheck(result, inputs, fast_mode=True)
 
 
+@pytest.mark.tooling
 def test_two_hundred_epochs_on_cora_give_the_same_losses(dataset, monkeypatch):
     monkeypatch.undo()
     cora = dataset("cora")

@@ -107,7 +107,7 @@ def test_infinities_and_nan_spread_as_in_torch(backend):
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_threads_share_out_a_graph_whose_first_node_has_most_edges(threads):
-    ids = torch.randint(3000, (2, 50_000))
+    ids = torch.randint(3000, (2, 200_000))
     ids[1, ::2] = 0
     x = torch.randn(3000, 40)
     expected = torch.zeros(3001, 40).index_add(0, ids[1], x[ids[0]])

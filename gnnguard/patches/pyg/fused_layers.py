@@ -99,7 +99,7 @@ def _routed(
 def _left_by_default(layer: Any, ids: Any, kwargs: dict[str, Any]) -> str | None:
     """Why the default setting leaves this call to upstream. The cheapest questions come first."""
     names = [name for name in layer._user_args if name.endswith(("_i", "_j"))]
-    table = kwargs.get(names[0][:-2]) if len(names) == 1 else None
+    table: Any = kwargs.get(names[0][:-2]) if len(names) == 1 else None
     table = table[0] if type(table) is tuple and table else table
     is_dense = type(ids) is Tensor and isinstance(table, Tensor) and not table.is_nested
     if is_dense and ids.numel() // 2 * table.shape[1:].numel() < _WORTH_FUSING:
@@ -121,7 +121,7 @@ def _obstacle(layer: Any, ids: Any, kwargs: dict[str, Any], wanted: Any) -> str 
     cls = type(layer)
     if any(map(fields.get, _HOOKS)):
         return "it has hooks"
-    if layer.explain or layer.decomposed_layers != 1:
+    if getattr(layer, "explain", False) or getattr(layer, "decomposed_layers", 1) != 1:
         return "it is being explained or decomposed"
     methods = [getattr(cls, name) for name in _SKIPPED if hasattr(cls, name)]
     if not _METHODS.isdisjoint(fields) or not are_stock(*methods):

@@ -288,6 +288,7 @@ def test_the_graphs_of_a_dataset_do_not_pile_up():
     assert len(recent._kept) <= 64
 
 
+@pytest.mark.tooling
 def test_a_short_program_does_not_wait_for_numba():
     code = """
         import sys, gnnguard, torch
