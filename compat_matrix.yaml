@@ -853,6 +853,8 @@ patches:
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/CHANGELOG.md
     after: torch_geometric
     when: {torch_geometric: ">=2.3.1"}
+    differs:
+      equal keys: "`a.keys == b.keys` for two graphs with the same keys, where upstream compares two methods"
     fails_on: *from_pyg_2_3
 
   dgl.csr_edge_sums:

@@ -12,7 +12,7 @@ import torch
 from timing import DATA, main, overhead
 from torch_geometric import nn
 from torch_geometric.data import Data
-from torch_geometric.loader import DataLoader, NeighborLoader
+from torch_geometric.loader import NeighborLoader
 
 import gnnguard
 
@@ -79,21 +79,6 @@ def molecules(count):
     ]
 
 
-def molecule_epoch(device):
-    loader, model = DataLoader(molecules(10_000), 128), nn.GCN(9, 64, 3, 1).to(device)
-    optimizer = torch.optim.Adam(model.parameters())
-
-    def epoch():
-        for batch in loader:
-            batch = batch.to(device)
-            optimizer.zero_grad()
-            pooled = nn.global_mean_pool(model(batch.x, batch.edge_index), batch.batch)
-            (pooled[:, 0] - batch.y).square().mean().backward()
-            optimizer.step()
-
-    overhead("GCN epoch on 10,000 molecule-sized graphs", epoch, seconds=50)
-
-
 def check(device):
     graphs = molecules(1000) * 100
     start = time.perf_counter()
@@ -127,4 +112,4 @@ def start_up(device):
 
 
 if __name__ == "__main__":
-    main([gcn, other_layers, tiny_graph, minibatches, molecule_epoch, check, start_up])
+    main([gcn, other_layers, tiny_graph, minibatches, check, start_up])

@@ -117,6 +117,11 @@ def step_of(name, device, graph=None, compiled=False):
     return step
 
 
+def least_setting(device):
+    """A GPU fuses nothing by default."""
+    return "auto" if device.type == "cpu" else "always"
+
+
 def switch(setting):
     gnnguard.enable(only=NEEDED_TO_IMPORT) if setting is None else gnnguard.enable(kernels=setting)
 
@@ -132,13 +137,14 @@ def row(title, setting, step, peers=None, seconds=4):
 
 
 def gcn(device):
-    peers = {name: step_of(name, device) for name in ("DGL's GraphConv", "Linear")}
-    row("GCN", "auto", step_of("GCN", device), peers)
+    names = ("DGL's GraphConv", "Linear") if device.type == "cpu" else ("Linear",)
+    peers = {name: step_of(name, device) for name in names}
+    row("GCN", least_setting(device), step_of("GCN", device), peers)
 
 
 def sage_and_gin(device):
     for name in ("SAGE", "GIN"):
-        row(name, "auto", step_of(name, device))
+        row(name, least_setting(device), step_of(name, device))
 
 
 def small_graphs(device):

@@ -18,8 +18,9 @@ ROOT = Path(__file__).resolve().parent.parent
 # Arguments to Python, and a limit in seconds. The tests' time is mostly Triton's compiler.
 STEPS = {
     "Kernels": ("-m gnnguard verify --kernels", 100),
-    "Tests, and which ops wait": ("-m pytest -q -m cuda -n auto --maxprocesses 8 --tb=short", 340),
+    "Tests, and which ops wait": ("-m pytest -q -m cuda -n auto --maxprocesses 8 --tb=short", 400),
     "Benchmarks": ("benchmarks/card.py", 150),
+    "Fused layers": ("benchmarks/training.py --device cuda gcn sage own attention edge_conv", 240),
 }
 
 
