@@ -123,7 +123,9 @@ def main() -> int:
     for report in reports:
         if not report.exists():
             parser.error(f"nothing to compare with: there is no {report}")
-    return int(compare(suite["differences"], *map(outcomes, reports)) > 0)
+    setting = arguments.kernels
+    expected = [each for each in suite["differences"] if each.get("kernels", setting) == setting]
+    return int(compare(expected, *map(outcomes, reports)) > 0)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 # `nox -s upstream -- SUITE CHECKOUT` fails on any difference that is not listed here.
 #
 # `tests` are patterns of ids in pytest's JUnit form. An outcome is passed, failed or skipped.
+# An entry with `kernels` holds only under that setting, which `--kernels` chooses.
 
 pyg:
   library: torch_geometric
@@ -19,6 +20,11 @@ pyg:
       guarded: failed
       tests: ["*.test_softmax::test_softmax_dim", "*::test_attentional_aggregation[[]3]"]
       reason: They expect an ImportError where gnnguard gives the result
+    - bare: passed
+      guarded: failed
+      kernels: always
+      tests: ["*::test_add_random_edge"]
+      reason: It pins the random stream of upstream's negative sampler, which this setting replaces
     - bare: skipped
       guarded: failed
       tests: ["*::test_pyg_lib_and_torch_sparse_h*_equality"]
