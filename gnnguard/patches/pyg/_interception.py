@@ -113,7 +113,7 @@ def softmax_over_targets(src: Any, index: Any, count: Any) -> Tensor | None:
     if src.device != index.device or len(src) != len(index):
         return None
     run.has_fused = True
-    return attention.softmax(run.edges, count, src)
+    return run.own(attention.softmax(run.edges, count, src))  # unlike PyG's, it saves its result
 
 
 def _place(ids: Tensor) -> tuple[Any, ...]:

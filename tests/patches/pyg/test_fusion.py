@@ -17,6 +17,7 @@ from torch.nn import Linear, ReLU, Sequential  # noqa: E402
 from torch.nn import functional as F  # noqa: E402
 from torch.utils.checkpoint import checkpoint  # noqa: E402
 from torch_geometric.nn.conv.gcn_conv import gcn_norm  # noqa: E402
+from torch_geometric.utils import softmax  # noqa: E402
 
 from gnnguard.graph.messages import edges as edge_lists  # noqa: E402
 from gnnguard.graph.messages import recent, sums  # noqa: E402
@@ -330,6 +331,12 @@ def bent_in_place(self, x_i, x_j, w):
     return both + x_j
 
 
+def shares_changed_later(self, x_i, x_j, w, index, size_i):
+    shares = softmax((x_i * x_j).sum(-1), index, num_nodes=size_i)
+    shares *= w
+    return shares.view(-1, 1) * x_j
+
+
 def kept(self, x_i, x_j, w):
     self.kept = x_j, [x_i]
     return x_j
@@ -361,7 +368,7 @@ MESSAGES = {
         message.__name__: message
         for message in (
             *(written_through_a_view, factor_changed_later, bent_in_place),
-            *(kept, without_gradient),
+            *(shares_changed_later, kept, without_gradient),
         )
     },
 }
@@ -375,11 +382,13 @@ class Own(nn.MessagePassing):
         return Doubled.apply(rows)
 
 
+@pytest.mark.filterwarnings("ignore:To copy construct")
 @pytest.mark.parametrize("aggr", ["sum", "max"])
 @pytest.mark.parametrize("name", MESSAGES)
 def test_a_users_message_keeps_its_meaning(name, aggr):
     MESSAGES[name].__name__ = "message"
-    layer = type("Own", (Own,), {"message": MESSAGES[name], "__module__": __name__})(aggr)
+    title = f"Own{MESSAGES[name].__code__.co_argcount}"  # PyG keeps a signature for each name
+    layer = type(title, (Own,), {"message": MESSAGES[name], "__module__": __name__})(aggr)
     (x, edges), w = graph(), torch.rand(40)
     with gnnguard.enable(skip=["pyg.fused_layers"]):
         expected = with_gradient(lambda x: layer(x, edges, w), x)
