@@ -67,6 +67,9 @@ class Interception:
 
     def _vetted(self, name: str, arguments: dict[str, Any]) -> Any:
         layer = self._layer
+        bound = getattr(layer, name)
+        if getattr(bound, "__self__", None) is not layer:  # a static method, for one
+            return bound(**_real_arguments(arguments))
         # Our own wrappers of these methods are for graphs without edges.
         method = inspect.unwrap(getattr(type(layer), name), stop=lambda f: not is_wrapped(f))
         given = (value for value in arguments.values() if type(value) is not Deferred)

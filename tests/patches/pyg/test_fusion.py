@@ -398,6 +398,18 @@ def test_a_users_message_keeps_its_meaning(name, aggr):
         assert torch.equal(layer.kept[0], x[edges[0]]) and type(layer.kept[1][0]) is torch.Tensor
 
 
+class Static(Own):
+    @staticmethod
+    def message(x_j, w):
+        return w.view(-1, 1) * x_j
+
+
+def test_a_static_message_is_not_given_the_layer():
+    layer, given = Static(), (*graph(), torch.rand(40))
+    with gnnguard.enable(kernels="always"):
+        torch.testing.assert_close(layer(*given), bare(lambda: layer(*given)))
+
+
 class Scaled(Own):
     def message(self, x_j, w):
         return w.view(-1, 1) * x_j
