@@ -50,6 +50,9 @@ class Deferred:
     def value(self) -> Tensor:
         if self._value is None:
             self.form = None
+            for parent in self.parents:  # their other children may need this one, and compute it
+                parent.value()
+        if self._value is None:
             self._value = self.compute()
             for child in [ref() for ref in self.children]:  # whoever gets the value may write to it
                 if child is not None and child.form is not None:

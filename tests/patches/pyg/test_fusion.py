@@ -318,6 +318,13 @@ def written_through_a_view(self, x_i, x_j, w):
     return scaled + x_i
 
 
+def written_beneath_a_view(self, x_i, x_j, w):
+    both = x_i + x_j
+    more, pairs = both + x_j, both.view(-1, 2, 2)
+    both *= 3
+    return pairs.view(-1, 4) + more
+
+
 def factor_changed_later(self, x_i, x_j, w):
     factor = w.view(-1, 1) + 1
     scaled = factor * x_j.detach()
@@ -367,7 +374,7 @@ MESSAGES = {
     **{
         message.__name__: message
         for message in (
-            *(written_through_a_view, factor_changed_later, bent_in_place),
+            *(written_through_a_view, written_beneath_a_view, factor_changed_later, bent_in_place),
             *(shares_changed_later, kept, without_gradient),
         )
     },
