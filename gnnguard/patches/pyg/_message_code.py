@@ -11,7 +11,7 @@ import dis
 import functools
 import math
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, Iterable, NamedTuple
+from typing import Any, Iterable, Iterator, NamedTuple
 
 import torch
 import torch_geometric
@@ -26,6 +26,7 @@ _BUILTINS = (len, int, float, range, NotImplementedError, RuntimeError, ValueErr
 _FAR_REACHING = ("IMPORT", "DEREF", "CLOSURE", "MAKE_FUNCTION", "YIELD", "WITH", "SPECIAL", "EXC")
 _LIBRARIES = ("torch", "torch_geometric", "gnnguard")
 _SCALING_NAMES = {"view", "unsqueeze"}
+_CONSTRUCTORS = {"new", "new_tensor"}  # methods of tensors that do not defer to their arguments
 # These pass their input only to torch's ops and to their submodules.
 _NETWORKS = {
     *(nn.Sequential, nn.ModuleList, nn.Identity, nn.Linear, nn.Dropout),
@@ -66,7 +67,7 @@ def names_in(code: CodeType) -> Names | None:
 
 def takes_deferred(layer: Any, method: Any, arguments: Iterable[Any]) -> bool:
     names = names_in(method.__code__) if type(method) is FunctionType else None
-    if names is None or not all(map(_is_value, arguments)):
+    if names is None or _CONSTRUCTORS & {*names.attributes} or not all(map(_is_value, arguments)):
         return False
     scope = method.__globals__
     reached = [scope.get(name, vars(builtins).get(name, _ABSENT)) for name in names.globals]
@@ -97,15 +98,25 @@ def _is_value(value: Any) -> bool:
     return type(value) in _VALUES or value is _ABSENT
 
 
-def _is_harmless(value: Any, attributes: tuple[str, ...], depth: int = 0) -> bool:
+def _is_harmless(value: Any, attributes: tuple[str, ...]) -> bool:
     if _is_value(value):
         return True
     if isinstance(value, nn.Module):
         return all(map(_is_known_network, value.modules()))
-    if isinstance(value, ModuleType):  # `torch.nn.functional.relu` is the longest path
-        members = (vars(value)[name] for name in attributes if name in vars(value))
-        return depth > 2 or all(_is_harmless(member, attributes, depth + 1) for member in members)
+    if isinstance(value, ModuleType):
+        return all(_is_harmless(member, attributes) for member in _reached(value, attributes))
     return id(value) in _functions()
+
+
+def _reached(module: ModuleType, attributes: tuple[str, ...]) -> Iterator[Any]:
+    """What these names lead to from it, through any number of other modules."""
+    modules = [module]
+    for each in modules:
+        for member in (vars(each)[name] for name in attributes if name in vars(each)):
+            if not isinstance(member, ModuleType):
+                yield member
+            elif member not in modules:
+                modules.append(member)
 
 
 def _is_known_network(network: Any) -> bool:

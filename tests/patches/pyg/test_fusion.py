@@ -3,6 +3,7 @@
 import copy
 import functools
 import gc
+import types
 import weakref
 
 import pytest
@@ -311,6 +312,11 @@ class Doubled(torch.autograd.Function):
         return grad_output * 2
 
 
+project, models, layers, helpers = map(types.ModuleType, ("project", "models", "layers", "helpers"))
+project.models, models.layers, layers.helpers = models, layers, helpers
+helpers.doubled = Doubled.apply
+
+
 def written_through_a_view(self, x_i, x_j, w):
     scaled = w[:, None] * x_j
     x_j.view(-1, 2, 2)[:, 0] = 1
@@ -357,6 +363,8 @@ def without_gradient(self, x_i, x_j, w):
 
 MESSAGES = {
     "an autograd function": lambda self, x_i, x_j, w: Doubled.apply(x_j),
+    "one deep in a package": lambda self, x_i, x_j, w: project.models.layers.helpers.doubled(x_j),
+    "new_tensor": lambda self, x_i, x_j, w: w.new_tensor(x_j) * x_i,
     "isinstance": lambda self, x_i, x_j, w: x_j if isinstance(x_j, torch.Tensor) else x_i,
     "is_tensor": lambda self, x_i, x_j, w: x_j if torch.is_tensor(x_j) else x_i,
     "a method of its own": lambda self, x_i, x_j, w: self.double_it(x_j),
