@@ -119,3 +119,11 @@ def test_features_that_do_not_fit_get_dgls_error():
         for operands in ((u[1:], e), (u, e[1:]), (u, e.double())):
             with pytest.raises(dgl.DGLError):
                 ops.u_mul_e_sum(graph, *operands)
+
+
+def test_broadcast_dot_products_are_not_reported_as_fused():
+    graph, u, v, _ = block()
+    router.fusions.clear()
+    with gnnguard.enable(kernels="always"):
+        ops.u_dot_v(graph, u, v[:, :1])
+    assert not router.fusions

@@ -74,6 +74,12 @@ def _is_per_head(weights: Any, dense: Any) -> bool:
     return shape == (*dense.shape[1:-1], 1)
 
 
+def _are_alike(dense: Any, own: Any) -> bool:
+    """Whether both have rows of one shape, so that nothing is broadcast."""
+    are_tensors = isinstance(dense, Tensor) and isinstance(own, Tensor)
+    return are_tensors and dense.dim() > 1 and dense.shape[1:] == own.shape[1:]
+
+
 @PATCH.wraps("dgl.ops.spmm:gspmm")
 def _reduce(
     call: Callable[..., Tensor], g: Any, op: str, reduce_op: str, lhs_data: Any, rhs_data: Any
@@ -117,8 +123,9 @@ def _per_edge(
 ) -> Tensor:
     if router.prefers_own() and op == "dot" and {lhs_target, rhs_target} == {"u", "v"}:
         dense, own = (lhs_data, rhs_data) if lhs_target == "u" else (rhs_data, lhs_data)
-        found = _edges("u_dot_v", index_of(g), [(dense, SOURCE), (own, TARGET)])
-        if found and dense.dim() > 1 and dense.shape[1:] == own.shape[1:]:
+        tables = [(dense, SOURCE), (own, TARGET)]
+        found = _are_alike(dense, own) and _edges("u_dot_v", index_of(g), tables)
+        if found:
             heads = dense.shape[1:-1]
             return dots(found[0], own, dense, heads.numel()).view(-1, *heads, 1)
     return call(g, op, lhs_data, rhs_data, lhs_target, rhs_target)
