@@ -65,6 +65,10 @@ class Deferred:
     def dim(self) -> int:
         return len(self.shape)
 
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
     def __len__(self) -> int:
         return self.shape[0]
 

@@ -226,6 +226,11 @@ def _linear(input: Any, weight: Any, bias: Any = None) -> Deferred | None:
     return of_terms(input.run, *_per_node(input.run, form.terms, weight, mapped))
 
 
+@_rewrites("matmul", "__matmul__")
+def _times_matrix(input: Any, other: Any) -> Deferred | None:
+    return _linear(input, other.t()) if is_plain(other) and other.dim() == 2 else None
+
+
 def _bent(rows: Any, function: Any, slope: float | None, inplace: bool) -> Deferred | None:
     form = form_of(rows, Terms)
     if form is None or not are_whole(form.terms, rows.shape):

@@ -378,6 +378,8 @@ MESSAGES = {
     "joined rows": lambda self, x_i, x_j, w: torch.cat((x_i, x_j), 1),
     "dot products": lambda self, x_i, x_j, w: torch.sum(x_j * x_i, dim=1, keepdim=True) * x_j,
     "operators": lambda self, x_i, x_j, w: (1 - x_j) ** 2 / (abs(x_i) + 1) * (x_j > 0) + len(x_j),
+    "a matrix": lambda self, x_i, x_j, w: torch.matmul(x_j, w[:16].view(4, 4)),
+    "a vector": lambda self, x_i, x_j, w: (x_i @ w[:4])[:, None] * x_j,
     "einsum": lambda self, x_i, x_j, w: torch.einsum("e,ef->ef", w, x_j),
     **{
         message.__name__: message
@@ -439,6 +441,15 @@ class Learning(torch.nn.Module):
         return self.layer(x, edges, self.weights)
 
 
+class Projected(Own):
+    def __init__(self):
+        super().__init__()
+        self.matrix = torch.nn.Parameter(torch.randn(4, 16))
+
+    def message(self, x_j, w):
+        return w.view(-1, 1) * (x_j @ self.matrix) if x_j.ndim == 2 else x_j
+
+
 def largest_saved(layer, x, edges):
     sizes = []
     with torch.autograd.graph.saved_tensors_hooks(
@@ -458,6 +469,7 @@ def largest_saved(layer, x, edges):
         lambda: nn.EdgeConv(nn.MLP([8, 16], norm=None, plain_last=False)),
         lambda: Learning(nn.GCNConv(4, 16)),
         lambda: Learning(Scaled()),
+        lambda: Learning(Projected()),
     ],
 )
 def test_no_features_are_saved_for_each_edge(make):
