@@ -3,6 +3,7 @@
 import copy
 import functools
 import gc
+import types
 import weakref
 
 import pytest
@@ -17,6 +18,7 @@ from torch.nn import Linear, ReLU, Sequential  # noqa: E402
 from torch.nn import functional as F  # noqa: E402
 from torch.utils.checkpoint import checkpoint  # noqa: E402
 from torch_geometric.nn.conv.gcn_conv import gcn_norm  # noqa: E402
+from torch_geometric.utils import softmax  # noqa: E402
 
 from gnnguard.graph.messages import edges as edge_lists  # noqa: E402
 from gnnguard.graph.messages import recent, sums  # noqa: E402
@@ -125,6 +127,19 @@ def test_an_explainers_mask_gets_its_gradient(kernels):
     with gnnguard.enable(kernels=kernels):
         assert all(map(torch.equal, with_gradient(lambda _: layer(x, edges), mask), expected))
         assert paths(lambda: layer(x, edges)) == {"it is being explained or decomposed"}
+
+
+@both_settings
+def test_a_function_mode_sees_no_stand_in(kernels):
+    class Watching(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            seen.update(type(arg).__name__ for arg in args)
+            return func(*args, **(kwargs or {}))
+
+    layer, given, seen = nn.GCNConv(4, 4), graph(), set()
+    with gnnguard.enable(kernels=kernels), Watching():
+        layer(*given)
+    assert "Tensor" in seen and "Deferred" not in seen
 
 
 def in_autocast(layer, x, edges):
@@ -310,11 +325,23 @@ class Doubled(torch.autograd.Function):
         return grad_output * 2
 
 
+project, models, layers, helpers = map(types.ModuleType, ("project", "models", "layers", "helpers"))
+project.models, models.layers, layers.helpers = models, layers, helpers
+helpers.doubled = Doubled.apply
+
+
 def written_through_a_view(self, x_i, x_j, w):
     scaled = w[:, None] * x_j
     x_j.view(-1, 2, 2)[:, 0] = 1
     x_i += x_j
     return scaled + x_i
+
+
+def written_beneath_a_view(self, x_i, x_j, w):
+    both = x_i + x_j
+    more, pairs = both + x_j, both.view(-1, 2, 2)
+    both *= 3
+    return pairs.view(-1, 4) + more
 
 
 def factor_changed_later(self, x_i, x_j, w):
@@ -330,6 +357,12 @@ def bent_in_place(self, x_i, x_j, w):
     return both + x_j
 
 
+def shares_changed_later(self, x_i, x_j, w, index, size_i):
+    shares = softmax((x_i * x_j).sum(-1), index, num_nodes=size_i)
+    shares *= w
+    return shares.view(-1, 1) * x_j
+
+
 def kept(self, x_i, x_j, w):
     self.kept = x_j, [x_i]
     return x_j
@@ -343,6 +376,8 @@ def without_gradient(self, x_i, x_j, w):
 
 MESSAGES = {
     "an autograd function": lambda self, x_i, x_j, w: Doubled.apply(x_j),
+    "one deep in a package": lambda self, x_i, x_j, w: project.models.layers.helpers.doubled(x_j),
+    "new_tensor": lambda self, x_i, x_j, w: w.new_tensor(x_j) * x_i,
     "isinstance": lambda self, x_i, x_j, w: x_j if isinstance(x_j, torch.Tensor) else x_i,
     "is_tensor": lambda self, x_i, x_j, w: x_j if torch.is_tensor(x_j) else x_i,
     "a method of its own": lambda self, x_i, x_j, w: self.double_it(x_j),
@@ -356,12 +391,14 @@ MESSAGES = {
     "joined rows": lambda self, x_i, x_j, w: torch.cat((x_i, x_j), 1),
     "dot products": lambda self, x_i, x_j, w: torch.sum(x_j * x_i, dim=1, keepdim=True) * x_j,
     "operators": lambda self, x_i, x_j, w: (1 - x_j) ** 2 / (abs(x_i) + 1) * (x_j > 0) + len(x_j),
+    "a matrix": lambda self, x_i, x_j, w: torch.matmul(x_j, w[:16].view(4, 4)),
+    "a vector": lambda self, x_i, x_j, w: (x_i @ w[:4])[:, None] * x_j,
     "einsum": lambda self, x_i, x_j, w: torch.einsum("e,ef->ef", w, x_j),
     **{
         message.__name__: message
         for message in (
-            *(written_through_a_view, factor_changed_later, bent_in_place),
-            *(kept, without_gradient),
+            *(written_through_a_view, written_beneath_a_view, factor_changed_later, bent_in_place),
+            *(shares_changed_later, kept, without_gradient),
         )
     },
 }
@@ -375,11 +412,13 @@ class Own(nn.MessagePassing):
         return Doubled.apply(rows)
 
 
+@pytest.mark.filterwarnings("ignore:To copy construct")
 @pytest.mark.parametrize("aggr", ["sum", "max"])
 @pytest.mark.parametrize("name", MESSAGES)
 def test_a_users_message_keeps_its_meaning(name, aggr):
     MESSAGES[name].__name__ = "message"
-    layer = type("Own", (Own,), {"message": MESSAGES[name], "__module__": __name__})(aggr)
+    title = f"Own{MESSAGES[name].__code__.co_argcount}"  # PyG keeps a signature for each name
+    layer = type(title, (Own,), {"message": MESSAGES[name], "__module__": __name__})(aggr)
     (x, edges), w = graph(), torch.rand(40)
     with gnnguard.enable(skip=["pyg.fused_layers"]):
         expected = with_gradient(lambda x: layer(x, edges, w), x)
@@ -387,6 +426,18 @@ def test_a_users_message_keeps_its_meaning(name, aggr):
         torch.testing.assert_close(with_gradient(lambda x: layer(x, edges, w), x), expected)
     if name == "kept":
         assert torch.equal(layer.kept[0], x[edges[0]]) and type(layer.kept[1][0]) is torch.Tensor
+
+
+class Static(Own):
+    @staticmethod
+    def message(x_j, w):
+        return w.view(-1, 1) * x_j
+
+
+def test_a_static_message_is_not_given_the_layer():
+    layer, given = Static(), (*graph(), torch.rand(40))
+    with gnnguard.enable(kernels="always"):
+        torch.testing.assert_close(layer(*given), bare(lambda: layer(*given)))
 
 
 class Scaled(Own):
@@ -401,6 +452,15 @@ class Learning(torch.nn.Module):
 
     def forward(self, x, edges):
         return self.layer(x, edges, self.weights)
+
+
+class Projected(Own):
+    def __init__(self):
+        super().__init__()
+        self.matrix = torch.nn.Parameter(torch.randn(4, 16))
+
+    def message(self, x_j, w):
+        return w.view(-1, 1) * (x_j @ self.matrix) if x_j.ndim == 2 else x_j
 
 
 def largest_saved(layer, x, edges):
@@ -422,6 +482,7 @@ def largest_saved(layer, x, edges):
         lambda: nn.EdgeConv(nn.MLP([8, 16], norm=None, plain_last=False)),
         lambda: Learning(nn.GCNConv(4, 16)),
         lambda: Learning(Scaled()),
+        lambda: Learning(Projected()),
     ],
 )
 def test_no_features_are_saved_for_each_edge(make):
