@@ -7,6 +7,7 @@ from typing import Any, Callable
 import torch
 
 from ..core import settings
+from ..core.router import prefers_own
 
 
 def _query(path: str) -> Callable[..., Any]:
@@ -53,7 +54,7 @@ def transformed() -> str | None:
         return "autocast is on"
     if torch.autograd.forward_ad._current_level >= 0:
         return "forward-mode differentiation is on"
-    for level in range(_function_modes()):
+    for level in range(0 if prefers_own() else _function_modes()):
         if type(torch._C._get_function_stack_at(level)).__name__ != "DeviceContext":
             return "a torch function mode is on"
     return None

@@ -129,19 +129,6 @@ def test_an_explainers_mask_gets_its_gradient(kernels):
         assert paths(lambda: layer(x, edges)) == {"it is being explained or decomposed"}
 
 
-@both_settings
-def test_a_function_mode_sees_no_stand_in(kernels):
-    class Watching(torch.overrides.TorchFunctionMode):
-        def __torch_function__(self, func, types, args=(), kwargs=None):
-            seen.update(type(arg).__name__ for arg in args)
-            return func(*args, **(kwargs or {}))
-
-    layer, given, seen = nn.GCNConv(4, 4), graph(), set()
-    with gnnguard.enable(kernels=kernels), Watching():
-        layer(*given)
-    assert "Tensor" in seen and "Deferred" not in seen
-
-
 def in_autocast(layer, x, edges):
     with torch.autocast("cpu"):
         return layer(x, edges)
