@@ -81,7 +81,15 @@ def _multiply(left: Any, right: Any) -> Deferred | None:
     return None
 
 
-def _is_per_edge(factors: Tensor, rows: Deferred) -> bool:
+@_rewrites("div", "divide", "__truediv__")
+def _divide(left: Any, right: Any) -> Deferred | None:
+    if form_of(left, (Terms, Weighted)) is None or not _goes_with(right, left):
+        return None
+    is_narrower = right.shape.numel() < left.shape.numel() and _is_per_edge(right, left)
+    return _multiply(left, settled(right).reciprocal()) if is_narrower else None
+
+
+def _is_per_edge(factors: Tensor | Deferred, rows: Deferred) -> bool:
     """Whether it has the leading sizes of `rows`, and then only ones."""
     shape = factors.shape
     return len(shape) == rows.dim() and any(

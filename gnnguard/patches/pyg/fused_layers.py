@@ -124,7 +124,8 @@ def _obstacle(layer: Any, ids: Any, kwargs: dict[str, Any], wanted: Any) -> str 
     if getattr(layer, "explain", False) or getattr(layer, "decomposed_layers", 1) != 1:
         return "it is being explained or decomposed"
     methods = [getattr(cls, name) for name in _SKIPPED if hasattr(cls, name)]
-    if not _METHODS.isdisjoint(fields) or not are_stock(*methods):
+    is_replaced = not _METHODS.isdisjoint(fields) or not are_stock(*methods)
+    if is_replaced or cls.aggregate is not MessagePassing.aggregate:  # as in PyG's own EGConv
         return "one of its methods is overridden"
     return transformed() or _odd_input(layer, ids, kwargs, wanted)
 

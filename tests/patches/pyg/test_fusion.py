@@ -371,6 +371,7 @@ MESSAGES = {
     "dropout": lambda self, x_i, x_j, w: F.dropout(w.view(-1, 1) * x_j, 0.5),
     "two factors": lambda self, x_i, x_j, w: x_j * w.unsqueeze(1) * w.reshape(-1, 1),
     "factors for each column": lambda self, x_i, x_j, w: x_j * torch.stack([w] * 4, 1),
+    "a divisor": lambda self, x_i, x_j, w: x_j / (w.view(-1, 1) + 1),
     "a constant row": lambda self, x_i, x_j, w: x_j * w[:4],
     "a difference": lambda self, x_i, x_j, w: (x_j - x_i).relu(),
     "a falling function": lambda self, x_i, x_j, w: F.leaky_relu(x_i - x_j, -2.0),
