@@ -19,7 +19,7 @@ from ..expect import expect
 from ._internals import cache_of, index_of
 
 PATCH = Patch(__name__)
-_WORTH_A_KERNEL = 2**17  # edges times columns; below it, DGL's calls are cheaper than ours
+_WORTH_A_KERNEL = 2**17  # edges times columns; up to here, DGL's calls are cheaper than ours
 _LOSERS = {"max": float("-inf"), "min": float("inf")}
 
 
@@ -47,7 +47,7 @@ def _odd_input(index: Any, tables: list[tuple[Any, int]]) -> str | None:
     if not all(has_kernels(table) and table.dtype is first.dtype for table, _ in tables):
         return "its features are not all float32, or all float64"
     counts = _counts(index)
-    if counts[EDGE] * first.shape[1:].numel() < _WORTH_A_KERNEL or max(counts) > MAX_COUNT:
+    if counts[EDGE] * first.shape[1:].numel() <= _WORTH_A_KERNEL or max(counts) > MAX_COUNT:
         return "the graph is too small or too large"
     device = dgl.backend.to_backend_ctx(index.ctx)
     fits = all(len(table) == counts[side] and table.device == device for table, side in tables)
