@@ -113,6 +113,23 @@ def test_a_changed_or_copied_graph_has_its_own_edges():
             torch.testing.assert_close(ops.copy_u_sum(each, x), expected)
 
 
+def test_each_relation_is_sorted_once(monkeypatch):
+    from gnnguard.kernels import messages
+
+    calls, group = [], messages.group
+    monkeypatch.setattr(messages, "group", lambda *given: calls.append(1) or group(*given))
+    graph = dgl.heterograph({("a", name, "a"): tuple(torch.randint(9, (2, 40))) for name in "rs"})
+    layer = nn.HeteroGraphConv(
+        {name: nn.GATConv(3, 4, 2, allow_zero_in_degree=True) for name in "rs"}
+    )
+    x = {"a": torch.rand(graph.num_nodes(), 3)}
+    expected = layer(graph, x)
+    with gnnguard.enable(kernels="always"):
+        for _ in range(3):
+            torch.testing.assert_close(layer(graph, x), expected)
+    assert len(calls) == 2
+
+
 def test_features_that_do_not_fit_get_dgls_error():
     graph, u, _, e = block()
     with gnnguard.enable(kernels="always"):

@@ -62,7 +62,7 @@ def _or_none(weights: Tensor | None, like: Tensor) -> ndarray:
 
 
 def group(sources: Tensor, targets: Tensor, count: int) -> Grouped:
-    narrow = [torch.empty_like(targets, dtype=torch.int32) for _ in range(2)]
+    narrow = on_huge_pages(targets.new_empty(2, len(targets), dtype=torch.int32))
     grouped = Grouped(targets.new_zeros(count + 1), *narrow)
     by_edge.group(*map(as_array, (sources, targets, *grouped)))
     return grouped
@@ -89,7 +89,7 @@ def sums_along(
 def _dots(
     grouped: Grouped, own: Tensor, dense: Tensor, heads: int, probe: Tensor | None, slope: float
 ) -> Tensor:
-    out = own.new_empty(len(grouped.edges), heads)
+    out = on_huge_pages(own.new_empty(len(grouped.edges), heads))
     arguments = dense, own, _or_none(probe, dense), float(slope), out
     _per_node(by_node.dots, grouped, heads, _SPAN_BYTES_OF_PAIRS, *arguments)
     return out
@@ -127,7 +127,7 @@ def leaky_slopes(
 
 def softmax(grouped: Grouped, targets: Tensor, scores: Tensor) -> Tensor:
     """In the order of the edges, since a table with so few columns stays in the cache."""
-    out = torch.empty_like(scores)
+    out = _fresh(len(scores), scores)
     table = scores.new_full((len(grouped.ptr) - 1, scores.size(1)), -numpy.inf)
     edges = as_array(targets), _dividing(scores.size(1))
     by_edge.below_peaks(*edges, *map(as_array, (scores, table, out)))
@@ -138,7 +138,7 @@ def softmax(grouped: Grouped, targets: Tensor, scores: Tensor) -> Tensor:
 def softmax_gradient(
     grouped: Grouped, targets: Tensor, shares: Tensor, grad_output: Tensor
 ) -> Tensor:
-    out = torch.empty_like(shares)
+    out = _fresh(len(shares), shares)
     means = shares.new_zeros(len(grouped.ptr) - 1, shares.size(1))
     edges = as_array(targets), _dividing(shares.size(1))
     by_edge.softmax_gradient(*edges, *map(as_array, (shares, grad_output, means, out)))

@@ -19,7 +19,11 @@ def index_of(graph: Any) -> Any:
 
 def cache_of(index: Any) -> dict[Any, Any]:
     """It lives as long as the structure, and is neither pickled nor copied."""
-    return index._cache
+    return index._cache.setdefault("gnnguard", {})
+
+
+def set_cache(index: Any, cache: dict[Any, Any]) -> None:
+    index._cache["gnnguard"] = cache
 
 
 def end_types(graph: Any) -> list[tuple[int, int]]:

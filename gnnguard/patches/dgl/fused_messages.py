@@ -16,7 +16,7 @@ from ...graph.messages.edges import EDGE, MAX_COUNT, SOURCE, TARGET, EdgeList, E
 from ...graph.messages.sums import dots, weighted_sum
 from ...guards.mode import on_cpu, readable, transformed
 from ..expect import expect
-from ._internals import cache_of, index_of
+from ._internals import cache_of, index_of, set_cache
 
 PATCH = Patch(__name__)
 _WORTH_A_KERNEL = 2**17  # edges times columns; up to here, DGL's calls are cheaper than ours
@@ -27,7 +27,7 @@ def _edges(name: str, index: Any, tables: list[tuple[Any, int]]) -> tuple[Edges,
     """With the numbers of sources, targets and edges, if our kernels take each table and side."""
     obstacle = transformed() or _odd_input(index, tables)
     if obstacle is None:
-        key = "gnnguard", torch.is_inference_mode_enabled()
+        key = "edges", torch.is_inference_mode_enabled()
         if key not in cache_of(index):
             cache_of(index)[key] = _listed(index)
         listed = cache_of(index)[key]
@@ -78,6 +78,18 @@ def _are_alike(dense: Any, own: Any) -> bool:
     """Whether both have rows of one shape, so that nothing is broadcast."""
     are_tensors = isinstance(dense, Tensor) and isinstance(own, Tensor)
     return are_tensors and dense.dim() > 1 and dense.shape[1:] == own.shape[1:]
+
+
+@PATCH.wraps("dgl.heterograph_index:HeteroGraphIndex.get_relation_graph")
+def _relation(call: Callable[..., Any], self: Any, etype: Any) -> Any:
+    """Each `update_all` makes a new index of its relation, which then finds the sorted edges."""
+    relation = call(self, etype)
+    if router.prefers_own():
+        cache = cache_of(self)
+        set_cache(
+            relation, cache.setdefault(int(etype), {}) if self.number_of_etypes() > 1 else cache
+        )
+    return relation
 
 
 @PATCH.wraps("dgl.ops.spmm:gspmm")
