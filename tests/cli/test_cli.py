@@ -75,7 +75,7 @@ def test_verify_tries_every_kernel_on_each_device():
     torch = require("torch", "2.0")
     result = gnnguard("verify", "--kernels")
     assert result.returncode == 0 and f"torch {torch.__version__}" in result.stdout
-    assert re.search(r"cpu \(.*\): numba; version \d.*\n  19 of 19 kernels", result.stdout)
+    assert re.search(r"cpu \(.*\): numba; version \d.*\n  29 of 29 kernels", result.stdout)
     assert result.stdout.count(" kernels that were tried") >= 1 + torch.cuda.device_count()
 
 

@@ -156,7 +156,7 @@ def _softmax(call: Callable[..., Any], graph: Any, logits: Any, eids: Any, norm_
 
 
 def reproduce() -> None:
-    ids = torch.arange(2048)
+    ids = torch.arange(4096)
     x = torch.ones(len(ids), 64, requires_grad=True)
     chosen = settings.active
     settings.active = chosen._replace(kernels="always")
