@@ -611,6 +611,17 @@ patches:
       old layers: A layer that was pickled before its parameters or its formula changed
     fails_on: [torch2.1, torch2.3, torch2.3-dgl2.2, pip, pip-floors, python3.14]
 
+  dgl.any_device:
+    kind: provide
+    summary: DGL's CPU build trains on CUDA, MPS and any other device that torch has (experimental)
+    symptom: >-
+      "Device API cuda is not enabled", or "KeyError: 'mps'"
+    link: https://github.com/dmlc/dgl/issues/7888
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=2.0", dgl: ">=1.1.3"}
+    fails_on: *dgl_1_1
+
   dgl.min_max:
     kind: fix
     summary: min and max give zero and no gradient without a message, and keep real infinities

@@ -85,8 +85,7 @@ def compare(expected: list[dict[str, Any]], bare: dict[str, str], guarded: dict[
         reasons = [
             entry["reason"]
             for entry in expected
-            if (entry["bare"], entry["guarded"]) == change
-            and any(fnmatch.fnmatchcase(test, pattern) for pattern in entry["tests"])
+            if (entry["bare"], entry["guarded"]) == change and _is_listed(test, entry)
         ]
         explained.update(reasons[:1])
         if not reasons:
@@ -96,6 +95,25 @@ def compare(expected: list[dict[str, Any]], bare: dict[str, str], guarded: dict[
         change = f"{entry['bare']} -> {entry['guarded']}"
         print(f"{explained[entry['reason']]:5} {change}: {entry['reason']}")
     return unexplained
+
+
+def account_for(suite: dict[str, Any], guarded: dict[str, str]) -> int:
+    """For a suite that cannot run bare. Return how many failures the list does not explain."""
+    counts = collections.Counter(guarded.values())
+    share = counts["passed"] / max(counts["passed"] + counts["failed"], 1)
+    print(*(f"{count} {name}," for name, count in sorted(counts.items())), f"{share:.2%} pass")
+    left = {test for test, outcome in guarded.items() if outcome == "failed"}
+    for entry in suite["failures"]:
+        explained = {test for test in left if _is_listed(test, entry)}
+        left -= explained
+        print(f"{len(explained):5} failed: {entry['reason']}")
+    for test in sorted(left):
+        print(f"UNEXPLAINED: {test}")
+    return len(left) + (share < suite["least_share"])
+
+
+def _is_listed(test: str, entry: dict[str, Any]) -> bool:
+    return any(fnmatch.fnmatchcase(test, pattern) for pattern in entry["tests"])
 
 
 def main() -> int:
@@ -117,12 +135,16 @@ def main() -> int:
     suite = SUITES[arguments.suite]
     names = "bare", "guarded" if arguments.kernels == "auto" else "guarded-always"
     reports = [arguments.reports.resolve() / f"{arguments.suite}-{name}.xml" for name in names]
-    for side, report in zip(SIDES, reports):
+    if "failures" in suite:
+        del reports[0]
+    for side, report in zip(SIDES[-len(reports) :], reports):
         if side in arguments.sides:
             run(suite, side, arguments.kernels, arguments.checkout.resolve(), report)
     for report in reports:
         if not report.exists():
             parser.error(f"nothing to compare with: there is no {report}")
+    if "failures" in suite:
+        return int(account_for(suite, outcomes(reports[0])) > 0)
     setting = arguments.kernels
     expected = [each for each in suite["differences"] if each.get("kernels", setting) == setting]
     return int(compare(expected, *map(outcomes, reports)) > 0)

@@ -77,6 +77,13 @@ class Site(NamedTuple):
         if caution:
             self._warn_once(old, f"{old}: {caution}. Today's spelling: {today}.")
 
+    def caution(self, message: str) -> None:
+        """Warn once per process of something that is no fault. Strict mode accepts it."""
+        key = self.name, message, "", 0
+        if key not in _warned:
+            self._warn_once(message, f"{self._subject}: {message}")
+            _warned.add(key)
+
     def refuse(self, problem: str, remedy: str, *, kind: Kind, value: object = None) -> NoReturn:
         self.stepped_in()
         error = self.index_error if kind in INDEX_KINDS else self.value_error

@@ -70,6 +70,19 @@ def run(kernel: str, device: torch.device, *arguments: Any) -> Any:
     return load("reference", kernel)(*arguments)
 
 
+def try_ahead(device: torch.device, *wanted: Callable[..., Any]) -> None:
+    """Hold their trials now, in place of at each one's first call."""
+    for kernel in map(_name_of, wanted if device.type == "cuda" else ()):
+        try:
+            with torch.cuda.device(device):
+                if kernel not in _without_triton:
+                    _is_trusted(kernel, device)
+        except Exception as error:
+            if is_interruption(error):
+                raise
+            _give_up("cuda", kernel, error)
+
+
 def _is_trusted(kernel: str, device: torch.device) -> bool:
     """On each device, a Triton kernel first has to agree with the reference."""
     if (kernel, device) in _passed_trials:

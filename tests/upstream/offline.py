@@ -1,14 +1,18 @@
 """A pytest plugin for upstream's suites: no network, no servers, and a fixed seed for every test."""
 
+import contextlib
 import os
 import random
+import runpy
 import sys
+from pathlib import Path
 
 import numpy
 import pytest
 import torch
 
 LIBRARY = os.environ["GNNGUARD_SUITE_LIBRARY"]
+SESSION = contextlib.ExitStack()
 
 
 def skip_network(event, arguments):
@@ -31,6 +35,8 @@ def pytest_configure():
     sys.addaudithook(skip_network)
     torch.distributed.init_process_group = lambda *_, **__: pytest.skip("starts a server")
     __import__(LIBRARY)
+    if os.environ.get("DGLTESTDEV") == "gpu" and not torch.cuda.is_available():
+        simulate_a_card()
     if LIBRARY == "torch_geometric":
         import torch_geometric.testing
 
@@ -38,6 +44,18 @@ def pytest_configure():
         torch_geometric.testing.onlyOnline = pytest.mark.skip("needs the network")
         if "gnnguard" in sys.modules:
             count_stand_ins_as_extensions(torch_geometric.testing.decorators)
+
+
+def pytest_unconfigure():
+    SESSION.close()
+
+
+def simulate_a_card():
+    """From before collection, at which the tests' parameters are already moved there."""
+    simulate = runpy.run_path(str(Path(__file__).parents[1] / "fake_device.py"))["simulate"]
+    SESSION.enter_context(simulate()).triton = False  # its interpreter would take days
+    # Only for the tests' own skips: torch would go on to ask a driver.
+    __import__("backend").is_cuda_available = lambda: True
 
 
 def count_stand_ins_as_extensions(decorators):

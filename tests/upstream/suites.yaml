@@ -82,3 +82,19 @@ dgl-pytorch:
       guarded: passed
       tests: ["*.test_nn::test_*subgraphx[[]*"]
       reason: dgl.datasets lets SubgraphX run on NumPy 2.4
+
+# Without a GPU this runs on the simulated one. It has no bare run, so it lists each failure.
+dgl-gpu:
+  library: dgl
+  environment: {DGLBACKEND: pytorch, DGLTESTDEV: gpu, PYTHONPATH: tests}
+  arguments:
+    - tests/python/common
+    - --ignore=tests/python/common/data  # datasets stay on the host
+    - tests/python/pytorch/nn
+    - tests/python/pytorch/geometry
+    - tests/python/pytorch/mpops
+    - tests/python/pytorch/sparse
+    - tests/python/pytorch/utils
+    - --deselect=tests/python/pytorch/nn/test_sparse_emb.py::test_multiprocess  # starts servers
+  least_share: 0.98
+  failures: []

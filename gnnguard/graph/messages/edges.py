@@ -57,6 +57,11 @@ class EdgeList:
             self._degrees[row, count, dtype] = zeros.scatter_add_(0, ids, zeros.new_ones(len(ids)))
         return self._degrees[row, count, dtype]
 
+    def tensors(self) -> list[Tensor]:
+        """All that it holds so far."""
+        grouped = (tensor for each in self._grouped.values() for tensor in each)
+        return [*self._rows, *grouped, *self._degrees.values()]
+
 
 class Edges(NamedTuple):
     """The edges of a list, as they lead from the ids in one of its rows to those in another."""

@@ -17,6 +17,7 @@ from ...graph.messages.sums import dots, weighted_sum
 from ...guards.mode import on_cpu, readable, transformed
 from ..expect import expect
 from ._internals import cache_of, index_of, set_cache
+from .devices.placement import counts_of, device_of_graph
 
 PATCH = Patch(__name__)
 _WORTH_A_KERNEL = 2**17  # edges times columns; up to here, DGL's calls are cheaper than ours
@@ -25,6 +26,8 @@ _LOSERS = {"max": float("-inf"), "min": float("inf")}
 
 def _edges(name: str, index: Any, tables: list[tuple[Any, int]]) -> tuple[Edges, list[int]] | None:
     """With the numbers of sources, targets and edges, if our kernels take each table and side."""
+    if device_of_graph(index) is not None:  # a logical device has these kernels in any setting
+        return None
     obstacle = transformed() or _odd_input(index, tables)
     if obstacle is None:
         key = "edges", torch.is_inference_mode_enabled()
@@ -33,11 +36,7 @@ def _edges(name: str, index: Any, tables: list[tuple[Any, int]]) -> tuple[Edges,
         listed = cache_of(index)[key]
         obstacle = "its edges cannot be listed" if listed is None else None
     router.note_fusion(PATCH.id, name, obstacle)
-    return None if obstacle else (Edges(listed, SOURCE, TARGET), _counts(index))
-
-
-def _counts(index: Any) -> list[int]:
-    return [*map(index.num_nodes, index.metagraph.find_edge(0)), index.num_edges(0)]
+    return None if obstacle else (Edges(listed, SOURCE, TARGET), counts_of(index, 0))
 
 
 def _odd_input(index: Any, tables: list[tuple[Any, int]]) -> str | None:
@@ -46,7 +45,7 @@ def _odd_input(index: Any, tables: list[tuple[Any, int]]) -> str | None:
     first = tables[0][0]
     if not all(has_kernels(table) and table.dtype is first.dtype for table, _ in tables):
         return "its features are not all float32, or all float64"
-    counts = _counts(index)
+    counts = counts_of(index, 0)
     if counts[EDGE] * first.shape[1:].numel() <= _WORTH_A_KERNEL or max(counts) > MAX_COUNT:
         return "the graph is too small or too large"
     device = dgl.backend.to_backend_ctx(index.ctx)
@@ -58,7 +57,7 @@ def _listed(index: Any) -> EdgeList | None:
     if not any("coo" in formats for formats in index.formats().values()):
         return None
     listed = EdgeList(torch.stack(index.edges(0, "eid")[:2]))
-    counts = _counts(index)
+    counts = counts_of(index, 0)
     # Elsewhere a look would cost a sync, and DGL's kernels trust the ids too.
     is_sound = not on_cpu(listed.ids) or all(listed.is_below(row, counts[row]) for row in (0, 1))
     return listed if is_sound else None

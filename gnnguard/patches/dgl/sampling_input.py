@@ -19,6 +19,7 @@ from ...guards.sampling import all_usable, check_fanout, check_weights
 from ..expect import expect_refusal
 from ._errors import dgl_site
 from ._internals import edge_frames, node_frames
+from .devices.contexts import has_native_cuda
 
 PATCH = Patch(__name__)
 # With the release that brought each.
@@ -53,7 +54,7 @@ def _guarded(name: str) -> Callable[..., Any]:
             check_weights(site, "bias", rest["bias"], lambda: torch.arange(len(rest["bias"])))
         if isinstance(rest.get("exclude_edges"), Mapping):
             rest["exclude_edges"] = _by_canonical_name(site, g, rest["exclude_edges"])
-        if name == "sample_labors" and g.device.type == "cpu":
+        if name == "sample_labors" and not has_native_cuda(g.device):
             rest["fanout"] = _spelled_out(rest["fanout"], g.number_of_edges())
         return call(g=g, **rest)
 

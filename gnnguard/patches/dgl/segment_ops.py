@@ -15,6 +15,7 @@ from ...guards import indices, memo, values
 from ...guards.mode import readable
 from ..expect import expect_refusal
 from ._errors import dgl_site
+from .devices.contexts import has_native_cuda
 from .min_max import ZEROES_LOSERS
 
 PATCH = Patch(__name__)
@@ -39,9 +40,10 @@ def _reduce(call: Callable[..., Tensor], seglen: Any, value: Any, reducer: str) 
 def _segment_mm(call: Callable[..., Tensor], a: Any, b: Any, seglen_a: Any) -> Tensor:
     if readable(seglen_a):
         site = dgl_site(PATCH, "segment_mm")
-        _check_lengths(site, "seglen_a", seglen_a, len(a), reads_beyond=a.is_cuda)
+        is_native = has_native_cuda(a.device)
+        _check_lengths(site, "seglen_a", seglen_a, len(a), reads_beyond=is_native)
         problem = f"has {len(seglen_a)} lengths and b {len(b)} matrices"
-        if len(seglen_a) > len(b) if a.is_cuda else len(seglen_a) < len(b):  # what it loops over
+        if len(seglen_a) > len(b) if is_native else len(seglen_a) < len(b):  # what it loops over
             site.indexing.refuse(
                 f"seglen_a {problem}", "Give one each", kind="lengths disagree", value=len(seglen_a)
             )
@@ -54,7 +56,8 @@ def _segment_mm(call: Callable[..., Tensor], a: Any, b: Any, seglen_a: Any) -> T
 def _gather_mm(call: Callable[..., Tensor], a: Any, b: Any, idx_b: Any) -> Tensor:
     if readable(idx_b) and idx_b.numel() > 0 and not indices.in_range(idx_b, (len(b),)):
         site = dgl_site(PATCH, "gather_mm")
-        by_indexing = not a.is_cuda and len(a) <= 10**6 and max(b.shape[1:]) <= 8
+        is_small = len(a) <= 10**6 and max(b.shape[1:]) <= 8
+        by_indexing = is_small and not has_native_cuda(a.device)
         if not by_indexing or not values.within(idx_b + len(b), 2 * len(b)):
             indices.check_ids(site, "idx_b", idx_b, len(b), "matrices")
         indices.warn_of_range(

@@ -1,0 +1,78 @@
+"""Which devices are logical ones, and how DGL's contexts name them."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NoReturn
+
+import dgl
+import torch
+
+from ....core.site import Site
+from .._errors import DGLGuardIndexError, DGLGuardValueError
+
+CPU = torch.device("cpu")
+_CUDA_TYPE = 2
+_TYPES = {"cuda": _CUDA_TYPE, "xpu": 4, "mps": 8}  # DGL prints these as gpu, opencl and metal
+_OTHER_TYPE = 12
+_named: dict[tuple[int, int], torch.device] = {}
+
+
+def site(name: str) -> Site:
+    return Site(name, "dgl.any_device", DGLGuardValueError, DGLGuardIndexError)
+
+
+@functools.lru_cache(maxsize=None)
+def is_cuda_build() -> bool:
+    return "device_api.cuda" in dgl._ffi.function.list_global_func_names()
+
+
+def has_native_cuda(device: torch.device) -> bool:
+    return device.type == "cuda" and is_cuda_build()
+
+
+def is_logical(device: torch.device) -> bool:
+    """Whether the C library cannot work on it."""
+    return device.type != "cpu" and not has_native_cuda(device)
+
+
+def usable(asked: Any) -> torch.device | None:
+    """With its index, if it is a logical device that torch has."""
+    if not is_logical(torch.device(asked)):
+        return None
+    try:
+        return torch.empty(0, device=CPU).to(asked).device
+    except (AssertionError, ImportError, RuntimeError):  # upstream then says what it lacks
+        return None
+
+
+def context_of(device: torch.device) -> Any:
+    key = _TYPES.get(device.type, _OTHER_TYPE), device.index or 0
+    _named[key] = device
+    return dgl.ndarray.DGLContext(*key)
+
+
+def device_of(device_type: int, index: int) -> torch.device | None:
+    """None for a context that is the C library's own."""
+    if device_type == _CUDA_TYPE and not is_cuda_build():
+        return torch.device("cuda", index)
+    return _named.get((device_type, index))
+
+
+def refuse_mixed(name: str, first: tuple[str, Any], second: tuple[str, Any]) -> NoReturn:
+    """Each is an operand's name and its device."""
+    site(name).refuse(
+        "{} is on {} and {} is on {}; both must be on the same device".format(*first, *second),
+        "Move one of them with .to()",
+        kind="wrong device",
+        value=str(second[1]),
+    )
+
+
+def refuse_left_out(feature: str) -> NoReturn:
+    site(feature).refuse(
+        "this needs a CUDA build of DGL, and is left out of gnnguard's support for the CPU build",
+        "Go without it, or install such a build",
+        kind="missing",
+        value=feature,
+    )
