@@ -17,10 +17,9 @@ import gnnguard
 from ..core.hooks import is_installed
 from ..core.libraries import LIBRARIES, PATCHED
 from ..core.table import printable, table
-from . import devices
-from .outcomes import SECONDS_PER_RUN, ending
+from . import devices, dgl_training
+from .outcomes import PIP, RIGHT, SECONDS_PER_RUN, ending
 
-_PIP = f"{shlex.quote(sys.executable)} -m pip"
 _FIRST_PYTHON_WITHOUT_DGL = (3, 13)
 _COMPILERS = ("numba", "triton")
 # Library -> what goes missing without it, and its pip requirements.
@@ -50,6 +49,10 @@ def execute(arguments: argparse.Namespace) -> int:
         examined = pool.submit(devices.examine, every_kernel=False)
         results = dict(zip(jobs, pool.map(lambda job: _probe(*job), jobs)))
 
+    for state in examined.result():
+        if state["device"] != "cpu":
+            state["dgl"] = dgl_training.examine(state["device"], os.environ)
+
     libraries = {}
     faults = {}
     for name in names:
@@ -77,6 +80,8 @@ def execute(arguments: argparse.Namespace) -> int:
     }
     print(json.dumps(diagnosis, indent=2) if arguments.json else _rendered(diagnosis))
     unusable = any(found["with_gnnguard"] in ("broken", "crashes") for found in libraries.values())
+    trained = [state["dgl"]["outcome"] for state in examined.result() if state.get("dgl")]
+    unusable = unusable or any(outcome != RIGHT for outcome in trained)
     return int(unusable or any(fault["state"] == "failed" for fault in faults.values()))
 
 
@@ -143,7 +148,7 @@ def _missing(libraries: dict[str, Any]) -> list[dict[str, str]]:
         state = libraries[name]["with_gnnguard"]
         if state not in ("ok", "stand-in"):
             again = "" if state == "missing" or name == "dgl" else "--force-reinstall "
-            command = f"{_PIP} install {again}{requirements}"
+            command = f"{PIP} install {again}{requirements}"
             if name == "dgl" and sys.version_info >= _FIRST_PYTHON_WITHOUT_DGL:
                 command = _dgl_from_an_older_wheel()
             found.append({"library": name, "needed_for": use, "command": command})
@@ -154,9 +159,9 @@ def _dgl_from_an_older_wheel() -> str:
     """That wheel reaches its C library through ctypes, and so runs on any later Python."""
     folder = shlex.quote(sysconfig.get_path("platlib"))
     return (
-        f"{_PIP} uninstall -y dgl && "
-        f"{_PIP} install networkx pandas psutil pydantic requests scipy setuptools tqdm && "
-        f"{_PIP} install --no-deps --only-binary :all: --python-version 3.12 --target {folder} "
+        f"{PIP} uninstall -y dgl && "
+        f"{PIP} install networkx pandas psutil pydantic requests scipy setuptools tqdm && "
+        f"{PIP} install --no-deps --only-binary :all: --python-version 3.12 --target {folder} "
         "dgl==2.1.0"
     )
 
@@ -180,6 +185,11 @@ def _rendered(diagnosis: dict[str, Any]) -> str:
     ]
     if diagnosis["devices"]:
         parts.append("\n  ".join(["Kernels:", *map(devices.summary, diagnosis["devices"])]))
+    parts += [
+        printable(f"On {state['device']}, {dgl_training.summary(state['dgl'])}")
+        for state in diagnosis["devices"]
+        if state.get("dgl")
+    ]
     if diagnosis["faults"]:
         lines = (
             f"  {f['id']} ({f['state']})\n    without: {f['symptom']}\n    with:    {f['reason']}"

@@ -1,11 +1,14 @@
-"""The words for how a run in a subprocess ended."""
+"""The words for how a run in a subprocess ended, and for the pip that would mend it."""
 
 from __future__ import annotations
 
+import shlex
 import signal
+import sys
 
 SECONDS_PER_RUN = 300  # a cold import from a network drive can take minutes
 RIGHT = "right"
+PIP = f"{shlex.quote(sys.executable)} -m pip"
 
 
 def ending(code: int) -> str:

@@ -16,7 +16,7 @@ import gnnguard
 
 from ..core import settings
 from ..core.table import printable, table
-from . import devices
+from . import devices, dgl_training
 from .outcomes import RIGHT, SECONDS_PER_RUN, described, ending
 
 _NOT_APPLICABLE = "not applicable: "
@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     everything = not arguments.patches and not arguments.kernels
+    environment = dict(os.environ)  # the reproducers' runs start bare
     results, left_out = (
         _reproduced(arguments.patches) if everything or arguments.patches else ([], {})
     )
@@ -37,6 +38,8 @@ def execute(arguments: argparse.Namespace) -> int:
     if everything or arguments.kernels:
         print("Trying the kernels on each device...", file=sys.stderr, flush=True)
         tried = devices.examine(every_kernel=True)
+        for device in tried:
+            device["dgl"] = dgl_training.examine(device["device"], environment)
 
     if arguments.json:
         report = {"results": results, "not_applicable": left_out, "devices": tried}
@@ -48,6 +51,7 @@ def execute(arguments: argparse.Namespace) -> int:
             print("\n" * bool(results or left_out) + _kernel_report(tried))
     outcomes = [result["patched"] for result in results]
     outcomes += [outcome for device in tried for outcome in device["trials"].values()]
+    outcomes += [device["dgl"]["outcome"] for device in tried if device["dgl"]]
     return int(any(outcome != RIGHT for outcome in outcomes) or any(map(devices.died, tried)))
 
 
@@ -88,6 +92,8 @@ def _kernel_report(tried: list[dict[str, Any]]) -> str:
         lines.append(devices.summary(device))
         lines.append(f"  {count - len(wrong)} of {count} kernels that were tried are right")
         lines += [f"  {name}: {printable(_shortened(found, 300))}" for name, found in wrong.items()]
+        if device["dgl"]:
+            lines.append(f"  {printable(dgl_training.summary(device['dgl']))}")
     return "\n".join(lines)
 
 

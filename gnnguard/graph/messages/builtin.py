@@ -37,11 +37,20 @@ class Operand(NamedTuple):
 class Message(NamedTuple):
     operator: str
     operands: tuple[Operand, ...]
+    shape: torch.Size  # of a row, before a dot product adds up its last dimension
 
-    @property
-    def shape(self) -> torch.Size:
-        """Of a row, before a dot product adds up its last dimension."""
-        return torch.broadcast_shapes(*(table.shape[1:] for table, _ in self.operands))
+
+def message_of(operator: str, *operands: Operand) -> Message:
+    """With tables of equally many dimensions."""
+    dims = max(table.dim() for table, _ in operands)
+    aligned = tuple(
+        Operand(table[(slice(None), *[None] * (dims - table.dim()))], side)
+        if table.dim() < dims
+        else Operand(table, side)
+        for table, side in operands
+    )
+    sizes = zip(*(table.shape[1:] for table, _ in aligned))
+    return Message(operator, aligned, torch.Size(min(each) and max(each) for each in sizes))
 
 
 def prepare(device: torch.device) -> None:
@@ -55,17 +64,9 @@ def widened(table: Tensor) -> Tensor:
     return table if table.dtype is torch.float64 else table.float()
 
 
-def _aligned(message: Message) -> Message:
-    dims = len(message.shape) + 1
-    operands = (
-        Operand(table.reshape(len(table), *[1] * (dims - table.dim()), *table.shape[1:]), side)
-        for table, side in message.operands
-    )
-    return Message(message.operator, tuple(operands))
-
-
 def _for_kernel(table: Tensor, shape: torch.Size) -> Tensor:
-    return widened(table).expand(-1, *shape).contiguous()
+    wide = widened(table)
+    return (wide if wide.shape[1:] == shape else wide.expand(-1, *shape)).contiguous()
 
 
 def _blocks(edges: Edges, message: Message) -> Iterator[tuple[slice, Tensor]]:
@@ -82,7 +83,6 @@ def _blocks(edges: Edges, message: Message) -> Iterator[tuple[slice, Tensor]]:
 
 
 def fill_per_edge(edges: Edges, message: Message, out: Tensor) -> None:
-    message = _aligned(message)
     tables = {side: table for table, side in message.operands}
     if message.operator == "dot" and tables.keys() == {SOURCE, TARGET}:
         own, dense = (_for_kernel(tables[side], message.shape) for side in (TARGET, SOURCE))
@@ -95,13 +95,12 @@ def fill_per_edge(edges: Edges, message: Message, out: Tensor) -> None:
 
 def summed(edges: Edges, count: int, message: Message) -> Tensor:
     """For each of `count` targets, in at least float32. Of two operands, the second is EDGE's."""
-    message = _aligned(message)
     (first, side), (last, _) = message.operands[0], message.operands[-1]
     if message.operator == "copy":
         grouped = edges.between(side, TARGET).grouped(count)
         return messages.sums(grouped, None, widened(first).contiguous())
     if message.operator == "add":
-        left, right = (summed(edges, count, Message("copy", (one,))) for one in message.operands)
+        left, right = (summed(edges, count, message_of("copy", one)) for one in message.operands)
         return left + right
     if message.operator == "mul" and _is_per_part(last.shape[1:], message.shape):
         weights = widened(last).reshape(len(last), -1).contiguous()
@@ -123,7 +122,6 @@ def loser(largest: bool) -> float:
 
 def extremes(edges: Edges, count: int, message: Message, largest: bool) -> tuple[Tensor, Tensor]:
     """Each target's extreme, ignoring NaN, and the first edge that has it; or `loser` and -1."""
-    message = _aligned(message)
     first = message.operands[0].table
     best = widened(first[:0]).new_full((count, *message.shape), loser(largest))
 
@@ -161,7 +159,7 @@ def _segments_as_edges(values: Tensor, ptr: Tensor) -> tuple[Edges, int, Message
     """Rows past the last pointer lead to a spare target."""
     rows = torch.arange(len(values), device=ptr.device)
     listed = EdgeList(torch.stack([rows, torch.searchsorted(ptr[1:], rows, right=True)]))
-    return Edges(listed, SOURCE, TARGET), len(ptr), Message("copy", (Operand(values, EDGE),))
+    return Edges(listed, SOURCE, TARGET), len(ptr), message_of("copy", Operand(values, EDGE))
 
 
 def segment_sums(values: Tensor, ptr: Tensor) -> Tensor:

@@ -48,17 +48,3 @@ def columns_of(frame: Any) -> dict[str, Any]:
 
 def set_node_fields(graph: Any, type_id: int, fields: Any) -> None:
     graph._set_n_repr(type_id, dgl.ALL, fields)
-
-
-def share_initializers(frame: Any, other: Any) -> None:
-    other._initializers = frame._initializers
-    other._default_initializer = frame._default_initializer
-
-
-def has_batch_sizes(graph: Any) -> bool:
-    return graph._batch_num_nodes is not None or graph._batch_num_edges is not None
-
-
-def set_batch_sizes(graph: Any, nodes: dict[str, Any], edges: dict[Any, Any]) -> None:
-    graph._batch_num_nodes = nodes
-    graph._batch_num_edges = edges

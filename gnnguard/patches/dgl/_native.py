@@ -17,11 +17,18 @@ from ...core import hooks, versions
 from ...core.errors import GuardWarning
 from ...core.ledger import Ledger
 from ...core.site import Site
+from .devices.contexts import is_cuda_build
 
 _replaced: set[str] = set()
 
 
-def provide(ledger: Ledger, site: Site, package: str, library: str) -> None:
+def provide(
+    ledger: Ledger,
+    site: Site,
+    package: str,
+    library: str,
+    beside_native: Callable[[Ledger], None] = lambda ledger: None,
+) -> None:
     """`library` is the name of the op namespace, of the library's folder and of its stand-in."""
 
     def alias_ops() -> None:
@@ -33,7 +40,9 @@ def provide(ledger: Ledger, site: Site, package: str, library: str) -> None:
 
     def run_without_loader(proceed: Callable[[], None], module: Any) -> None:
         during_import = Ledger()
-        if not _load(library):
+        if _load(library):
+            beside_native(ledger)
+        else:
             alias_ops()
             _ignore_fake_kernels(during_import, library)
             if library == "graphbolt":  # the one without which `import dgl` fails
@@ -48,6 +57,8 @@ def provide(ledger: Ledger, site: Site, package: str, library: str) -> None:
 
     if package in sys.modules and library in _replaced:  # enabled again after disable()
         alias_ops()
+    elif package in sys.modules:
+        beside_native(ledger)
     hooks.intercept(ledger, package, run_without_loader)
 
 
@@ -80,8 +91,7 @@ def _ignore_fake_kernels(ledger: Ledger, library: str) -> None:
 
 def _warn_of_a_cuda_build_without_adapter() -> None:
     """A plain warning, so that strict mode can still use this DGL on the CPU."""
-    has_cuda = "device_api.cuda" in sys.modules["dgl._ffi.function"].list_global_func_names()
-    if has_cuda and not sys.modules["dgl._ffi.base"].tensor_adapter_loaded:
+    if is_cuda_build() and not sys.modules["dgl._ffi.base"].tensor_adapter_loaded:
         warnings.warn(
             "gnnguard: this CUDA build of DGL has no tensor adapter for torch "
             f"{torch.__version__}. On a GPU it allocates outside torch's cache and ignores "

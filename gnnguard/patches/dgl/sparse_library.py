@@ -14,7 +14,13 @@ PATCH = Patch(__name__)
 
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
-    provide(ledger, PATCH.site("dgl.sparse"), "dgl.sparse", "dgl_sparse")
+    provide(ledger, PATCH.site("dgl.sparse"), "dgl.sparse", "dgl_sparse", _beside_native)
+
+
+def _beside_native(ledger: Ledger) -> None:
+    from .devices.sparse import route_by_device  # only now has DGL been imported
+
+    route_by_device(ledger)
 
 
 def reproduce() -> None:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ....tensors import download, upload
-from .._internals import has_batch_sizes, index_of, set_batch_sizes
+from ._internals import has_batch_sizes, set_batch_sizes, structure_of
 from .contexts import CPU
 from .placement import device_of_graph, on_host
 
@@ -17,7 +17,9 @@ from .placement import device_of_graph, on_host
 def prefill_sizes(graphs: Sequence[Any]) -> None:
     """DGL would upload two tensors of one element for each graph that is not a batch yet."""
     single = [g for g in graphs if isinstance(g, dgl.DGLGraph) and not has_batch_sizes(g)]
-    kinds = {(device_of_graph(index_of(graph)), graph.idtype, graph.is_block) for graph in single}
+    kinds = {
+        (device_of_graph(structure_of(graph)), graph.idtype, graph.is_block) for graph in single
+    }
     if len(kinds) != 1:
         return
     ((device, dtype, are_blocks),) = kinds
@@ -53,7 +55,7 @@ def taken_apart(unbatch: Callable[..., list[Any]], graph: Any, nodes: Any, edges
         nodes = {ntype: graph.batch_num_nodes(ntype) for ntype in graph.ntypes}
     if edges is None:
         edges = {etype: graph.batch_num_edges(etype) for etype in graph.canonical_etypes}
-    structure = dgl.DGLGraph(on_host(index_of(graph)), graph.ntypes, graph.etypes)
+    structure = dgl.DGLGraph(on_host(structure_of(graph)), graph.ntypes, graph.etypes)
     parts = [part.to(graph.device) for part in unbatch(structure, *_on_host([nodes, edges]))]
     for kind, names in (("nodes", graph.ntypes), ("edges", graph.canonical_etypes)):
         for name in names:

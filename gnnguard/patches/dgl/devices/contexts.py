@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import sys
 from typing import Any, NoReturn
 
 import dgl
 import torch
 
+from ....core import stored
 from ....core.site import Site
-from .._errors import DGLGuardIndexError, DGLGuardValueError
 
 CPU = torch.device("cpu")
 _CUDA_TYPE = 2
@@ -18,13 +19,15 @@ _OTHER_TYPE = 12
 _named: dict[tuple[int, int], torch.device] = {}
 
 
+@functools.lru_cache(maxsize=None)
 def site(name: str) -> Site:
-    return Site(name, "dgl.any_device", DGLGuardValueError, DGLGuardIndexError)
+    errors = map(stored.resolve, ("DGLGuardValueError", "DGLGuardIndexError"))
+    return Site(name, "dgl.any_device", *errors)
 
 
 @functools.lru_cache(maxsize=None)
 def is_cuda_build() -> bool:
-    return "device_api.cuda" in dgl._ffi.function.list_global_func_names()
+    return "device_api.cuda" in sys.modules["dgl._ffi.function"].list_global_func_names()
 
 
 def has_native_cuda(device: torch.device) -> bool:

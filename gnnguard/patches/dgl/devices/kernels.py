@@ -66,7 +66,7 @@ def _message(name: str, index: Any, etype: int, op: str, *given: tuple[Any, int]
     _check_choice(name, "operator", operator, builtin.OPERATORS)
     for operand in operands:
         _check_table(name, index, etype, operand)
-    message = Message(operator, operands)
+    message = builtin.message_of(operator, *operands)
     return message if index.num_edges(etype) and message.shape.numel() else None
 
 

@@ -10,7 +10,7 @@ from dgl.frame import Frame
 from torch import Tensor
 
 from ....tensors import upload
-from .._internals import index_of, node_frames, share_initializers
+from ._internals import empty_frame_like, structure_of, target_features
 from .placement import counts_of, derived, device_of_graph, host_ids
 
 
@@ -37,9 +37,9 @@ def _buckets(index: Any, etype: int) -> _Buckets:
 
 def reduced(graph: Any, reducer: Callable[..., Any], messages: Any, names: Tensor | None) -> Any:
     """For one relation with an edge. `names` are the ids under which the reducer sees the nodes."""
-    buckets = derived(index_of(graph), 0, _buckets)
+    buckets = derived(structure_of(graph), 0, _buckets)
     (ntype,) = graph.dsttypes
-    features = node_frames(graph)[graph.get_ntype_id_from_dst(ntype)]
+    features = target_features(graph)
     messages = Frame(messages)
     shapes = list(zip(buckets.sizes, buckets.degrees))
     all_edges = buckets.edges.split([size * degree for size, degree in shapes])
@@ -50,8 +50,7 @@ def reduced(graph: Any, reducer: Callable[..., Any], messages: Any, names: Tenso
         results.append(
             reducer(dgl.udf.NodeBatch(graph, seen, ntype, features.subframe(nodes), mail))
         )
-    out = Frame(num_rows=features.num_rows)
-    share_initializers(features, out)
+    out = empty_frame_like(features)
     joined = {key: torch.cat([result[key] for result in results]) for key in results[0]}
     out.update_row(buckets.nodes, joined)
     return out
