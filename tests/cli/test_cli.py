@@ -4,7 +4,7 @@ import re
 import signal
 
 import pytest
-from support import python, require, search_path, write
+from support import ROOT, python, require, search_path, write
 
 from gnnguard.cli import doctor
 
@@ -201,3 +201,42 @@ def test_the_pytest_plugin_acts_only_when_asked(tmp_path, flags, expected):
         f"strict: {expected}"
         in python(*arguments, cwd=tmp_path, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1").stdout
     )
+
+
+_SIMULATED_CARD = """
+    import sys
+    if {{"gnnguard.cli.devices", "gnnguard.cli.dgl_training"}} & set(sys.orig_argv):
+        sys.path.insert(0, {tests!r})
+        import gnnguard, fake_device, torch
+        if "gnnguard.cli.devices" in sys.orig_argv:
+            torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 1
+            torch.cuda.get_device_capability = lambda index: (12, 0)
+            torch.cuda.get_device_name = lambda index: "a card"
+        else:
+            import dgl
+            if {cuda_build}:
+                dgl._ffi.function.register_func("device_api.cuda", lambda: None)
+                sys.modules["gnnguard.patches.dgl.devices.contexts"].is_cuda_build.cache_clear()
+        simulation = fake_device.simulate()
+        simulation.__enter__().triton = False
+"""
+
+
+@pytest.mark.parametrize(
+    "cuda_build,words",
+    [(False, "trains as on the CPU"), (True, r"CUDA build of DGL fails .* CPU wheel .* install")],
+)
+def test_doctor_tries_dgl_on_a_card(tmp_path, cuda_build, words):
+    require("torch", "2.7")
+    require("dgl", "1.1.3")
+    program = _SIMULATED_CARD.format(tests=str(ROOT / "tests"), cuda_build=cuda_build)
+    write(tmp_path / "sitecustomize.py", program)
+    result = gnnguard("doctor", PYTHONPATH=search_path(tmp_path))
+    assert re.search(f"On cuda:0, .*{words}", result.stdout) and result.returncode == cuda_build
+
+
+def test_verify_trains_a_dgl_model():
+    require("torch", "2.0")
+    require("dgl", "1.1.3")
+    for device in json.loads(gnnguard("verify", "--kernels", "--json").stdout)["devices"]:
+        assert device["dgl"]["outcome"] == "right"

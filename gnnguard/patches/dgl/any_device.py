@@ -18,7 +18,7 @@ from ._internals import edge_count, index_of
 from .devices import batches, boundary, contexts, mailboxes, pinning, structure
 from .devices.arrays import Remote
 from .devices.contexts import is_logical
-from .devices.placement import device_of_graph, on_host
+from .devices.placement import device_of_graph, on_host, place_anew
 
 PATCH = Patch(__name__)
 PATCH.installs(boundary.arm)
@@ -123,14 +123,19 @@ def _pins_here() -> bool:
 
 
 @PATCH.wraps(f"{_INDEX}.pin_memory_")
-def _pin_structure(call: Callable[..., Any], self: Any) -> Any:
-    is_on_host = device_of_graph(self) is None
-    return pinning.pin_structure(self) if is_on_host and _pins_here() else call(self)
-
-
 @PATCH.wraps(f"{_INDEX}.pin_memory", since="2.0")
-def _pinned_structure(call: Callable[..., Any], self: Any) -> Any:
-    return pinning.pin_structure(on_host(self)) if _pins_here() else call(self)
+def _pin_structure(call: Callable[..., Any], self: Any) -> Any:
+    device = device_of_graph(self)
+    if device is not None:
+        contexts.site("pin_memory_").refuse(
+            f"the graph is on {device}",
+            "Pin one on the CPU",
+            kind="wrong device",
+            value=str(device),
+        )
+    if not _pins_here():
+        return call(self)
+    return place_anew(self if call.__name__ == "pin_memory_" else on_host(self), contexts.CPU)
 
 
 @PATCH.wraps("dgl.utils:pin_memory_inplace")

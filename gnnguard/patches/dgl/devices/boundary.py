@@ -52,7 +52,6 @@ def open_up() -> None:
 def _install(ledger: Ledger) -> None:
     ledger.set(dgl._ffi.function.Function, "__call__", calls.call)
     ledger.set(dgl._ffi.object.ObjectBase, "__init_handle_by_constructor__", calls.construct)
-    ledger.set(dgl.heterograph_index.FlattenedHeteroGraph, "__getattr__", calls.field)
     for target, wrapper in _WRAPPERS.items():
         function = upstream_function(resolve(target))
         if function is not None:

@@ -7,11 +7,11 @@ from typing import Any, Iterator
 import torch
 from dgl._ffi.function import Function
 from dgl._ffi.object import ObjectBase
-from dgl.heterograph_index import HeteroGraphIndex
+from dgl.heterograph_index import FlattenedHeteroGraph, HeteroGraphIndex
 from dgl.ndarray import NDArray
 
 from .arrays import Remote, fetch
-from .contexts import CPU, device_of, refuse_mixed
+from .contexts import CPU, device_of, refuse_left_out, refuse_mixed
 from .kernels import KERNELS
 from .placement import Placement, in_c, on_host, place, place_anew, placement_of
 from .structure import QUERIES, VIEWS
@@ -48,8 +48,10 @@ def call(function: Any, *arguments: Any) -> Any:
         return _moved(function, *arguments)
     if placement_of(function) is None and not any(map(_is_placed, arguments)):
         return in_c(function, *arguments)
-    if name in KERNELS and any(map(_is_remote, _leaves(arguments))):
+    if name in KERNELS and any(_device(each) not in (None, CPU) for each in _leaves(arguments)):
         return KERNELS[name](*arguments)
+    if name == "_CAPI_DGLNDArrayPartitionCreateRangeBased":
+        refuse_left_out("NDArrayPartition by ranges")
     device = _common_device(name, (function, *arguments))
     special = VIEWS.get(name) or (QUERIES.get(name) if _is_on(device, arguments[:1]) else None)
     found = NotImplemented if special is None else special(function, *arguments)
@@ -70,11 +72,14 @@ def construct(self: Any, constructor: Any, *arguments: Any) -> None:
     placed(self, device)
 
 
-def field(self: Any, name: str) -> Any:
-    """In place of `ObjectBase.__getattr__`, for the one class whose fields are read like that."""
-    value = super(ObjectBase, self).__getattr__(name)
-    placement = placement_of(self)
-    return value if placement is None else placed(value, placement.device)
+class _Fields:
+    """For the one class whose results are read as attributes, without a `Function`."""
+
+    def __init__(self, owner: Any, device: torch.device) -> None:
+        self._read = lambda name: placed(getattr(owner, name), device)
+
+    def __getattr__(self, name: str) -> Any:
+        return self._read(name)
 
 
 def placed(result: Any, device: torch.device) -> Any:
@@ -84,6 +89,8 @@ def placed(result: Any, device: torch.device) -> Any:
         return Remote(device, None, result)
     if isinstance(result, HeteroGraphIndex):
         return place_anew(result, device)
+    if isinstance(result, FlattenedHeteroGraph):
+        return _Fields(result, device)
     return (
         place(result, Placement(device)) if isinstance(result, (ObjectBase, Function)) else result
     )

@@ -117,8 +117,8 @@ def _spmm_hetero(index: Any, op: str, reduce: str, us: Any, es: Any, outs: Any, 
             (outs, builtin.loser(reduce == "max")),
             *((each, -1) for each in types),
         ):
-            for array in arrays:
-                _tensor(array).fill_(start)
+            for array in filter(None, arrays):
+                array.tensor().fill_(start)
     for etype, e in enumerate(es):
         source, target = index.metagraph.find_edge(etype)
         message = _message("gspmm", index, etype, op, (us[source], SOURCE), (e, EDGE))

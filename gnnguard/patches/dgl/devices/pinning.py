@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ....tensors import download, upload
 from .contexts import CPU, is_cuda_build, site, usable
-from .placement import place, place_anew, placement_of
+from .placement import place, placement_of
 
 _pins: weakref.WeakValueDictionary[int, Pin] = weakref.WeakValueDictionary()
 
@@ -36,10 +36,6 @@ def announce() -> None:
         "this CPU build of DGL cannot pin memory, so a pinned graph or use_uva=True samples on "
         "the host and copies the result. The results are the same, but not the speed."
     )
-
-
-def pin_structure(index: Any) -> Any:
-    return place_anew(index, CPU)
 
 
 def unpin_structure(call: Callable[..., Any], self: Any) -> Any:

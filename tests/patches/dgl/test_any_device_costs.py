@@ -1,0 +1,254 @@
+"""What a logical device costs, what it refuses, and what stays as it was."""
+
+import threading
+import warnings
+
+import pytest
+import torch
+from support import ROOT, bare, refused, require, run_code, search_path
+
+import gnnguard
+
+require("torch", "2.7")
+dgl = require("dgl", "1.1.3")
+import fake_device  # noqa: E402
+
+fn = dgl.function
+
+
+@pytest.fixture
+def simulated():
+    if torch.cuda.is_available():
+        pytest.skip("the simulator stands in for a missing GPU")
+    with fake_device.simulate() as card:
+        card.triton = False
+        yield card
+
+
+def ring(nodes=6):
+    ids = torch.arange(nodes)
+    graph = dgl.graph((torch.cat([ids, ids[:2]]), torch.cat([ids.roll(1), ids[:2]])))
+    graph.ndata["x"], graph.edata["w"] = torch.rand(nodes, 4), torch.rand(nodes + 2, 1)
+    return graph
+
+
+@pytest.mark.tooling
+def test_a_warm_step_waits_for_nothing(card):
+    graph = dgl.batch([ring(), ring(3)]).to("cuda")
+    layers = [dgl.nn.SAGEConv(4, 4, kind).cuda() for kind in ("mean", "gcn", "pool")]
+    layers.append(dgl.nn.GATConv(4, 2, 2, allow_zero_in_degree=True).cuda())
+
+    def forward():
+        x = graph.ndata["x"]
+        with graph.local_scope():
+            for layer in layers:
+                x = graph.ndata["h"] = layer(graph, x).flatten(1)
+            graph.update_all(
+                lambda edges: {"m": edges.src["h"]}, lambda nodes: {"h": nodes.mailbox["m"].sum(1)}
+            )
+            dgl.max_nodes(graph, "h")  # its backward has a sync of DGL's own
+            return (graph.ndata["h"] * graph.out_degrees()[:, None]).sum()
+
+    graph.ndata["x"], graph.edata["w"]  # DGL moves them when they are first read
+    with torch.inference_mode():
+        forward()
+    assert card.syncs(lambda: forward().backward()) == 0
+
+
+def test_a_warm_step_uploads_nothing_even_on_a_view(simulated):
+    graph, x = dgl.rand_graph(6, 9).to("cuda"), torch.rand(6, 4).cuda()
+    dgl.ops.copy_u_sum(graph, x)
+    with simulated.counting() as seen:
+        for view in (
+            graph["_E"],
+            graph.local_var(),
+            dgl.reverse(graph),
+            graph.to("cuda"),
+            graph.clone(),
+        ):
+            dgl.ops.copy_u_mean(view, x)
+    assert (seen.syncs, seen.uploaded_bytes) == (0, 0)
+
+
+def test_the_copies_and_syncs_of_a_batch_do_not_grow_with_it(simulated, monkeypatch):
+    def costs(count):
+        copies, transfer = [], simulated.transfer
+        on_card = [ring().to("cuda") for _ in range(count)]
+        with simulated.counting() as seen:
+            dgl.unbatch(dgl.batch(on_card))
+        moved = dgl.batch([ring() for _ in range(count)])
+        with monkeypatch.context() as patch:
+            patch.setattr(simulated, "transfer", lambda *how: copies.append(transfer(*how)))
+            moved = moved.to("cuda")
+            moved.update_all(fn.u_mul_e("x", "w", "m"), fn.sum("m", "y"))
+        return seen.syncs, len(copies)
+
+    assert costs(2) == costs(20) and costs(2)[0] == 1
+
+
+def test_no_temporary_has_a_row_for_each_edge(simulated, monkeypatch):
+    for module in ("graph.messages.builtin", "kernels.reference.messages"):
+        monkeypatch.setattr(f"gnnguard.{module}._BLOCK_ELEMENTS", 4096)
+    monkeypatch.setattr("gnnguard.kernels.reference.products._BLOCK_ELEMENTS", 4096)
+    graph = dgl.rand_graph(50, 2000).to("cuda")
+    x, w = torch.rand(50, 8, 8).cuda(), torch.rand(2000, 1, 8).cuda()
+    sizes, place = [], simulated.place
+
+    def measured(result, device):
+        sizes.extend(each.untyped_storage().nbytes() for each in fake_device._tensors(result))
+        return place(result, device)
+
+    monkeypatch.setattr(simulated, "place", measured)
+    for reducer in ("sum", "max"):
+        dgl.ops.gspmm(graph, "mul", reducer, x, w)
+        dgl.ops.gspmm(graph, "copy_lhs", reducer, x, None)
+    dgl.ops.u_dot_v(graph, x, x)
+    assert max(sizes) <= w.nbytes
+
+
+MIXED = [
+    lambda there, x: dgl.ops.copy_u_sum(there, x),
+    lambda there, x: dgl.ops.copy_u_max(ring(), x.cuda()),
+    lambda there, x: dgl.ops.u_add_v(there, x.cuda(), x),
+    lambda there, x: dgl.ops.edge_softmax(there, torch.rand(8)),
+    lambda there, x: dgl.ops.edge_softmax(ring(), torch.rand(8).cuda()),
+    lambda there, x: dgl.ops.segment_reduce(torch.tensor([6]), x.cuda()),
+    lambda there, x: dgl.graph((torch.arange(2).cuda(), torch.arange(2))),
+    lambda there, x: dgl.batch([there, ring()]),
+    lambda there, x: dgl.geometry.neighbor_matching(ring(), torch.rand(8).cuda()),
+]
+
+
+@pytest.mark.parametrize("call", MIXED)
+def test_operands_on_two_devices_are_named(simulated, call):
+    require("dgl.geometry")
+    with pytest.raises(dgl.DGLError, match=r"on cpu .* on cuda:0|on cuda:0 .* on cpu"):
+        call(ring().to("cuda"), torch.rand(6, 4))
+
+
+def test_two_cards_are_two_devices(simulated):
+    graph = ring().to("cuda:1")
+    assert graph.device == graph.edges()[0].device == torch.device("cuda:1")
+    with refused("cuda:1 .* cuda:0"):
+        dgl.ops.copy_u_sum(graph, torch.rand(6, 1).to("cuda:0"))
+
+
+@pytest.mark.parametrize(
+    "call,words",
+    [
+        (lambda g: dgl.ops.copy_u_sum(g, torch.rand(5, 1).cuda()), r"\[5, 1\].* 6 source nodes"),
+        (lambda g: dgl.ops.copy_e_sum(g, g.edges("eid")), "torch.int64"),
+        (lambda g: g.in_degrees([6]), r"v\[0\] is 6"),
+        (lambda g: dgl.backend.scatter_add(g.ndata["x"], g.nodes(), 5), r"idx\[5\] is 5"),
+    ],
+)
+def test_what_would_be_read_out_of_bounds_is_refused(simulated, call, words):
+    with refused(words):
+        call(ring().to("cuda"))
+
+
+def test_caches_and_several_gpus_are_left_out(simulated):
+    require("dgl", "2.0")
+    with refused("left out"):
+        dgl.cuda.GPUCache(4, 4)
+    with refused("NCCL.* left out"):
+        dgl.partition.NDArrayPartition(8, 2).generate_permutation(torch.arange(4).cuda())
+
+
+def test_uva_is_ordinary_copies_with_one_warning(simulated):
+    graph = ring()
+    graph.ndata["mask"] = torch.arange(6) > 2
+    sampler = dgl.dataloading.NeighborSampler([-1], prefetch_node_feats=["x"])
+    with warnings.catch_warnings(record=True) as seen, gnnguard.enable(strict=True):
+        warnings.simplefilter("always")
+        loader = dgl.dataloading.DataLoader(graph, torch.arange(6), sampler, "cuda", use_uva=True)
+        batches = list(loader)
+        ring().pin_memory_()
+    assert [w.category for w in seen].count(gnnguard.GuardWarning) == 1
+    for inputs, _, (block,) in batches:
+        for key, values in graph.ndata.items():
+            assert block.srcdata[key].is_cuda
+            assert torch.equal(block.srcdata[key].cpu(), values[inputs.cpu()])
+    assert graph.is_pinned() and graph.device.type == "cpu" and len(batches) == 6
+    assert dgl.ops.copy_u_sum(graph, graph.ndata["x"]).is_cpu
+    assert not graph.unpin_memory_().is_pinned() and not dgl.backend.is_pinned(graph.ndata["x"])
+
+
+def test_record_stream_covers_all_that_is_kept(simulated, monkeypatch):
+    graph, x = dgl.graph(([0, 1], [1, 1])).to("cuda"), torch.rand(2, 1).cuda()
+    recorded, made, place = set(), [], simulated.place
+    monkeypatch.setattr(
+        simulated, "place", lambda t, d: made.extend(fake_device._tensors(t)) or place(t, d)
+    )
+    dgl.ops.copy_u_mean(dgl.reverse(graph), dgl.ops.copy_u_mean(graph, x))
+    dgl.core.invoke_udf_reduce(graph, lambda nodes: {"y": nodes.mailbox["m"]}, {"m": x})
+    monkeypatch.setattr(simulated, "place", place)
+    storages = [torch.multiprocessing.reductions.StorageWeakRef(t.untyped_storage()) for t in made]
+    del made[:], x
+    monkeypatch.setattr(
+        torch.Tensor, "record_stream", lambda t, _: recorded.add(t.untyped_storage()._cdata)
+    )
+    graph.record_stream(None)
+    assert recorded == {each.cdata for each in storages if not each.expired()} != set()
+
+
+def test_a_graph_that_another_thread_moved_is_usable(simulated):
+    """As by the loader's prefetch thread. Nothing is uploaded there, on whichever stream."""
+    moved = []
+    with simulated.counting() as seen:
+        thread = threading.Thread(target=lambda: moved.append(ring().to("cuda", non_blocking=True)))
+        thread.start()
+        thread.join()
+    assert seen.uploaded_bytes == 0 and moved[0].in_degrees().tolist() == [2, 2, 1, 1, 1, 1]
+
+
+def test_a_graph_outlives_disable_and_enable(simulated):
+    graph = ring().to("cuda")
+    assert bare(lambda: "__call__" not in vars(dgl._ffi.function.Function))
+    assert graph.out_degrees().is_cuda
+
+
+def in_a_process(code):
+    return run_code(code, PYTHONPATH=search_path(ROOT / "tests")).stdout.split()
+
+
+@pytest.mark.tooling
+def test_a_cpu_program_meets_no_boundary_and_dgls_own_errors():
+    if torch.cuda.is_available() or torch.backends.mps.is_available():
+        pytest.skip("needs a machine without an accelerator")
+    code = """
+        import gnnguard, dgl, torch
+        graph = dgl.batch([dgl.graph(([0], [1]))] * 2).to("cpu")
+        dgl.nn.GATConv(1, 1, 1)(graph.add_self_loop(), torch.ones(4, 1))
+        for call in (lambda: graph.to("cuda:0"), graph.pin_memory_):
+            try:
+                call()
+            except dgl.DGLError as error:
+                print(isinstance(error, gnnguard.GuardError))
+        print("__call__" in vars(dgl._ffi.function.Function))
+    """
+    assert in_a_process(code) == ["False"] * 3
+
+
+@pytest.mark.tooling
+def test_a_cuda_build_keeps_its_own_way():
+    """A CUDA build differs here in one function that its C library registers."""
+    code = """
+        import sys, gnnguard, fake_device
+        from gnnguard.core import hooks, ledger
+
+        def register(proceed, module):
+            proceed()
+            sys.modules["dgl._ffi.function"].register_func("device_api.cuda", lambda: None)
+
+        hooks.intercept(ledger.Ledger(), "dgl.container", register)
+        import dgl, torch
+        with fake_device.simulate():
+            print(dgl.utils.to_dgl_context("cuda").device_type)
+            try:
+                dgl.backend.to_dgl_nd(torch.ones(1).cuda())
+            except RuntimeError as error:
+                print("pointer" in str(error))
+        print("__call__" in vars(dgl._ffi.function.Function))
+    """
+    assert in_a_process(code) == ["2", "True", "False"]
