@@ -80,6 +80,31 @@ def steps(_):
         print(f"3 layers of {name}: bare {found[0]}; guarded {found[1]}")
 
 
+def dgl_steps(_):
+    import dgl
+
+    layers = {
+        "GraphConv": lambda: dgl.nn.GraphConv(8, 8, allow_zero_in_degree=True),
+        "SAGEConv": lambda: dgl.nn.SAGEConv(8, 8, "mean"),
+        "GATConv": lambda: dgl.nn.GATConv(8, 4, 2, allow_zero_in_degree=True),
+    }
+    for name, make in layers.items():
+        found = []
+        for has_triton in (True, False):
+            with fake_device.simulate() as card:
+                card.triton = has_triton
+                stack = [make().cuda() for _ in range(3)]
+                graph, x = dgl.rand_graph(9, 30).to("cuda"), torch.rand(9, 8).cuda()
+
+                def step(rows=x, graph=graph, stack=stack):
+                    for layer in stack:
+                        rows = layer(graph, rows).flatten(1)
+                    rows.sum().backward()
+
+                found.append(counted(card, step))
+        print(f"3 layers of DGL's {name}: {found[0]}; without Triton {found[1]}")
+
+
 def registers(_):
     command = [sys.executable, TESTS / "kernels" / "compile_kernels.py", "89"]
     compiling = {**os.environ, "TRITON_INTERPRET": "0"}
@@ -88,4 +113,4 @@ def registers(_):
 
 
 if __name__ == "__main__":
-    main([operations, steps, registers])
+    main([operations, steps, dgl_steps, registers])

@@ -60,7 +60,7 @@ def _trained(device: str) -> list[Any]:
     convolutions = [dgl.nn.GraphConv(8, 8), dgl.nn.GATConv(8, 4, 2), dgl.nn.SAGEConv(8, 3, "pool")]
     layers = torch.nn.ModuleList(convolutions).to(device)
     optimizer = torch.optim.SGD(layers.parameters(), 0.05)
-    losses = []
+    losses: list[Any] = []
     for _ in range(_STEPS):
         hidden = x
         for layer in layers:
@@ -70,7 +70,8 @@ def _trained(device: str) -> list[Any]:
         optimizer.zero_grad()
         losses[-1].backward()
         optimizer.step()
-    return [each.detach().cpu() for each in (*losses, *(p.grad for p in layers.parameters()))]
+    gradients: list[Any] = [parameter.grad for parameter in layers.parameters()]
+    return [each.detach().cpu() for each in losses + gradients]
 
 
 def _report(device: str) -> None:

@@ -296,3 +296,13 @@ def graphbolt(draw, name):
     )
     lists = [(part.indptr, part.indices) for part in (csc.values() if typed else [csc])]
     return lists, compacted[0], gb.unique_and_compact([draw.randint(5, 9)])[:2]
+
+
+@program(*DGL_1_1)
+def batches(draw):
+    import dgl
+
+    sizes = [draw.size(1) for _ in range(3)]
+    graphs = [with_features(draw, dgl.graph(ends(draw, n, n), num_nodes=n)) for n in sizes]
+    parts = dgl.unbatch(dgl.batch(graphs).to("cpu"))
+    return [(*g.edges(), g.in_degrees(), g.out_degrees(), g.ndata["x"]) for g in parts]

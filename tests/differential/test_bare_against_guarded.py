@@ -160,4 +160,11 @@ NOT_CALLED = {
     "torch_geometric.utils:get_ppr",  # upstream compiles it anew in each process
     "torch_geometric.data.data:BaseData.cuda",  # needs a GPU
     "dgl.graphbolt.internal:read_edges",  # reads a dataset's files
+    # On the CPU these have no result.
+    "dgl.cuda:GPUCache.__init__",
+    *(f"dgl.heterograph_index:HeteroGraphIndex.pin_memory{end}" for end in ("", "_")),
+    *(f"dgl.partition:NDArrayPartition.map_to_{side}" for side in ("local", "global")),
+    "dgl.partition:NDArrayPartition.generate_permutation",
+    *(f"dgl.utils:{verb}_pinned_tensor_rows" for verb in ("gather", "scatter")),
+    "dgl.utils:pin_memory_inplace",
 }

@@ -52,7 +52,9 @@ def pytest_unconfigure():
 
 def simulate_a_card():
     """From before collection, at which the tests' parameters are already moved there."""
-    simulate = runpy.run_path(str(Path(__file__).parents[1] / "fake_device.py"))["simulate"]
+    path = Path(__file__).parents[1] / "fake_device.py"
+    # Under this name, gnnguard does not take its frames for those of the program.
+    simulate = runpy.run_path(str(path), run_name="gnnguard.simulator")["simulate"]
     SESSION.enter_context(simulate()).triton = False  # its interpreter would take days
     # Only for the tests' own skips: torch would go on to ask a driver.
     __import__("backend").is_cuda_available = lambda: True

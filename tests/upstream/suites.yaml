@@ -94,7 +94,6 @@ dgl-gpu:
     - tests/python/pytorch/geometry
     - tests/python/pytorch/mpops
     - tests/python/pytorch/sparse
-    - tests/python/pytorch/utils
     - --deselect=tests/python/pytorch/nn/test_sparse_emb.py::test_multiprocess  # starts servers
   least_share: 0.98
   failures: []

@@ -7,7 +7,7 @@ least two dimensions, and their rows broadcast. What no kernel fuses goes throug
 from __future__ import annotations
 
 import math
-from typing import Iterator, NamedTuple
+from typing import Callable, Iterator, NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,7 +18,7 @@ from . import maxima
 from .edges import EDGE, SOURCE, TARGET, EdgeList, Edges
 
 _BLOCK_ELEMENTS = 2**23  # of a temporary: enough to fill a GPU, and 32 MiB in float32
-_OPERATORS = {
+_OPERATORS: dict[str, Callable[..., Tensor]] = {
     "copy": lambda rows: rows,
     "add": torch.add,
     "sub": torch.sub,

@@ -62,7 +62,7 @@ def _has_old_fields(given: _Arguments) -> bool:
     for values in given["data"].values() if type(given["data"]) is dict else ():
         if isinstance(values, numpy.ndarray) and values.dtype.kind in "biuf":
             return True
-        if getattr(values, "is_cuda", False) and given["self"].device.type == "cpu":
+        if not getattr(values, "is_cpu", True) and given["self"].device.type == "cpu":
             return True
     return False
 

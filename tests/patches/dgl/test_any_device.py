@@ -19,6 +19,15 @@ pytestmark = [
 SHAPES = [((), ()), ((3,), ()), ((2, 3), (2, 1)), ((2, 1), (1, 3)), ((3,), (2, 3)), ((1,), (3,))]
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """With more, DGL's samplers and its numbering of a block's nodes are races."""
+    threads = dgl.utils.get_num_threads()
+    dgl.utils.set_num_threads(1)
+    yield
+    dgl.utils.set_num_threads(threads)
+
+
 def assert_as_on_cpu(device, compute, tolerance=1e-4):
     """`compute(device)` gives tensors."""
     sides = []
@@ -334,9 +343,11 @@ def test_a_loader_delivers_blocks_and_features(device, home, monkeypatch):
             graph, graph.edges("eid")[:4], sampler, device, batch_size=2
         )
         for inputs, pairs, blocks in loader:
-            yield inputs
-            for each in (pairs, *blocks):
-                yield from contents(each)
+            yield from (inputs.sort()[0], blocks[0].srcdata["x"][inputs.argsort()])
+            yield pairs.edata[dgl.EID]
+            for block in blocks:  # threads number its nodes in any order
+                sources = block.srcdata[dgl.NID][block.edges()[0]]
+                yield sources[block.edata[dgl.EID].argsort()]
 
     assert_as_on_cpu(device, compute)
 

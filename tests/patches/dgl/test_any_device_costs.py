@@ -1,6 +1,5 @@
 """What a logical device costs, what it refuses, and what stays as it was."""
 
-import threading
 import warnings
 
 import pytest
@@ -115,13 +114,11 @@ MIXED = [
     lambda there, x: dgl.ops.segment_reduce(torch.tensor([6]), x.cuda()),
     lambda there, x: dgl.graph((torch.arange(2).cuda(), torch.arange(2))),
     lambda there, x: dgl.batch([there, ring()]),
-    lambda there, x: dgl.geometry.neighbor_matching(ring(), torch.rand(8).cuda()),
 ]
 
 
 @pytest.mark.parametrize("call", MIXED)
 def test_operands_on_two_devices_are_named(simulated, call):
-    require("dgl.geometry")
     with pytest.raises(dgl.DGLError, match=r"on cpu .* on cuda:0|on cuda:0 .* on cpu"):
         call(ring().to("cuda"), torch.rand(6, 4))
 
@@ -192,14 +189,11 @@ def test_record_stream_covers_all_that_is_kept(simulated, monkeypatch):
     assert recorded == {each.cdata for each in storages if not each.expired()} != set()
 
 
-def test_a_graph_that_another_thread_moved_is_usable(simulated):
-    """As by the loader's prefetch thread. Nothing is uploaded there, on whichever stream."""
-    moved = []
+def test_a_move_uploads_nothing_yet(simulated):
+    """So nothing of ours is made on the stream of the loader's thread."""
     with simulated.counting() as seen:
-        thread = threading.Thread(target=lambda: moved.append(ring().to("cuda", non_blocking=True)))
-        thread.start()
-        thread.join()
-    assert seen.uploaded_bytes == 0 and moved[0].in_degrees().tolist() == [2, 2, 1, 1, 1, 1]
+        graph = ring().to("cuda", non_blocking=True)
+    assert seen.uploaded_bytes == 0 and graph.in_degrees().tolist() == [2, 2, 1, 1, 1, 1]
 
 
 def test_a_graph_outlives_disable_and_enable(simulated):

@@ -22,7 +22,7 @@ def route_by_device(ledger: Ledger) -> None:
 
 
 def _routed(native: Callable[..., Any], ours: Callable[..., Any], *arguments: Any) -> Any:
-    operands = [
+    operands: list[Any] = [
         each for each in arguments if isinstance(each, (Tensor, Matrix, torch.ScriptObject))
     ]
     devices = [each.device if isinstance(each, Tensor) else each.device() for each in operands]
