@@ -73,10 +73,11 @@ def run(kernel: str, device: torch.device, *arguments: Any) -> Any:
 def try_ahead(device: torch.device, *wanted: Callable[..., Any]) -> None:
     """Hold their trials now, in place of at each one's first call."""
     for kernel in map(_name_of, wanted if device.type == "cuda" else ()):
+        if kernel in _without_triton or (kernel, device) in _passed_trials:
+            continue
         try:
             with torch.cuda.device(device):
-                if kernel not in _without_triton:
-                    _is_trusted(kernel, device)
+                _is_trusted(kernel, device)
         except Exception as error:
             if is_interruption(error):
                 raise

@@ -306,3 +306,21 @@ def batches(draw):
     graphs = [with_features(draw, dgl.graph(ends(draw, n, n), num_nodes=n)) for n in sizes]
     parts = dgl.unbatch(dgl.batch(graphs).to("cpu"))
     return [(*g.edges(), g.in_degrees(), g.out_degrees(), g.ndata["x"]) for g in parts]
+
+
+@program(*DGL_1_1)
+def allowed_only_on_the_cpu(draw):
+    import dgl
+
+    graph = homogeneous(draw, fed=True)
+    graph.edata["p"] = torch.rand(graph.num_edges())
+    dgl.seed(0)
+    seeds = graph.nodes()[:1]
+    graphs = [dgl.to_simple(graph), dgl.sampling.select_topk(graph, 1, "p")]
+    if not older("dgl", "2.0"):
+        graphs.append(dgl.sampling.sample_neighbors_fused(graph, seeds, -1))
+    walks = dgl.sampling.pack_traces(*dgl.sampling.random_walk(graph, seeds, length=2))
+    negatives = dgl.dataloading.negative_sampler.GlobalUniform(1)(
+        dgl.graph(([0], [1]), num_nodes=9), seeds
+    )
+    return [g.edges() for g in graphs], walks, negatives, list(graph.to_networkx().edges())

@@ -15,13 +15,15 @@ from ...graph.messages.edges import SOURCE, TARGET
 from ...tensors import upload
 from ..expect import expect
 from ._internals import edge_count, index_of
-from .devices import batches, boundary, contexts, mailboxes, pinning, structure
+from .devices import batches, boundary, contexts, host_only, mailboxes, pinning, structure
 from .devices.arrays import Remote
 from .devices.contexts import is_logical
 from .devices.placement import device_of_graph, on_host, place_anew
 
 PATCH = Patch(__name__)
 PATCH.installs(boundary.arm)
+PATCH.wraps(*host_only.TARGETS)(host_only.through_the_host)
+PATCH.wraps(*host_only.TARGETS_OF_2_0, since="2.0")(host_only.through_the_host)
 _BACKEND = "dgl.backend.pytorch"
 _INDEX = "dgl.heterograph_index:HeteroGraphIndex"
 
@@ -39,6 +41,29 @@ def _context(call: Callable[..., Any], ctx: Any) -> Any:
     return contexts.context_of(device)
 
 
+@PATCH.wraps("dgl:DGLGraph.to")
+def _move(call: Callable[..., Any], self: Any, device: Any, **options: Any) -> Any:
+    try:
+        moved = call(self, device, **options)
+    except (dgl.DGLError, KeyError) as error:
+        reason = contexts.why_unusable(device)
+        if reason is None:
+            raise
+        # DGL would advise its CUDA build.
+        kind = torch.device(device).type
+        raise type(error)(f"Device API {kind} is not enabled in torch: {reason}") from None
+    if boundary.is_open():
+        batches.vouch_for_sizes(moved, [self])
+    return moved
+
+
+@PATCH.wraps(f"{_BACKEND}:zerocopy_from_numpy")
+def _from_numpy(call: Callable[..., Tensor], np_array: Any) -> Tensor:
+    """DGL gives these to its C library as host memory, whatever torch's default device is."""
+    tensor = call(np_array)
+    return torch.as_tensor(np_array, device="cpu") if _is_elsewhere(tensor) else tensor
+
+
 @PATCH.wraps(f"{_BACKEND}:zerocopy_to_dgl_ndarray")
 def _array(call: Callable[..., Any], data: Tensor) -> Any:
     if getattr(data, "is_cpu", True) or not is_logical(data.device):
@@ -52,6 +77,9 @@ def _copy(call: Callable[..., Tensor], input: Tensor, ctx: Any, **options: Any) 
     device = torch.device(ctx)
     if not is_logical(device):
         return call(input, ctx, **options)
+    if torch.is_inference_mode_enabled():  # a graph keeps this copy, and may be trained on later
+        with torch.inference_mode(False):
+            return _copy(call, input, ctx, **options)
     if device.type != "cuda":  # where a copy that does not block may outlive its source
         return input.to(device)
     # Features move when they are first read, so that a batch would wait once for each graph.
@@ -64,9 +92,10 @@ def _copy(call: Callable[..., Tensor], input: Tensor, ctx: Any, **options: Any) 
 def _segment_mm(call: Callable[..., Tensor], A: Tensor, B: Tensor, seglen_A: Any) -> Tensor:
     if not _is_elsewhere(A):
         return call(A, B, seglen_A)
-    lengths = seglen_A.tolist()
-    ends = itertools.accumulate(lengths)
-    return torch.cat([A[end - rows : end] @ b for b, rows, end in zip(B.unbind(), lengths, ends)])
+    # One split, since the gradient of each slice would have the size of A.
+    ends = [min(end, len(A)) for end in itertools.accumulate(seglen_A.tolist())]
+    parts = A.split([end - start for start, end in zip([0, *ends], [*ends, len(A)])])
+    return torch.cat([rows @ matrix for rows, matrix in zip(parts[:-1], B.unbind())])
 
 
 @PATCH.wraps(f"{_BACKEND}:gather_mm")
@@ -91,9 +120,12 @@ PATCH.wraps("dgl:DGLGraph.out_degrees")(functools.partial(_degrees, SOURCE))
 
 @PATCH.wraps("dgl:batch")
 def _batch(call: Callable[..., Any], graphs: Any, **rest: Any) -> Any:
-    if boundary.is_open() and isinstance(graphs, (list, tuple)):
-        batches.prefill_sizes(graphs)
-    return call(graphs, **rest)
+    if not boundary.is_open() or not isinstance(graphs, (list, tuple)):
+        return call(graphs, **rest)
+    with batches.sizes_in_one_copy(graphs):
+        joined = call(graphs, **rest)
+    batches.vouch_for_sizes(joined, graphs)
+    return joined
 
 
 @PATCH.wraps("dgl:unbatch")
@@ -112,6 +144,14 @@ def _reduce(call: Callable[..., Any], graph: Any, func: Any, msgdata: Any, orig_
     ):
         return call(graph, func, msgdata, orig_nid=orig_nid)
     return mailboxes.reduced(graph, func, msgdata, orig_nid)
+
+
+@PATCH.wraps("dgl.dataloading.negative_sampler:GlobalUniform._generate")
+def _negatives(call: Callable[..., Any], self: Any, g: Any, eids: Any, **rest: Any) -> Any:
+    """With `use_uva`, the seeds are on the device and the graph is not."""
+    pair = call(self, g, eids, **rest)
+    is_elsewhere = isinstance(eids, Tensor) and _is_elsewhere(eids)
+    return tuple(ids.to(eids.device) for ids in pair) if is_elsewhere else pair
 
 
 def _pins_here() -> bool:

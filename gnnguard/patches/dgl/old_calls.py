@@ -25,6 +25,7 @@ from .old_names import TABLE
 
 PATCH = Patch(__name__)
 PARENTS: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()  # of each subgraph
+FOLLOWED_FEATURES = "_moved_to_its_features"  # marks a graph that was written for DGL 0.4
 _Arguments = Any  # a dict, by today's names
 
 
@@ -67,8 +68,10 @@ def _has_old_fields(given: _Arguments) -> bool:
     return False
 
 
-def _has_float_ids(given: _Arguments) -> bool:
+def _has_old_ids(given: _Arguments) -> bool:
     ids = given["data"]
+    if isinstance(ids, torch.Tensor):
+        return FOLLOWED_FEATURES in vars(given["g"]) and ids.device != given["g"].device
     if type(ids) in (list, tuple):
         return len(ids) > 0 and isinstance(ids[0], (float, numpy.floating))
     return isinstance(ids, numpy.ndarray) and ids.dtype.kind == "f" and ids.size > 0
@@ -164,7 +167,7 @@ _old_call(
     "dgl.core:message_passing",
 )
 _old_call("dgl:batch(ndata)", "constructors.batch_by_position", _has_one_name)
-_old_call("dgl.utils:prepare_tensor(data)", "graphs.whole_ids", _has_float_ids)
+_old_call("dgl.utils:prepare_tensor(data)", "graphs.whole_ids", _has_old_ids)
 _old_call("dgl:add_self_loop(...)", "graphs.add_self_loop", _names_relation)
 _old_call(
     f"{_SAMPLER}(prefetch_node_feats)",

@@ -248,6 +248,10 @@ TRANSFORMS = [
     (plain, lambda g: dgl.to_block(dgl.in_subgraph(g, [2, 1]))),
     (plain, lambda g: dgl.khop_in_subgraph(g, 2, 2)[0]),
     (plain, lambda g: dgl.line_graph(g)),
+    (plain, lambda g: dgl.to_bidirected(g, copy_ndata=True)),
+    (plain, lambda g: dgl.to_simple(g, writeback_mapping=True, copy_edata=True)[0]),
+    (plain, lambda g: dgl.from_networkx(g.to_networkx(["x"]), ["x"], device=g.device)),
+    (plain, lambda g: dgl.sampling.select_topk(g, 1, "w", g.nodes()[:3])),
     (plain, lambda g: dgl.sampling.sample_neighbors(g, [1, 2], 2, prob="w")),
     (
         plain,
@@ -286,7 +290,8 @@ def test_queries(device):
         yield from (graph.in_degrees([2, 5]), graph.out_degrees([1]), graph.in_degrees())
         yield from (*graph.find_edges([8, 0]), *graph.in_edges([2], "all"), graph.has_nodes([5, 6]))
         yield from (graph.successors(0), graph.has_edges_between([0, 0], [2, 3]))
-        yield from dgl.sampling.random_walk(graph, [3, 5], length=4)
+        yield from dgl.sampling.pack_traces(*dgl.sampling.random_walk(graph, [3, 5], length=4))
+        yield dgl.sampling.node2vec_random_walk(graph, [3, 5], 1, 2, 4)
         yield dgl.ops.copy_e_sum(graph.formats("csc"), torch.arange(9.0).to(device))
 
     assert_as_on_cpu(device, compute)
@@ -306,7 +311,7 @@ def test_products_by_type_and_of_graphs(device):
         by_length = dgl.ops.segment_mm(rows, matrices, torch.tensor([2, 0, 3]))
         by_index = dgl.ops.gather_mm(rows, matrices, idx_b=torch.tensor([2, 0, 0, 1, 2]).to(device))
         yield from derivatives(by_length + by_index, rows, matrices, second=True)
-        graph = dgl.to_simple(plain()).to(device)
+        graph = dgl.to_simple(plain(device))
         graph.edata["w"] = w = leaf(device, graph.num_edges())
         yield from derivatives(dgl.adj_product_graph(graph, graph, "w").edata["w"], w)
         if not older("torch", "2.1"):
@@ -362,4 +367,37 @@ def test_node_embeddings_learn(device):
 
     if device.type != "cuda":
         pytest.skip("DGL's sparse optimisers know only CUDA")
+    assert_as_on_cpu(device, compute)
+
+
+def test_the_device_may_be_torchs_default(device):
+    def compute(device):
+        graph = plain(device)
+        with torch.device(device):
+            made = dgl.heterograph({("a", "r", "b"): ([0, 1], [1, 1])})
+            results = made, *dgl.unbatch(dgl.batch([dgl.add_self_loop(graph)] * 2))
+        for each in results:
+            yield from contents(each)
+
+    assert_as_on_cpu(device, compute)
+
+
+def test_features_that_inference_read_first_can_be_trained_on(device):
+    def compute(device):
+        graph, x = with_data(plain(), device), leaf(device, 6, 2)
+        with torch.inference_mode():
+            dgl.ops.u_mul_e_sum(graph, x, graph.edata["w"])
+        return derivatives(dgl.ops.u_mul_e_sum(graph, x, graph.edata["w"]), x, second=True)
+
+    assert_as_on_cpu(device, compute)
+
+
+@pytest.mark.filterwarnings("ignore::gnnguard.GuardWarning")
+def test_a_graph_of_dgl_0_4_follows_its_features_and_takes_ids_from_the_cpu(device):
+    def compute(device):
+        graph = plain()
+        graph.ndata["x"] = leaf(device, 6, 2)
+        graph.pull(torch.tensor([2]), fn.copy_u("x", "m"), fn.sum("m", "x"))
+        return contents(graph.subgraph(torch.tensor([1, 2])))
+
     assert_as_on_cpu(device, compute)

@@ -1,10 +1,13 @@
 """What a logical device costs, what it refuses, and what stays as it was."""
 
+import copy
+import gc
 import warnings
 
 import pytest
 import torch
 from support import ROOT, bare, refused, require, run_code, search_path
+from torch.multiprocessing.reductions import StorageWeakRef
 
 import gnnguard
 
@@ -22,6 +25,26 @@ def simulated():
     with fake_device.simulate() as card:
         card.triton = False
         yield card
+
+
+def made_on(card, monkeypatch):
+    """A list that gets each new tensor."""
+    made, place = [], card.place
+
+    def listed(result, device):
+        made.extend(fake_device._tensors(result))
+        return place(result, device)
+
+    monkeypatch.setattr(card, "place", listed)
+    return made
+
+
+def still_there(made):
+    """Their storages that something else refers to."""
+    storages = [StorageWeakRef(tensor.untyped_storage()) for tensor in made]
+    made.clear()
+    gc.collect()
+    return {each.cdata for each in storages if not each.expired()}
 
 
 def ring(nodes=6):
@@ -85,24 +108,46 @@ def test_the_copies_and_syncs_of_a_batch_do_not_grow_with_it(simulated, monkeypa
     assert costs(2) == costs(20) and costs(2)[0] == 1
 
 
+def test_a_readout_of_a_new_batch_waits_for_nothing_unless_its_sizes_are_odd(simulated):
+    graphs = [ring(), ring(3)]
+    on_card = [graph.to("cuda") for graph in graphs]
+    with simulated.counting() as seen:
+        for _ in range(2):
+            dgl.mean_nodes(dgl.batch(graphs).to("cuda"), "x")
+            dgl.sum_edges(dgl.batch(on_card), "w")
+    assert seen.syncs == 0
+    graphs[0].set_batch_num_nodes(torch.tensor([4, 4]))
+    with refused("adds up to 8"):
+        dgl.mean_nodes(graphs[0].to("cuda"), "x")
+
+
+def test_the_gradient_of_segment_mm_does_not_grow_with_the_segments(simulated, monkeypatch):
+    rows, matrices = (torch.rand(*shape).cuda().requires_grad_() for shape in ((90, 2), (30, 2, 2)))
+    loss = dgl.ops.segment_mm(rows, matrices, torch.full((30,), 3)).sum()
+    made = made_on(simulated, monkeypatch)
+    loss.backward()
+    assert 0 < sum(each.shape == rows.shape for each in made) < 10
+
+
+def test_a_copy_leaves_nothing_on_the_card(simulated, monkeypatch):
+    graph = dgl.rand_graph(9, 99).to("cuda")
+    made = made_on(simulated, monkeypatch)
+    copy.deepcopy(graph)
+    assert made and not still_there(made)
+
+
 def test_no_temporary_has_a_row_for_each_edge(simulated, monkeypatch):
     for module in ("graph.messages.builtin", "kernels.reference.messages"):
         monkeypatch.setattr(f"gnnguard.{module}._BLOCK_ELEMENTS", 4096)
     monkeypatch.setattr("gnnguard.kernels.reference.products._BLOCK_ELEMENTS", 4096)
     graph = dgl.rand_graph(50, 2000).to("cuda")
     x, w = torch.rand(50, 8, 8).cuda(), torch.rand(2000, 1, 8).cuda()
-    sizes, place = [], simulated.place
-
-    def measured(result, device):
-        sizes.extend(each.untyped_storage().nbytes() for each in fake_device._tensors(result))
-        return place(result, device)
-
-    monkeypatch.setattr(simulated, "place", measured)
+    made = made_on(simulated, monkeypatch)
     for reducer in ("sum", "max"):
         dgl.ops.gspmm(graph, "mul", reducer, x, w)
         dgl.ops.gspmm(graph, "copy_lhs", reducer, x, None)
     dgl.ops.u_dot_v(graph, x, x)
-    assert max(sizes) <= w.nbytes
+    assert max(each.untyped_storage().nbytes() for each in made) <= w.nbytes
 
 
 MIXED = [
@@ -166,27 +211,29 @@ def test_uva_is_ordinary_copies_with_one_warning(simulated):
         for key, values in graph.ndata.items():
             assert block.srcdata[key].is_cuda
             assert torch.equal(block.srcdata[key].cpu(), values[inputs.cpu()])
-    assert graph.is_pinned() and graph.device.type == "cpu" and len(batches) == 6
+    negatives = dgl.dataloading.negative_sampler.GlobalUniform(1)(graph, torch.arange(2).cuda())
+    assert (
+        negatives[0].is_cuda
+        and graph.is_pinned()
+        and graph.device.type == "cpu"
+        and len(batches) == 6
+    )
     assert dgl.ops.copy_u_sum(graph, graph.ndata["x"]).is_cpu
     assert not graph.unpin_memory_().is_pinned() and not dgl.backend.is_pinned(graph.ndata["x"])
 
 
 def test_record_stream_covers_all_that_is_kept(simulated, monkeypatch):
     graph, x = dgl.graph(([0, 1], [1, 1])).to("cuda"), torch.rand(2, 1).cuda()
-    recorded, made, place = set(), [], simulated.place
-    monkeypatch.setattr(
-        simulated, "place", lambda t, d: made.extend(fake_device._tensors(t)) or place(t, d)
-    )
+    recorded, made = set(), made_on(simulated, monkeypatch)
     dgl.ops.copy_u_mean(dgl.reverse(graph), dgl.ops.copy_u_mean(graph, x))
     dgl.core.invoke_udf_reduce(graph, lambda nodes: {"y": nodes.mailbox["m"]}, {"m": x})
-    monkeypatch.setattr(simulated, "place", place)
-    storages = [torch.multiprocessing.reductions.StorageWeakRef(t.untyped_storage()) for t in made]
-    del made[:], x
+    del x
+    kept = still_there(made)
     monkeypatch.setattr(
         torch.Tensor, "record_stream", lambda t, _: recorded.add(t.untyped_storage()._cdata)
     )
     graph.record_stream(None)
-    assert recorded == {each.cdata for each in storages if not each.expired()} != set()
+    assert recorded == kept != set()
 
 
 def test_a_move_uploads_nothing_yet(simulated):
@@ -207,9 +254,9 @@ def in_a_process(code):
 
 
 @pytest.mark.tooling
-def test_a_cpu_program_meets_no_boundary_and_dgls_own_errors():
-    if torch.cuda.is_available() or torch.backends.mps.is_available():
-        pytest.skip("needs a machine without an accelerator")
+def test_a_cpu_program_meets_no_boundary_and_errors_of_dgls_types():
+    if torch.version.cuda or torch.backends.mps.is_available():
+        pytest.skip("needs a torch without an accelerator")
     code = """
         import gnnguard, dgl, torch
         graph = dgl.batch([dgl.graph(([0], [1]))] * 2).to("cpu")
@@ -218,10 +265,10 @@ def test_a_cpu_program_meets_no_boundary_and_dgls_own_errors():
             try:
                 call()
             except dgl.DGLError as error:
-                print(isinstance(error, gnnguard.GuardError))
+                print("is not enabled in torch: Torch not compiled" in str(error))
         print("__call__" in vars(dgl._ffi.function.Function))
     """
-    assert in_a_process(code) == ["False"] * 3
+    assert in_a_process(code) == ["True", "False", "False"]
 
 
 @pytest.mark.tooling

@@ -23,10 +23,11 @@ def empty_frame_like(frame: Any) -> Any:
     return empty
 
 
-def has_batch_sizes(graph: Any) -> bool:
-    return graph._batch_num_nodes is not None or graph._batch_num_edges is not None
+def batch_sizes(graph: Any) -> tuple[Any, Any]:
+    """Of nodes and of edges, each by type, or None where it has not been set or asked for."""
+    return graph._batch_num_nodes, graph._batch_num_edges
 
 
-def set_batch_sizes(graph: Any, nodes: dict[str, Any], edges: dict[Any, Any]) -> None:
+def set_batch_sizes(graph: Any, nodes: Any, edges: Any) -> None:
     graph._batch_num_nodes = nodes
     graph._batch_num_edges = edges

@@ -2,42 +2,63 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Mapping, Sequence
+import contextlib
+from typing import Any, Callable, Iterator, Mapping, Sequence
 
 import dgl
 import torch
 from torch import Tensor
 
+from ....guards import memo
 from ....tensors import download, upload
-from ._internals import has_batch_sizes, set_batch_sizes, structure_of
+from ._internals import batch_sizes, set_batch_sizes, structure_of
 from .contexts import CPU
 from .placement import device_of_graph, on_host
 
 
-def prefill_sizes(graphs: Sequence[Any]) -> None:
+@contextlib.contextmanager
+def sizes_in_one_copy(graphs: Sequence[Any]) -> Iterator[None]:
     """DGL would upload two tensors of one element for each graph that is not a batch yet."""
-    single = [g for g in graphs if isinstance(g, dgl.DGLGraph) and not has_batch_sizes(g)]
-    kinds = {
-        (device_of_graph(structure_of(graph)), graph.idtype, graph.is_block) for graph in single
-    }
-    if len(kinds) != 1:
+    single = [g for g in graphs if isinstance(g, dgl.DGLGraph) and batch_sizes(g) == (None, None)]
+    device = single and not single[0].is_block and device_of_graph(structure_of(single[0]))
+    if not device or any(graph.is_block or graph.device != device for graph in single):
+        yield
         return
-    ((device, dtype, are_blocks),) = kinds
-    if device is None or are_blocks:
-        return
-    counts = [
-        count
-        for graph in single
-        for count in (
-            *map(graph.num_nodes, graph.ntypes),
-            *map(graph.num_edges, graph.canonical_etypes),
-        )
-    ]
-    sizes = iter(upload(torch.tensor(counts, dtype=dtype, device=CPU), device).split(1))
+    counts: list[int] = []
     for graph in single:
-        set_batch_sizes(
-            graph, dict(zip(graph.ntypes, sizes)), dict(zip(graph.canonical_etypes, sizes))
-        )
+        counts += map(graph.num_nodes, graph.ntypes)
+        counts += map(graph.num_edges, graph.canonical_etypes)
+    sizes = iter(upload(torch.tensor(counts, dtype=single[0].idtype, device=CPU), device).split(1))
+    try:
+        for graph in single:
+            set_batch_sizes(
+                graph, dict(zip(graph.ntypes, sizes)), dict(zip(graph.canonical_etypes, sizes))
+            )
+        yield
+    finally:
+        for graph in single:
+            set_batch_sizes(graph, None, None)
+
+
+def vouch_for_sizes(graph: Any, origins: Sequence[Any]) -> None:
+    """Spare a readout the syncs of its guard, if the host can tell that the sizes add up."""
+    if device_of_graph(structure_of(graph)) is None or graph is origins[0]:
+        return
+    for side, count in enumerate(("num_nodes", "num_edges")):
+        tables = [(origin, batch_sizes(origin)[side]) for origin in origins]
+        for name, sizes in (batch_sizes(graph)[side] or {}).items():
+            are_sound = all(
+                table is None or _add_up(table.get(name), getattr(origin, count)(name))
+                for origin, table in tables
+            )
+            if are_sound and memo.is_watched(sizes):
+                memo.vouch(sizes, getattr(graph, count)(name))
+
+
+def _add_up(sizes: Tensor | None, count: int) -> bool:
+    is_on_host = sizes is not None and sizes.is_cpu and sizes.dim() == 1
+    numbers = sizes.tolist() if is_on_host else [-1]  # type: ignore[union-attr]
+    return sum(numbers) == count and min(numbers, default=0) >= 0
 
 
 def _on_host(splits: list[Any]) -> list[Any]:

@@ -92,12 +92,21 @@ def _is_pinned(call: Callable[..., bool], self: Any) -> bool:
     return call(self) if placement is None else placement.device == CPU
 
 
+def _pickled(call: Callable[..., Any], self: Any) -> Any:
+    """DGL keeps the tensors, which are views for it, and would be copies on the device here."""
+    state = call(self)
+    if placement_of(self) is not None:
+        vars(self).pop("_pk_arrays", None)
+    return state
+
+
 _WRAPPERS: dict[str, Callable[..., Any]] = {
     f"{_BACKEND}:zerocopy_from_dgl_ndarray": _to_tensor,
     f"{_BACKEND}:to_backend_ctx": _to_device,
     f"{_BACKEND}:edge_softmax": _softmax,
     f"{_BACKEND}:is_pinned": pinning.counts_as_pinned,
     "dgl._ffi.ndarray:empty": _allocate,
+    "dgl.heterograph_index:HeteroPickleStates.__getstate__": _pickled,
     f"{_INDEX}.record_stream": _record_stream,
     f"{_INDEX}.is_pinned": _is_pinned,
     f"{_INDEX}.unpin_memory_": pinning.unpin_structure,

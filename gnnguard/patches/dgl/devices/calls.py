@@ -37,6 +37,7 @@ _ALL_ARRAYS_TOGETHER = {
     *_WRITTEN,
 }
 _SEQUENCES = list, tuple
+_CONTAINERS = list, tuple, dict
 
 
 def call(function: Any, *arguments: Any) -> Any:
@@ -113,9 +114,11 @@ def _is_remote(value: Any) -> bool:
 
 
 def _is_placed(value: Any) -> bool:
-    if isinstance(value, (*_SEQUENCES, dict)):
-        return any(map(_is_placed, _leaves(value)))
-    return _is_remote(value) or (isinstance(value, ObjectBase) and placement_of(value) is not None)
+    if isinstance(value, ObjectBase):
+        return placement_of(value) is not None
+    if isinstance(value, _CONTAINERS):
+        return any(map(_is_placed, value.values() if isinstance(value, dict) else value))
+    return type(value) is Remote
 
 
 def _is_on(device: torch.device, values: Any) -> bool:
@@ -124,7 +127,7 @@ def _is_on(device: torch.device, values: Any) -> bool:
 
 def _leaves(values: Any) -> Iterator[Any]:
     for value in values.values() if isinstance(values, dict) else values:
-        yield from _leaves(value) if isinstance(value, (*_SEQUENCES, dict)) else [value]
+        yield from _leaves(value) if isinstance(value, _CONTAINERS) else [value]
 
 
 def _device(value: Any) -> torch.device | None:
@@ -156,13 +159,14 @@ def _common_device(name: str | None, arguments: Any) -> torch.device:
 
 def _for_host(arguments: Any) -> Any:
     remotes = list(filter(_is_remote, _leaves(arguments)))
-    arrays = dict(zip(map(id, remotes), fetch(remotes)))
+    return (
+        _replaced(arguments, dict(zip(map(id, remotes), fetch(remotes)))) if remotes else arguments
+    )
 
-    def converted(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: converted(each) for key, each in value.items()}
-        if isinstance(value, _SEQUENCES):
-            return [converted(each) for each in value]
-        return arrays.get(id(value), value)
 
-    return converted(arguments) if remotes else arguments
+def _replaced(value: Any, by_id: dict[int, Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: _replaced(each, by_id) for key, each in value.items()}
+    if isinstance(value, _SEQUENCES):
+        return [_replaced(each, by_id) for each in value]
+    return by_id.get(id(value), value)

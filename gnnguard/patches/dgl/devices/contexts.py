@@ -13,8 +13,7 @@ from ....core import stored
 from ....core.site import Site
 
 CPU = torch.device("cpu")
-_CUDA_TYPE = 2
-_TYPES = {"cuda": _CUDA_TYPE, "xpu": 4, "mps": 8}  # DGL prints these as gpu, opencl and metal
+_TYPES = {"cuda": 2, "xpu": 4, "mps": 8}  # DGL prints these as gpu, opencl and metal
 _OTHER_TYPE = 12
 _named: dict[tuple[int, int], torch.device] = {}
 
@@ -39,14 +38,21 @@ def is_logical(device: torch.device) -> bool:
     return device.type != "cpu" and not has_native_cuda(device)
 
 
+def why_unusable(asked: Any) -> str | None:
+    """What torch says if it lacks this logical device."""
+    if is_logical(torch.device(asked)):
+        try:
+            torch.empty(0, device=CPU).to(asked)
+        except (AssertionError, ImportError, RuntimeError) as error:
+            return str(error).partition("\n")[0]
+    return None
+
+
 def usable(asked: Any) -> torch.device | None:
     """With its index, if it is a logical device that torch has."""
-    if not is_logical(torch.device(asked)):
+    if not is_logical(torch.device(asked)) or why_unusable(asked) is not None:
         return None
-    try:
-        return torch.empty(0, device=CPU).to(asked).device
-    except (AssertionError, ImportError, RuntimeError):  # upstream then says what it lacks
-        return None
+    return torch.empty(0, device=CPU).to(asked).device
 
 
 def context_of(device: torch.device) -> Any:
@@ -57,8 +63,6 @@ def context_of(device: torch.device) -> Any:
 
 def device_of(device_type: int, index: int) -> torch.device | None:
     """None for a context that is the C library's own."""
-    if device_type == _CUDA_TYPE and not is_cuda_build():
-        return torch.device("cuda", index)
     return _named.get((device_type, index))
 
 

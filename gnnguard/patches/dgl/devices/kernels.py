@@ -42,6 +42,7 @@ def _check_table(name: str, index: Any, etype: int, operand: Operand) -> None:
             value=list(table.shape),
         )
     _check_floats(name, what, table)
+    builtin.prepare(device)
 
 
 def _check_floats(name: str, what: str, table: Tensor) -> None:

@@ -8,15 +8,17 @@ import dgl
 import torch
 from torch import Tensor
 
-from ....graph.messages import builtin
 from ....graph.messages.edges import MAX_COUNT, SOURCE, TARGET, EdgeList, Edges
 from ....guards.indices import check_ids
 from ....tensors import upload
 from .contexts import CPU, site
 
 Result = TypeVar("Result")
+_NAME = "using a graph on a device"
 _FIELD = "_gnnguard_placement"
 _CPU_CONTEXT = 1, 0
+# Calls a C function directly, so that neither it nor its result knows of a logical device.
+in_c = dgl._ffi.function.Function.__base__.__call__
 
 
 class Kept:
@@ -36,11 +38,6 @@ class Relation(NamedTuple):
 class Placement(NamedTuple):
     device: torch.device  # the CPU for a pinned graph
     relations: tuple[Relation, ...] = ()
-
-
-def in_c(function: Any, *arguments: Any) -> Any:
-    """Call the C library directly, so that it and its result know of no logical device."""
-    return dgl._ffi.function._FunctionBase.__call__(function, *arguments)
 
 
 def placement_of(value: Any) -> Placement | None:
@@ -82,7 +79,6 @@ def edges_of(index: Any, etype: int) -> Edges:
     if kept.listed is None:
         device = _placed(index).device
         with torch.inference_mode(False):  # or training could not use them afterwards
-            builtin.prepare(device)
             ids = host_ids(index, etype)
             kept.listed = EdgeList(upload(ids.flip(0) if is_reversed else ids, device))
     edges = Edges(kept.listed, SOURCE, TARGET)
@@ -94,12 +90,12 @@ def host_ids(index: Any, etype: int) -> Tensor:
     counts = counts_of(index, etype)
     if max(counts) > MAX_COUNT:
         problem = f"a relation has {max(counts)} nodes or edges, and the limit is {MAX_COUNT}"
-        site("DGLGraph.to").refuse(
+        site(_NAME).refuse(
             problem, "Keep it on the CPU, and move samples", kind="too large", value=max(counts)
         )
     sources, targets, numbers = on_host(index).edges(etype)
     for side, ends in enumerate((sources, targets)):
-        check_ids(site("DGLGraph.to"), f"edges()[{side}]", ends, counts[side])
+        check_ids(site(_NAME), f"edges()[{side}]", ends, counts[side])
     ids = torch.stack([sources, targets])
     return ids if bool((numbers[1:] > numbers[:-1]).all()) else ids[:, numbers.argsort()]
 

@@ -45,9 +45,9 @@ def _edges(function: Any, index: Any, etype: int, order: str) -> Any:
 
 
 def _find_edges(function: Any, index: Any, etype: int, numbers: Any) -> Any:
+    """Its one caller has checked their range."""
     edges = edges_of(index, etype)
     chosen = numbers.tensor()
-    check_ids(site("find_edges"), "eid", chosen, edges.length, "edges")
     ends = (ids.index_select(0, chosen) for ids in (edges.sources, edges.targets))
     return _triple(*(ids.to(_id_type(index)) for ids in ends), chosen)
 

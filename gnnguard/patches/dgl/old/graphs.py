@@ -11,6 +11,7 @@ import torch
 
 from ....core.probes import is_probing
 from ....core.site import users_frame
+from ..old_calls import FOLLOWED_FEATURES
 from ..old_names import TABLE
 
 is_readonly = property(lambda self: False)
@@ -77,6 +78,8 @@ def relation_of_subclass(call: Any, self: Any, key: Any) -> Any:
 
 
 def whole_ids(call: Any, g: Any, data: Any, name: str) -> Any:
+    if isinstance(data, torch.Tensor):  # they were on the CPU, wherever the features were
+        return call(g, data.to(g.device), name)
     ids = numpy.asarray(data).astype(numpy.int64)
     return call(g, ids if (ids == data).all() else data, name)
 
@@ -88,7 +91,7 @@ def set_fields(call: Any, self: Any, data: Any, **rest: Any) -> None:
     if self.device.type == "cpu" and len(devices) == 1:
         caution = "the graph was on the CPU, and has moved in place to its features' device"
         TABLE.used("dgl:DGLGraph.ndata(value)", caution)
-        vars(self).update(vars(self.to(*devices)))
+        vars(self).update(vars(self.to(*devices)), **{FOLLOWED_FEATURES: True})
     call(self, data={name: values.to(self.device) for name, values in data.items()}, **rest)
 
 
