@@ -19,6 +19,7 @@ jobs:
           - {python: "3.12", check: tests}
           - {python: "3.12", check: dgl-common, library: dgl, source: dmlc/dgl, prefix: v}
           - {python: "3.12", check: dgl-pytorch, library: dgl, source: dmlc/dgl, prefix: v}
+          - {python: "3.12", check: dgl-gpu, library: dgl, source: dmlc/dgl, prefix: v}
     env:
       CHECK: ${{ matrix.check }}
       LIBRARY: ${{ matrix.library }}

@@ -303,8 +303,8 @@ def batches(draw):
     import dgl
 
     sizes = [draw.size(1) for _ in range(3)]
-    graphs = [with_features(draw, dgl.graph(ends(draw, n, n), num_nodes=n)) for n in sizes]
-    parts = dgl.unbatch(dgl.batch(graphs).to("cpu"))
+    graphs = [dgl.graph(ends(draw, n, n), num_nodes=n) for n in sizes]
+    parts = dgl.unbatch(with_features(draw, dgl.batch(graphs)).to("cpu"))
     return [(*g.edges(), g.in_degrees(), g.out_degrees(), g.ndata["x"]) for g in parts]
 
 

@@ -96,4 +96,14 @@ dgl-gpu:
     - tests/python/pytorch/sparse
     - --deselect=tests/python/pytorch/nn/test_sparse_emb.py::test_multiprocess  # starts servers
   least_share: 0.98
-  failures: []
+  failures:
+    - tests: ["*::test_gpu_cache[[]*", "*::test_get_node_partition_from_book[[]*"]
+      reason: GPU caches and partitions across GPUs are left out
+    - tests: ["*::test_pin_memory[[]*", "*::test_pin_memory_[[]*", "*::test_pickling_is_pinned[[]*"]
+      reason: >-
+        Pinning only marks a graph. torch does not see the mark, another format keeps it, and a
+        pickle drops it
+    - tests: ["*::test_pin_unpin", "*::test_filter_multistream[[]*", "*::test_dlpack"]
+      reason: They need pinned memory, a stream or a device pointer, which the simulator lacks
+    - tests: ["*::test_global_uniform_negative_sampling[[]*", "*::test_bfs[[]*"]
+      reason: They call functions that NumPy and NetworkX have removed, and fail on the CPU too

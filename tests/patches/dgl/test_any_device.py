@@ -1,5 +1,6 @@
 """DGL's CPU build on an accelerator gives what it gives on the CPU."""
 
+import contextlib
 import copy
 import itertools
 import pickle
@@ -7,7 +8,7 @@ import random
 
 import pytest
 import torch
-from support import REAL_GPU, SIMULATED, older, require
+from support import REAL_GPU, SIMULATED, older, require, warned
 
 require("torch", "2.0")
 dgl = require("dgl", "1.1.3")
@@ -392,11 +393,11 @@ def test_features_that_inference_read_first_can_be_trained_on(device):
     assert_as_on_cpu(device, compute)
 
 
-@pytest.mark.filterwarnings("ignore::gnnguard.GuardWarning")
 def test_a_graph_of_dgl_0_4_follows_its_features_and_takes_ids_from_the_cpu(device):
     def compute(device):
         graph = plain()
-        graph.ndata["x"] = leaf(device, 6, 2)
+        with contextlib.nullcontext() if device.type == "cpu" else warned("has moved"):
+            graph.ndata["x"] = leaf(device, 6, 2)
         graph.pull(torch.tensor([2]), fn.copy_u("x", "m"), fn.sum("m", "x"))
         return contents(graph.subgraph(torch.tensor([1, 2])))
 

@@ -130,7 +130,7 @@ def test_the_gradient_of_segment_mm_does_not_grow_with_the_segments(simulated, m
 
 
 def test_a_copy_leaves_nothing_on_the_card(simulated, monkeypatch):
-    graph = dgl.rand_graph(9, 99).to("cuda")
+    graph = dgl.rand_graph(9, 50).to("cuda")
     made = made_on(simulated, monkeypatch)
     copy.deepcopy(graph)
     assert made and not still_there(made)

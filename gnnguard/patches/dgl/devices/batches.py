@@ -31,9 +31,8 @@ def sizes_in_one_copy(graphs: Sequence[Any]) -> Iterator[None]:
     sizes = iter(upload(torch.tensor(counts, dtype=single[0].idtype, device=CPU), device).split(1))
     try:
         for graph in single:
-            set_batch_sizes(
-                graph, dict(zip(graph.ntypes, sizes)), dict(zip(graph.canonical_etypes, sizes))
-            )
+            types = graph.ntypes, graph.canonical_etypes
+            set_batch_sizes(graph, *(dict(zip(names, sizes)) for names in types))
         yield
     finally:
         for graph in single:
@@ -44,10 +43,11 @@ def vouch_for_sizes(graph: Any, origins: Sequence[Any]) -> None:
     """Spare a readout the syncs of its guard, if the host can tell that the sizes add up."""
     if device_of_graph(structure_of(graph)) is None or graph is origins[0]:
         return
-    for side, count in enumerate(("num_nodes", "num_edges")):
+    sides = ("num_nodes", graph.ntypes), ("num_edges", graph.canonical_etypes)
+    for side, (count, names) in enumerate(sides):
         tables = [(origin, batch_sizes(origin)[side]) for origin in origins]
         for name, sizes in (batch_sizes(graph)[side] or {}).items():
-            are_sound = all(
+            are_sound = name in names and all(
                 table is None or _add_up(table.get(name), getattr(origin, count)(name))
                 for origin, table in tables
             )

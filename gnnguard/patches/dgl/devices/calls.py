@@ -159,9 +159,8 @@ def _common_device(name: str | None, arguments: Any) -> torch.device:
 
 def _for_host(arguments: Any) -> Any:
     remotes = list(filter(_is_remote, _leaves(arguments)))
-    return (
-        _replaced(arguments, dict(zip(map(id, remotes), fetch(remotes)))) if remotes else arguments
-    )
+    arrays = dict(zip(map(id, remotes), fetch(remotes)))
+    return _replaced(arguments, arrays) if arrays else arguments
 
 
 def _replaced(value: Any, by_id: dict[int, Any]) -> Any:
