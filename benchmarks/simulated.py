@@ -81,6 +81,7 @@ def steps(_):
 
 
 def dgl_steps(_):
+    gnnguard.enable()
     import dgl
 
     layers = {
