@@ -1,0 +1,106 @@
+"""What an attribute of a graph describes, where its name or its origin says more than its length."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Iterable, Iterator
+
+import numpy
+import torch
+from torch import Tensor
+
+from ...guards import memo
+from ...guards.mode import readable
+from ._internals import attributes_in
+
+NODES, EDGES, NEITHER = "nodes", "edges", "neither"
+_ORIGINS = "_describes"  # a plain dict on the store, which copies and pickles keep
+_LABELS = ("label", "label_index", "label_time")
+_STANDARD = {"face": NEITHER, "ptr": NEITHER, "e_id": EDGES}
+
+
+def rows_of(value: Any) -> int | None:
+    if isinstance(value, Tensor):
+        return value.size(0) if value.dim() and value.layout is torch.strided else None
+    if isinstance(value, numpy.ndarray):
+        return len(value) if value.ndim else None
+    return len(value) if isinstance(value, (list, tuple)) else None
+
+
+def note_origins(data: Any, of_nodes: Iterable[str], of_edges: Iterable[str]) -> None:
+    """Keep what a conversion knew, for the names from which PyG would guess wrongly."""
+    origins = {name: NODES for name in of_nodes if "edge" in name and name in data}
+    origins.update({name: EDGES for name in of_edges if "edge" not in name and name in data})
+    if origins:
+        vars(data.stores[0])[_ORIGINS] = origins
+
+
+def described_by(store: Any, name: str) -> str | None:
+    """What the attribute is known to describe, whatever else has as many rows."""
+    origins = vars(store).get(_ORIGINS)
+    if origins and name in origins:
+        return origins[name]
+    if name == "y":
+        attributes = attributes_in([store])[0]
+        edges = attributes.get("edge_index")
+        has_one_edge = isinstance(edges, Tensor) and edges.shape == (2, 1)
+        is_of_graph = has_one_edge and rows_of(attributes.get(name)) == 1 and store._key is None
+        return NEITHER if is_of_graph and store.num_nodes != 1 else None
+    if name.endswith(_LABELS):
+        pairs = labelled_pairs(store, name)
+        return None if pairs is None or _are_the_edges(store, pairs) else NEITHER
+    return _STANDARD.get(name)
+
+
+def labelled_pairs(store: Any, name: str) -> Tensor | None:
+    """The `edge_label_index` that this attribute is, or belongs to."""
+    if not name.endswith(_LABELS):
+        return None
+    pairs = attributes_in([store])[0].get(f"{name.rpartition('label')[0]}label_index")
+    return pairs if isinstance(pairs, Tensor) and pairs.shape[:-1] == (2,) else None
+
+
+def _are_the_edges(store: Any, pairs: Tensor) -> bool:
+    """As in the training part of a split without negatives."""
+    edges: Any = attributes_in([store])[0].get("edge_index")
+    if not (readable(edges) and readable(pairs)):
+        return True  # upstream decides
+    if (edges.shape, edges.dtype, edges.device) != (pairs.shape, pairs.dtype, pairs.device):
+        return False
+    return memo.passes_once([pairs, edges], "equal", lambda: torch.equal(pairs, edges))
+
+
+def per_edge(store: Any, apart_from: Iterable[str] = ()) -> dict[str, Any]:
+    """The attributes with a row for each edge of `edge_index`."""
+    attributes = attributes_in([store])[0]
+    edges = attributes["edge_index"]
+    found = {
+        name: value
+        for name, value in attributes.items()
+        if name not in apart_from
+        and "index" not in name
+        and rows_of(value) == edges.size(1)
+        and labelled_pairs(store, name) is None
+        and (name.startswith("edge_") or store.is_edge_attr(name))
+    }
+    if found and any(
+        name != "edge_index" and labelled_pairs(store, name) is None
+        for name, value in attributes.items()
+        if name.endswith("index") and getattr(value, "shape", None) == edges.shape
+    ):
+        return {}  # the program has put the edges aside, perhaps together with these
+    return found
+
+
+@contextlib.contextmanager
+def hidden(store: Any, names: list[str]) -> Iterator[None]:
+    """Keep attributes from a transform that works in place. They return to their places."""
+    attributes = attributes_in([store])[0]
+    order = list(attributes)
+    aside = {name: attributes.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        now = {**attributes, **aside}
+        attributes.clear()
+        attributes.update({name: now[name] for name in order if name in now}, **now)

@@ -1,0 +1,110 @@
+"""PyG tells node, edge and other attributes apart by their lengths, which may happen to match."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Callable
+
+import torch
+from torch_geometric.data import Data
+
+from ...core.patch import Patch
+from ...guards.mode import readable
+from ..expect import expect
+from ._attributes import EDGES, NEITHER, NODES, described_by, hidden, labelled_pairs, rows_of
+
+PATCH = Patch(__name__)
+_SITE = PATCH.site("Data")
+_STORAGE = "torch_geometric.data.storage"
+_EDGE_WORDS = ("weight", "bond", "length", "dist", "capacity", "relation")  # how such names start
+
+
+def _asks_for(wanted: str) -> Callable[..., bool]:
+    def answer(call: Callable[..., bool], self: Any, key: Any) -> bool:
+        guess = call(self, key)
+        known = described_by(self, key) if isinstance(key, str) else None
+        if known is None:
+            if guess is (wanted == NODES) and isinstance(key, str) and key.startswith(_EDGE_WORDS):
+                _warn_if_in_doubt(self, key)
+            return guess
+        if known != NEITHER and not _fits_both(self, key):
+            return guess
+        if guess is not (known == wanted):
+            _SITE.stepped_in()
+        return known == wanted
+
+    return answer
+
+
+PATCH.wraps(f"{_STORAGE}:GlobalStorage.is_node_attr")(_asks_for(NODES))
+PATCH.wraps(f"{_STORAGE}:GlobalStorage.is_edge_attr", f"{_STORAGE}:EdgeStorage.is_edge_attr")(
+    _asks_for(EDGES)
+)
+
+
+def _fits_both(store: Any, name: str) -> bool:
+    return store._key is None and rows_of(store[name]) == store.num_edges == store.num_nodes
+
+
+def _warn_if_in_doubt(store: Any, name: str) -> None:
+    if "edge" not in name and "node" not in name and _fits_both(store, name) and len(store[name]):
+        _SITE.warn(
+            name,
+            f"is taken to describe nodes, since there are {store.num_nodes} nodes and as many edges",
+            f"Call it edge_{name} if it describes edges, or else node_{name}",
+        )
+
+
+@PATCH.wraps("torch_geometric.transforms:ToUndirected.forward|__call__")
+def _to_undirected(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    with contextlib.ExitStack() as stack:
+        typed = []
+        for store in data.edge_stores:
+            if not readable(store.get("edge_index")):
+                continue
+            reverses = store._key is not None and (store.is_bipartite() or not self.merge)
+            labels = [
+                name
+                for name in store
+                if labelled_pairs(store, name) is not None
+                and (not reverses or described_by(store, name) == NEITHER)
+            ]
+            if labels:
+                stack.enter_context(hidden(store, labels))
+            if not reverses and self.reduce in ("add", "sum") and "edge_type" in store:
+                typed.append((store, store.edge_type))
+        result = call(self, data)
+    for store, types in typed:
+        if readable(types) and len(store.edge_type) < 2 * len(types):
+            _warn_of_summed_types(types, store.edge_type)
+    return result
+
+
+def _warn_of_summed_types(given: torch.Tensor, merged: torch.Tensor) -> None:
+    if (merged != 0).sum() < 2 * (given != 0).sum():
+        PATCH.site("ToUndirected").warn(
+            "edge_type",
+            "is added up where an edge meets its reverse, which gives it another type",
+            "Pass reduce='max'",
+        )
+
+
+@PATCH.wraps("torch_geometric.transforms:VirtualNode.forward|__call__")
+def _virtual_node(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    if not isinstance(data, Data) or rows_of(data.y) != 1 or data.num_nodes != 1:
+        return call(self, data)
+    PATCH.site("VirtualNode").repair(
+        "y",
+        "of a graph with one node would get a second row, as if it were that node's label",
+        "If it is, call it node_y",
+    )
+    with hidden(data.stores[0], ["y"]):
+        return call(self, data)
+
+
+def reproduce() -> None:
+    from torch_geometric.transforms import ToUndirected
+
+    data = Data(x=torch.ones(2, 1), edge_index=torch.tensor([[0], [1]]), y=torch.tensor([1]))
+    label = ToUndirected()(data).y.tolist()
+    expect(label == [1], f"the label of a graph with one edge becomes {label}")

@@ -1,0 +1,192 @@
+"""Transforms that change `edge_index` and only some of the attributes of its edges."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple
+
+import numpy
+import torch
+from torch import Tensor
+from torch_geometric.utils import scatter
+
+from ...core.patch import Patch
+from ...core.site import Site
+from ...graph.negatives import first_seen
+from ...guards.mode import readable
+from ...tensors import stable_order
+from ..expect import expect
+from ._attributes import per_edge
+
+PATCH = Patch(__name__)
+_SUMMED = ("edge_weight", "edge_attr")
+
+
+class _Change(NamedTuple):
+    site: Site
+    store: Any
+    old_edges: Tensor
+    left_behind: dict[str, Any]
+    reduce: str
+
+
+def _kept_in_order(change: _Change) -> None:
+    """The n-th copy of an edge is still its n-th copy."""
+    old, new = _pair_numbers(change)
+    numbers = first_seen(torch.cat([_numbered_copies(side, len(old) + len(new)) for side in (old, new)]))
+    origins = numbers[len(old) :]
+    for name, value in change.left_behind.items():
+        change.store[name] = _rows(change, name, value, origins)
+
+
+def _merged(change: _Change) -> None:
+    """All copies of an edge have become one."""
+    old, new = _pair_numbers(change)
+    for name, value in change.left_behind.items():
+        if name in _SUMMED and isinstance(value, Tensor):
+            value = scatter(value, old.to(value.device), 0, len(old), change.reduce)
+        elif not _is_same(_taken(value, old), value):
+            change.site.repair(
+                name,
+                "differs between copies of an edge that are merged, so the first one's is kept",
+                "Merge it yourself with torch_geometric.utils.coalesce",
+            )
+        change.store[name] = _rows(change, name, value, new)
+
+
+def _replaced(change: _Change) -> None:
+    for name in change.left_behind:
+        if name.startswith("edge_") or name == "e_id":
+            del change.store[name]
+        else:
+            change.site.warn(
+                name, "still describes the edges that were replaced", "Delete it beforehand"
+            )
+
+
+def _pair_numbers(change: _Change) -> tuple[Tensor, Tensor]:
+    """For each old and new edge, where its pair of nodes first occurs among old and then new."""
+    pairs = torch.cat([change.old_edges[:2].long(), change.store.edge_index[:2].long()], 1)
+    pairs = pairs.as_subclass(Tensor)
+    numbers = first_seen(first_seen(pairs[0]) * pairs.size(1) + first_seen(pairs[1]))
+    return numbers[: change.old_edges.size(1)], numbers[change.old_edges.size(1) :]
+
+
+def _numbered_copies(numbers: Tensor, limit: int) -> Tensor:
+    order = stable_order(numbers)
+    places = torch.arange(len(numbers), device=numbers.device)
+    ranks = torch.empty_like(places).scatter_(0, order, places - first_seen(numbers[order]))
+    return ranks * limit + numbers
+
+
+def _rows(change: _Change, name: str, value: Any, origins: Tensor) -> Any:
+    """`value[origins]`. An origin past its end is an added edge."""
+    count = len(value)
+    if not (origins >= count).any():
+        return _taken(value, origins)
+    filler = 1 if name == "edge_weight" else 0
+    change.site.repair(
+        name,
+        f"has no rows for the added edges, so they get {filler}",
+        "Set it after this transform, or delete it beforehand",
+    )
+    if isinstance(value, Tensor):
+        value = torch.cat([value, value.new_full((1, *value.shape[1:]), filler)])
+    elif isinstance(value, numpy.ndarray):
+        value = numpy.concatenate([value, numpy.full((1, *value.shape[1:]), filler, value.dtype)])
+    else:
+        value = [*value, filler]
+    return _taken(value, origins.clamp(max=count))
+
+
+def _taken(value: Any, rows: Tensor) -> Any:
+    if isinstance(value, Tensor):
+        return value[rows.to(value.device)]
+    if isinstance(value, numpy.ndarray):
+        return value[rows.tolist()]
+    return [value[row] for row in rows.tolist()]
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    if isinstance(first, Tensor):
+        return bool(((first == second) | (first.isnan() & second.isnan())).all())
+    return all(a is b or numpy.array_equal(a, b) for a, b in zip(first, second))
+
+
+def _own_attr(transform: Any) -> list[str]:
+    return [transform.attr]
+
+
+# How each changes the edges, and the attributes that it sees to itself.
+_TRANSFORMS: dict[str, tuple[Callable[[_Change], None], Callable[[Any], list[str]]]] = {
+    "AddSelfLoops": (_kept_in_order, _own_attr),
+    "AddRemainingSelfLoops": (_kept_in_order, _own_attr),
+    "RemoveSelfLoops": (_kept_in_order, _own_attr),
+    "GCNNorm": (_kept_in_order, lambda _: ["edge_weight"]),
+    "HalfHop": (_kept_in_order, lambda _: []),
+    "RemoveDuplicatedEdges": (_merged, lambda transform: transform.keys),
+    "TwoHop": (_merged, lambda _: ["edge_attr"]),
+    **dict.fromkeys(("KNNGraph", "RadiusGraph", "GDC", "LineGraph"), (_replaced, lambda _: ["edge_attr"])),
+    **dict.fromkeys(("FaceToEdge", "Delaunay"), (_replaced, lambda _: [])),
+}
+_SINCE = {"AddRemainingSelfLoops": "2.4", "HalfHop": "2.4", "RemoveSelfLoops": "2.6"}
+
+
+def _in_step(
+    site: Site,
+    stores: list[Any],
+    handled: list[str],
+    follow: Callable[[_Change], None],
+    reduce: str,
+    call: Callable[[], Any],
+) -> Any:
+    """`call` changes the stores in place."""
+    changes = [
+        _Change(site, store, edges, per_edge(store, handled), reduce)
+        for store in stores
+        for edges in [store.get("edge_index")]
+        if readable(edges) and edges.dim() == 2
+    ]
+    result = call()
+    for change in changes:
+        edges = change.store.get("edge_index")
+        if change.left_behind and edges is not None and not _are_equal(edges, change.old_edges):
+            site.stepped_in()
+            follow(change)
+    return result
+
+
+def _are_equal(edges: Tensor, others: Tensor) -> bool:
+    return edges.shape == others.shape and bool((edges == others.to(edges.device)).all())
+
+
+def _following(name: str) -> Callable[..., Any]:
+    follow, handled = _TRANSFORMS[name]
+    site = PATCH.site(name)
+
+    def transform(call: Callable[..., Any], self: Any, data: Any) -> Any:
+        stores = getattr(data, "edge_stores", [])
+        reduce = getattr(self, "reduce", "sum")
+        return _in_step(site, stores, handled(self), follow, reduce, lambda: call(self, data))
+
+    return transform
+
+
+for _name in _TRANSFORMS:
+    PATCH.wraps(f"torch_geometric.transforms:{_name}.forward|__call__", since=_SINCE.get(_name))(
+        _following(_name)
+    )
+
+
+@PATCH.wraps("torch_geometric.data.storage:EdgeStorage.coalesce")
+def _coalesce(call: Callable[..., Any], self: Any, reduce: str) -> Any:
+    handled = ["edge_attr"] if reduce in ("sum", "add") else []  # upstream always sums
+    site = PATCH.site("Data.coalesce")
+    return _in_step(site, [self], handled, _merged, reduce, lambda: call(self, reduce))
+
+
+def reproduce() -> None:
+    from torch_geometric.data import Data
+
+    data = Data(edge_index=torch.tensor([[2, 0], [0, 1]]), num_nodes=3)
+    data.edge_type = torch.tensor([7, 8])
+    expect(data.coalesce().edge_type.tolist() == [8, 7], "edges are sorted without their types")

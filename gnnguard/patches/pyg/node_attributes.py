@@ -1,0 +1,112 @@
+"""Transforms that renumber or replace the nodes, and leave something behind that names them."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, Callable
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+from torch_geometric.utils import coalesce, remove_self_loops
+
+from ...core.patch import Patch
+from ...core.site import Site
+from ...guards.mode import readable
+from ..expect import expect
+from ._attributes import rows_of
+
+PATCH = Patch(__name__)
+_LINE_GRAPH = PATCH.site("LineGraph")
+_RELABEL = "Relabel it yourself, or delete it beforehand"
+
+
+def _id_lists(data: Any) -> dict[str, Tensor]:
+    """The attributes beside `edge_index` that are known to hold node ids."""
+    if not isinstance(data, Data):
+        return {}
+    return {
+        name: value
+        for name, value in data.stores[0].items()
+        if (name == "face" or name.endswith("edge_label_index")) and readable(value)
+        if value.dim() == 2 and value.numel() > 0
+    }
+
+
+def _warn_of_old_ids(site: Site, lists: dict[str, Tensor], kept: Tensor) -> None:
+    """`kept[i]` is the node that is now called i."""
+    for name, ids in lists.items():
+        ids = ids.to(kept.device).long()
+        if ids.max() >= len(kept) or not torch.equal(kept[ids].long(), ids):
+            site.warn(name, "keeps the old ids of nodes that are renumbered or gone", _RELABEL)
+
+
+@PATCH.wraps("torch_geometric.data:Data.subgraph")
+def _subgraph(call: Callable[..., Any], self: Any, subset: Any) -> Any:
+    result = call(self, subset)
+    lists = _id_lists(result)
+    if lists and readable(subset):
+        kept = subset.nonzero()[:, 0] if subset.dtype == torch.bool else subset
+        _warn_of_old_ids(PATCH.site("Data.subgraph"), lists, kept)
+    return result
+
+
+@PATCH.wraps("torch_geometric.transforms:RemoveIsolatedNodes.forward|__call__")
+def _without_isolated(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    lists = _id_lists(data)
+    if lists and readable(data.edge_index):
+        _warn_of_old_ids(PATCH.site("RemoveIsolatedNodes"), lists, data.edge_index.unique())
+    return call(self, data)
+
+
+@PATCH.wraps("torch_geometric.transforms:FixedPoints.forward|__call__")
+def _fixed_points(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    for name in ("edge_index", "face"):
+        ids = getattr(data, name, None)
+        if isinstance(ids, Tensor) and ids.numel() > 0:
+            PATCH.site("FixedPoints").warn(
+                name, "keeps the old ids of the points", "Delete it, or build it after sampling"
+            )
+    return call(self, data)
+
+
+@PATCH.wraps("torch_geometric.transforms:LineGraph.forward|__call__")
+def _line_graph(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    edges = data.edge_index
+    if not readable(edges) or edges.shape[:-1] != (2,):
+        return call(self, data)
+    count = data.num_nodes
+    store = data.stores[0]
+    of_nodes = [name for name, value in store.items() if rows_of(value) == count != 1]
+    of_nodes = [name for name in of_nodes if name != "x" and store.is_node_attr(name)]
+    features = data.edge_attr
+    if self.force_directed or data.is_directed():
+        self = copy.copy(self)
+        self.force_directed = True
+        if features is not None:  # upstream numbers the sorted edges, and takes these unsorted
+            data.edge_index, data.edge_attr = coalesce(edges, features, count)
+    else:  # upstream leaves loops out of the structure, but counts them and takes their features
+        data.edge_index, data.edge_attr = remove_self_loops(edges, features)
+    if not torch.equal(data.edge_index, edges):
+        _LINE_GRAPH.stepped_in()
+    if data.edge_index.numel() == 0:
+        data.x, data.edge_attr = data.edge_attr, None
+        data.num_nodes = 0
+    else:
+        data = call(self, data)
+    if features is None and data.x is not None:
+        _LINE_GRAPH.stepped_in()
+        data.x = None  # as upstream does on a directed graph
+    for name in of_nodes:
+        _LINE_GRAPH.warn(name, "still describes the nodes of the old graph", "Delete it beforehand")
+    return data
+
+
+def reproduce() -> None:
+    from torch_geometric.transforms import LineGraph
+
+    data = Data(edge_index=torch.tensor([[1, 0], [2, 1]]), num_nodes=3)
+    data.edge_attr = torch.tensor([12.0, 1.0])
+    line = LineGraph()(data)
+    path = line.x[line.edge_index[:, 0]].tolist()
+    expect(path == [1, 12], "the nodes of a line graph have each other's features")
