@@ -1,0 +1,73 @@
+"""MinCut and DMoN pooling with an unused cluster, a graph without edges, or graphs of two sizes."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import torch
+from torch import Tensor
+
+from ...core.ledger import View, globals_of, with_globals
+from ...core.patch import Patch
+from ...guards.mode import eager, on_cpu
+from ..expect import expect
+
+PATCH = Patch(__name__)
+
+
+def _nonzero(divisor: Tensor) -> Tensor:
+    """What is divided by a zero here is zero too."""
+    is_zero = divisor == 0
+    if on_cpu(divisor):  # elsewhere the look would be a sync
+        if not is_zero.any():
+            return divisor
+        PATCH.site("dense pooling").stepped_in()
+    return divisor.masked_fill(is_zero, 1)
+
+
+def _einsum(equation: str, *operands: Tensor) -> Tensor:
+    result = torch.einsum(equation, *operands)
+    return _nonzero(result) if equation in ("ijk->i", "ij->") else result  # DMoN's count of edges
+
+
+_TORCH = View(torch, sqrt=lambda degrees: _nonzero(degrees).sqrt(), einsum=_einsum)
+
+
+@PATCH.wraps("torch_geometric.nn:dense_mincut_pool", rebinds=["torch", "_rank3_diag"])
+def _mincut(call: Callable[..., Any], **arguments: Any) -> Any:
+    def diagonal(degrees: Tensor) -> Tensor:
+        has_no_edges = (degrees == 0).all(1, keepdim=True)
+        return globals_of(call)["_rank3_diag"](degrees.masked_fill(has_no_edges, 1))
+
+    if not eager():
+        return call(**arguments)
+    return with_globals(call, torch=_TORCH, _rank3_diag=diagonal)(**arguments)
+
+
+@PATCH.wraps("torch_geometric.nn:DMoNPooling.forward", rebinds=["torch"])
+def _dmon(call: Callable[..., Any], mask: Any, **rest: Any) -> Any:
+    if not eager():
+        return call(mask=mask, **rest)
+    assignments, *others, loss = with_globals(call, torch=_TORCH)(mask=mask, **rest)
+    if mask is not None and PATCH.holds("mixes_sizes"):
+        loss = _cluster_loss(assignments, mask.reshape(len(assignments), -1).sum(1), loss)
+    return (assignments, *others, loss)
+
+
+def _cluster_loss(assignments: Tensor, sizes: Tensor, upstream: Tensor) -> Tensor:
+    """Upstream divides each graph's term by every graph's size."""
+    are_equal = (sizes == sizes[:1]).all()
+    if on_cpu(sizes):
+        if are_equal:
+            return upstream
+        PATCH.site("DMoNPooling").stepped_in()
+    each = assignments.sum(1).norm(dim=1) / sizes * assignments.size(2) ** 0.5 - 1
+    return torch.where(are_equal, upstream, each.mean().to(upstream.dtype))
+
+
+def reproduce() -> None:
+    from torch_geometric.nn import dense_mincut_pool
+
+    logits = torch.tensor([[0.0, 1, -150], [1, 0, -150]], requires_grad=True)
+    dense_mincut_pool(torch.ones(2, 1), 1 - torch.eye(2), logits)[1].sum().backward()
+    expect(logits.grad is not None and logits.grad.isfinite().all(), "an unused cluster gives NaN")

@@ -1,0 +1,144 @@
+"""`to_hetero` traces a model, which freezes its training flag and fails at global pooling."""
+
+from __future__ import annotations
+
+import dis
+import itertools
+import warnings
+from typing import Any, Callable
+
+import torch
+from torch.fx import GraphModule, Proxy
+from torch.fx.node import map_aggregate
+from torch.fx.proxy import TraceError
+from torch_geometric import nn
+from torch_geometric.nn import fx
+
+from ...core.ledger import Ledger
+from ...core.patch import Patch, upstream_function
+from ..expect import expect
+
+PATCH = Patch(__name__)
+_SITE = PATCH.site("to_hetero")
+_READOUTS = {
+    "global_add_pool": nn.SumAggregation,
+    "global_mean_pool": nn.MeanAggregation,
+    "global_max_pool": nn.MaxAggregation,
+}
+
+
+class _Training(int):
+    """Stands for `self.training` in the trace, where a bool could not be told from a constant."""
+
+    was_tested = False
+
+    def __bool__(self) -> bool:
+        self.was_tested = True
+        return self != 0
+
+    def __repr__(self) -> str:
+        return repr(self != 0)
+
+
+@PATCH.wraps("torch_geometric.nn:to_hetero", "torch_geometric.nn:to_hetero_with_bases")
+def _convert(call: Callable[..., Any], module: Any, **rest: Any) -> Any:
+    if not isinstance(module, torch.nn.Module):
+        return call(module, **rest)
+    ledger = Ledger()
+    try:
+        _prepare(ledger, module)
+        model = call(module, **rest)
+    finally:
+        ledger.undo()
+    _follow_the_mode(model)
+    return model
+
+
+def _prepare(ledger: Ledger, module: torch.nn.Module) -> None:
+    own = getattr(vars(module).get("forward"), "__func__", None)
+    if own is not None and type(module).__module__ == "torch_geometric.nn.sequential":
+        ledger.set(type(module), "forward", own)  # which has the last Sequential's
+    wrappers: dict[Any, Callable[..., Any]] = {fx.symbolic_trace: _trace}
+    for name, aggregation in _READOUTS.items():
+        wrappers[getattr(nn, name)] = _as_module(ledger, module, name, aggregation)
+    for found, wrapper in wrappers.items():
+        function = upstream_function(found)
+        if function is not None:
+            ledger.wrap(function, wrapper)
+
+
+def _as_module(ledger: Ledger, root: Any, name: str, aggregation: type) -> Callable[..., Any]:
+    numbers = itertools.count()
+
+    def pool(call: Callable[..., Any], x: Any, batch: Any, size: Any) -> Any:
+        try:
+            return call(x, batch, size)
+        except (TraceError, TypeError):
+            if not isinstance(x, Proxy):
+                raise
+        _SITE.stepped_in()
+        target = f"{name}_{next(numbers)}_aggr"
+        ledger.set_item(root._modules, target, aggregation())
+        count = {} if size is None else {"dim_size": size}
+        return x.tracer.create_proxy("call_module", target, (x, batch), count)
+
+    return pool
+
+
+def _trace(call: Callable[..., Any], module: Any, **rest: Any) -> Any:
+    if _compares_by_identity(type(module).forward):
+        return call(module, **rest)
+    mode = module.training
+    flag = module.training = _Training(mode)
+    try:
+        traced = call(module, **rest)
+    except TypeError:  # torch's C functions take a true bool alone
+        flag.was_tested = True
+        module.training = mode
+        traced = call(module, **rest)
+    finally:
+        module.training = mode
+    traced.training = mode
+    if flag.was_tested:
+        _SITE.warn(
+            "self.training",
+            f"decides what forward does, and stays {mode} after train() and eval()",
+            "Move that code into a submodule",
+        )
+    return traced
+
+
+def _compares_by_identity(forward: Any) -> bool:
+    steps = list(dis.get_instructions(forward)) if hasattr(forward, "__code__") else []
+    return any(
+        read.argval == "training" and (use.opname == "IS_OP" or use.argval in ("is", "is not"))
+        for read, use in zip(steps, steps[2:])
+    )
+
+
+def _follow_the_mode(model: GraphModule) -> None:
+    reads = []
+
+    def replaced(value: Any) -> Any:
+        if not isinstance(value, _Training):
+            return value
+        reads.append(model.graph.create_node("get_attr", "training"))
+        return reads[-1]
+
+    for node in list(model.graph.nodes):
+        with model.graph.inserting_before(node):
+            node.args, node.kwargs = map_aggregate((node.args, node.kwargs), replaced)
+    if reads:
+        _SITE.stepped_in()
+        model.recompile()
+
+
+def reproduce() -> None:
+    class Dropping(torch.nn.Module):
+        def forward(self, x):  # type: ignore[no-untyped-def]
+            return torch.nn.functional.dropout(x, 1.0, self.training)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        model = nn.to_hetero(Dropping(), (["a"], [("a", "to", "a")])).eval()
+    expect(model({"a": torch.ones(1)})["a"] == 1, "dropout stays on after eval()")
