@@ -485,6 +485,232 @@ patches:
       sloppy: An empty `edge_index` of another dtype or shape (repaired)
     fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
+  pyg.stale_code:
+    kind: fix
+    summary: >-
+      A Sequential or a redefined layer runs its own code, not an earlier one's
+    symptom: >-
+      A Sequential that has the layers of another after random.seed, or "message() missing 1
+      required positional argument" after a class is redefined
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/sequential.py
+    after: torch_geometric.nn
+    when: {torch: ">=1.13", torch_geometric: ">=2.5"}
+    differs:
+      recurring name: A Sequential or a layer that gets the generated name of a different one
+    fails_on: *recent_pyg
+
+  pyg.to_hetero:
+    kind: fix
+    summary: to_hetero takes global pooling, and its result follows train() and eval()
+    symptom: >-
+      "symbolically traced variables cannot be used as inputs to control flow", or dropout that
+      stays on after eval()
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/fx.py
+    after: torch_geometric.nn
+    when: *pyg_2_3
+    differs:
+      mode: >-
+        A model that passes on `self.training` and changes its mode, or that branches on it (a
+        warning)
+      earlier Sequential: A Sequential that is not the last one built
+    fails_on: *recent_pyg
+
+  pyg.dict_order:
+    kind: fix
+    summary: HGTConv and HeteroDictLinear do not depend on the order of a dict
+    symptom: Other outputs when edge_index_dict or x_dict has another order than the metadata
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/conv/hgt_conv.py
+    after: torch_geometric.nn
+    when: {torch: ">=1.13", torch_geometric: ">=2.4"}
+    differs:
+      order: >-
+        A dict in another order than the layer's types
+    fails_on: *recent_pyg
+
+  pyg.explainers:
+    kind: fix
+    summary: An explainer leaves the model as it found it
+    symptom: >-
+      Other predictions after an explanation has failed, frozen weights after GraphMaskExplainer, or
+      a PGExplainer that learns nothing after GNNExplainer
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/explain/algorithm/utils.py
+    after: torch_geometric.explain
+    when: *pyg_2_3
+    differs:
+      left behind: >-
+        A model that is used after an explainer has left masks, hooks, modes or frozen weights in it
+    fails_on: *recent_pyg
+
+  pyg.dense_pooling:
+    kind: fix
+    summary: MinCut and DMoN pooling give finite losses and gradients, and the right cluster loss
+    symptom: NaN with an unused cluster or a graph without edges
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/dense/dmon_pool.py
+    after: torch_geometric.nn
+    when: *pyg_2_3
+    cases:
+      mixes_sizes: {torch_geometric: ">=2.5"}
+    differs:
+      zero degree: A cluster or a graph without edges
+      sizes: >-
+        DMoNPooling's cluster loss for graphs of several sizes
+    fails_on: *recent_pyg
+
+  pyg.low_precision:
+    kind: fix
+    summary: Sparse adjacencies and knn_interpolate work under autocast and in half precision
+    symptom: >-
+      "addmm_out_sparse_csr" not implemented for 'BFloat16', or NaN from knn_interpolate
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_spmm.py
+    after: torch_geometric.nn
+    when: *pyg_2_3
+    differs:
+      overflow: >-
+        `knn_interpolate` in float16, where upstream's result is not finite
+    fails_on: *recent_pyg
+
+  pyg.sparse_input:
+    kind: guard
+    summary: spmm refuses a sparse matrix whose ids are out of range
+    symptom: A segmentation fault in a layer that is given adj_t
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_spmm.py
+    after: torch_geometric.utils
+    when: *pyg_2_3
+    differs:
+      bad ids: >-
+        An id past the matrix's size, or pointers that fall (refused)
+    fails_on: *recent_pyg
+
+  pyg.formulas:
+    kind: guard
+    summary: A formula that is wrong keeps its result, with a warning
+    symptom: GCNConv(improved=True) changes nothing, or AddRandomWalkPE gives values above 1
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/conv/gcn_conv.py
+    after: torch_geometric.nn
+    when: *pyg_2_3
+    cases:
+      walks_ignore_weights: {torch_geometric: ">=2.4"}
+    differs:
+      formula: >-
+        `improved=True` without weights, or AddRandomWalkPE with weights (a warning)
+    fails_on: *recent_pyg
+
+  pyg.attribute_kinds:
+    kind: fix
+    summary: >-
+      An attribute is not taken for a node's or an edge's because its length happens to match
+    symptom: >-
+      A graph's label that ToUndirected doubles, a changed edge_label_index, or edge weights that a
+      subgraph picks by node
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/data/storage.py
+    after: torch_geometric.transforms
+    when: *pyg_2_3
+    differs:
+      same length: >-
+        A label, a face or a converted attribute with as many rows as there are nodes or edges
+      in doubt: >-
+        A weight that fits nodes and edges alike, or an `edge_type` that ToUndirected adds up (a
+        warning)
+    fails_on: *recent_pyg
+
+  pyg.edge_attributes:
+    kind: fix
+    summary: Transforms and Data.coalesce keep every edge attribute in step with edge_index
+    symptom: An edge_attr, edge_weight or edge_type with the rows of other edges, or too many
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/transforms/remove_self_loops.py
+    after: torch_geometric.transforms
+    when: *pyg_2_3
+    differs:
+      left behind: An edge attribute that upstream leaves as it was while the edges change
+    fails_on: *recent_pyg
+
+  pyg.node_attributes:
+    kind: fix
+    summary: >-
+      LineGraph gives each new node its own edge's features, and stale node ids are pointed out
+    symptom: >-
+      A line graph with the wrong features or edges, or a face or edge_label_index with old ids
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/transforms/line_graph.py
+    after: torch_geometric.transforms
+    when: *pyg_2_3
+    differs:
+      line graph: Unsorted edges, self-loops or node attributes in LineGraph
+      old ids: Node ids in an attribute that is not relabelled (a warning)
+    fails_on: *recent_pyg
+
+  pyg.doubled_loops:
+    kind: fix
+    summary: Undirected splits and edge dropout keep a self-loop once
+    symptom: >-
+      Self-loops twice after RandomLinkSplit(is_undirected=True) or
+      dropout_edge(force_undirected=True)
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/transforms/random_link_split.py
+    after: torch_geometric.transforms
+    when: *pyg_2_3
+    differs:
+      loops: >-
+        A self-loop, where each edge's reverse is added
+    fails_on: *recent_pyg
+
+  pyg.changed_batches:
+    kind: fix
+    summary: A Batch that was changed after collation splits into the right graphs
+    symptom: Edges of other graphs, or negative ids, from to_data_list
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/data/batch.py
+    after: torch_geometric.data
+    when: *pyg_2_3
+    differs:
+      changed: A batch whose nodes, edges or attributes were changed, or a negative position
+    fails_on: *recent_pyg
+
+  pyg.dataset_slices:
+    kind: fix
+    summary: A loader over a slice of an OnDiskDataset yields that slice
+    symptom: Training and test loaders that yield the same graphs
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/data/on_disk_dataset.py
+    after: torch_geometric.loader
+    when: {torch: ">=1.13", torch_geometric: ">=2.4"}
+    differs:
+      slice: A slice or a shuffle of an OnDiskDataset
+    fails_on: *recent_pyg
+
+  pyg.temporal:
+    kind: fix
+    summary: >-
+      Temporal splits go by time, and TGN keeps each node's latest events
+    symptom: Later events in training than in the test, or old neighbours from LastNeighborLoader
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/models/tgn.py
+    after: torch_geometric.nn
+    when: *pyg_2_3
+    differs:
+      unsorted: Events out of order in a split (repaired)
+      latest: >-
+        More events at a node than LastNeighborLoader keeps, or a node without messages in
+        LastAggregator
+    fails_on: *recent_pyg
+
+  pyg.k_hop:
+    kind: fix
+    summary: k_hop_subgraph(directed=True) keeps the edges of every hop
+    symptom: Only the edges of the last hop
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_subgraph.py
+    after: torch_geometric.utils
+    when: {torch: ">=1.13", torch_geometric: ">=2.3.1,<2.7"}
+    differs:
+      hops: A directed subgraph of any number of hops but one
+    fails_on: *recent_pyg
+
+  pyg.conversions:
+    kind: fix
+    summary: Conversions keep every node, edge and feature
+    symptom: Isolated nodes that from_dgl or to_dgl drops, or edges that to_heterogeneous drops
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/convert.py
+    after: torch_geometric.utils
+    when: *pyg_2_3
+    differs:
+      lost: Isolated nodes, typed edge features, or type ids with a gap
+    fails_on: *recent_pyg
+
   pyg.safe_loading:
     kind: fix
     summary: torch.load reads Data, HeteroData and Batch under weights_only

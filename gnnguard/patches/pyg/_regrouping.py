@@ -143,7 +143,9 @@ class Regrouping:
 
     def _starts(self, key: Any) -> Tensor | None:
         """The id of each graph's first node."""
-        ends = self._node_ends.get(key, self._stores[key].get("ptr") if key in self._stores else None)
+        ends = self._node_ends.get(
+            key, self._stores[key].get("ptr") if key in self._stores else None
+        )
         fits = readable(ends) and ends.shape == (self._batch.num_graphs + 1,)
         return ends[:-1].cpu() if fits else None
 
@@ -155,7 +157,9 @@ class Regrouping:
                 continue
             if name not in known and not name.endswith(_MADE_BY_COLLATION):
                 problem = "was added after collation, and is left out of the single graphs"
-                self._site.warn(name, problem, "Split it with unbatch, or keep it outside the batch")
+                self._site.warn(
+                    name, problem, "Split it with unbatch, or keep it outside the batch"
+                )
             elif name in collated:
                 self._check_length(name, self._length(key, name), int(collated[name][-1]))
 

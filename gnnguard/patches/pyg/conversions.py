@@ -88,8 +88,14 @@ def _to_heterogeneous(call: Callable[..., Any], self: Any, **given: Any) -> Any:
     """Upstream names the types that occur, and then looks for the types 0, 1, 2 and so on."""
     store = self.stores[0]
     types, names = (
-        [store.get(name) if given[name] is None else given[name] for name in ("node_type", "edge_type")],
-        [given[f"{of}_type_names"] or getattr(store, f"_{of}_type_names", None) for of in ("node", "edge")],
+        [
+            store.get(name) if given[name] is None else given[name]
+            for name in ("node_type", "edge_type")
+        ],
+        [
+            given[f"{of}_type_names"] or getattr(store, f"_{of}_type_names", None)
+            for of in ("node", "edge")
+        ],
     )
     edges = store.get("edge_index")
     if not readable(edges) or not all(ids is None or readable(ids) for ids in types):

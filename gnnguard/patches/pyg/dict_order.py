@@ -20,7 +20,7 @@ def _in_order(given: Any, order: Any) -> Any:
     return {key: given[key] for key in keys}
 
 
-@PATCH.wraps("torch_geometric.nn:HGTConv._construct_src_node_feat")
+@PATCH.wraps("torch_geometric.nn:HGTConv._construct_src_node_feat", since="2.4")
 def _sources(call: Callable[..., Any], self: Any, edge_index_dict: Any, **rest: Any) -> Any:
     """Its linear maps are told that their rows are sorted by relation."""
     ordered = _in_order(edge_index_dict, self.edge_types_map)
@@ -46,4 +46,6 @@ def reproduce() -> None:
     x = {"a": torch.randn(2, 4), "b": torch.randn(2, 4)}
     edges = torch.tensor([[0, 1], [1, 0]])
     first, second = (conv(x, dict.fromkeys(keys, edges)) for keys in (relations, relations[::-1]))
-    expect(torch.allclose(first["a"], second["a"], atol=1e-6), "the dict's order changes the result")
+    expect(
+        torch.allclose(first["a"], second["a"], atol=1e-6), "the dict's order changes the result"
+    )

@@ -16,7 +16,9 @@ PATCH = Patch(__name__)
 
 
 @PATCH.wraps("torch_geometric.transforms:RandomLinkSplit._split")
-def _split(call: Callable[..., Any], self: Any, store: Any, is_undirected: bool, **rest: Any) -> Any:
+def _split(
+    call: Callable[..., Any], self: Any, store: Any, is_undirected: bool, **rest: Any
+) -> Any:
     before = dict(store.items())
     result = call(self, store, is_undirected=is_undirected, **rest)
     edges = store.edge_index

@@ -32,7 +32,9 @@ class _Change(NamedTuple):
 def _kept_in_order(change: _Change) -> None:
     """The n-th copy of an edge is still its n-th copy."""
     old, new = _pair_numbers(change)
-    numbers = first_seen(torch.cat([_numbered_copies(side, len(old) + len(new)) for side in (old, new)]))
+    numbers = first_seen(
+        torch.cat([_numbered_copies(side, len(old) + len(new)) for side in (old, new)])
+    )
     origins = numbers[len(old) :]
     for name, value in change.left_behind.items():
         change.store[name] = _rows(change, name, value, origins)
@@ -125,7 +127,9 @@ _TRANSFORMS: dict[str, tuple[Callable[[_Change], None], Callable[[Any], list[str
     "HalfHop": (_kept_in_order, lambda _: []),
     "RemoveDuplicatedEdges": (_merged, lambda transform: transform.keys),
     "TwoHop": (_merged, lambda _: ["edge_attr"]),
-    **dict.fromkeys(("KNNGraph", "RadiusGraph", "GDC", "LineGraph"), (_replaced, lambda _: ["edge_attr"])),
+    **dict.fromkeys(
+        ("KNNGraph", "RadiusGraph", "GDC", "LineGraph"), (_replaced, lambda _: ["edge_attr"])
+    ),
     **dict.fromkeys(("FaceToEdge", "Delaunay"), (_replaced, lambda _: [])),
 }
 _SINCE = {"AddRemainingSelfLoops": "2.4", "HalfHop": "2.4", "RemoveSelfLoops": "2.6"}

@@ -40,7 +40,12 @@ def _walks(call: Callable[..., Any], self: Any, data: Any) -> Any:
     result = call(self, data)
     weights = data.edge_weight
     counts = self.walk_length > 1 or data.has_self_loops()
-    if PATCH.holds("walks_ignore_weights") and readable(weights) and counts and (weights != 1).any():
+    if (
+        PATCH.holds("walks_ignore_weights")
+        and readable(weights)
+        and counts
+        and (weights != 1).any()
+    ):
         _WALKS.warn(
             "edge_weight",
             "is in each degree but not in the steps, so the encodings are no probabilities",

@@ -22,6 +22,7 @@ from ...guards.calls import one_call
 from ...guards.failures import BAD_INPUT, explain
 from ...guards.indices import Sizes
 from ...guards.mode import eager, on_cpu, readable
+from ...guards.sparse import check_matrix
 from ..expect import expect_refusal
 from ._layer_calls import trusting_its_own_ids, uses_given_edges
 
@@ -133,6 +134,7 @@ def _prepare(layer: Any, arguments: dict[str, Any]) -> bool:
     Returns whether all are on an accelerator, and have been held to the sizes of both sides.
     """
     site = _site(layer)
+    check_matrix(site, "edge_index", arguments.get("edge_index"))
     bounded = []
     for name, edges, sizes, device in _edge_lists(layer, arguments):
         bounded.append(False)

@@ -38,7 +38,9 @@ def _fails_backward(src: Any, other: Tensor, reduce: str) -> bool:
 
 
 @PATCH.wraps("torch_geometric.nn:knn_interpolate")
-def _interpolate(call: Callable[..., Tensor], x: Any, pos_x: Any, pos_y: Any, **rest: Any) -> Tensor:
+def _interpolate(
+    call: Callable[..., Tensor], x: Any, pos_x: Any, pos_y: Any, **rest: Any
+) -> Tensor:
     """A weight is the inverse of a squared distance, which overflows from 0.004 down."""
     if getattr(pos_x, "dtype", None) is not torch.float16 or not eager():
         return call(x, pos_x, pos_y, **rest)

@@ -14,11 +14,12 @@ from ...guards.failures import checked_call
 from ...guards.mode import readable
 from ...tensors import inverse
 from ..expect import expect
-from ._batches import by_graph, check_batch, is_unsorted, sorting_order
+from ._batches import by_graph, check_batch, edge_between_graphs, is_unsorted, sorting_order
 from ._layer_calls import trusting_its_own_ids
 
 PATCH = Patch(__name__)
 _UTILS = "torch_geometric.utils"
+_ONE_GRAPH = "Remove the edges between graphs, or correct batch"
 
 
 @PATCH.wraps(f"{_UTILS}:to_dense_batch")
@@ -45,6 +46,9 @@ def _to_dense(
 @PATCH.wraps(f"{_UTILS}:to_dense_adj")
 def _to_dense_adj(call: Callable[..., Tensor], edge_index: Any, batch: Any, **rest: Any) -> Tensor:
     site = PATCH.site("to_dense_adj")
+    problem = edge_between_graphs(edge_index, batch)
+    if problem is not None:
+        site.refuse(f"edge_index {problem}", _ONE_GRAPH, kind="bad value")
     if is_unsorted(batch) and readable(edge_index):
         edge_index, batch = by_graph(site, edge_index, batch, rest["batch_size"])[:2]
     return call(edge_index, batch, **rest)
@@ -74,6 +78,9 @@ def _unbatch_edges(call: Callable[..., Any], edge_index: Any, batch: Any, **rest
     if not readable(batch) or not readable(edge_index):
         return call(edge_index, batch, **rest)
     site = PATCH.site("unbatch_edge_index")
+    problem = edge_between_graphs(edge_index, batch)
+    if problem is not None:
+        site.warn("edge_index", problem, _ONE_GRAPH)
     edge_index, batch, _ = by_graph(
         site, edge_index, batch, rest.get("batch_size"), group_edges=True
     )
