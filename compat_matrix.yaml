@@ -277,6 +277,7 @@ patches:
     when: {torch_geometric: ">=2.3.1"}
     differs:
       repeated seed: A repeated seed with pyg-lib
+      biased: With torch_sparse, a node that has more neighbours than are drawn without replacement
       bad input: >-
         An id out of range or too few weights or times (refused); a negative or NaN weight (a
         warning)
@@ -558,7 +559,7 @@ patches:
 
   pyg.low_precision:
     kind: fix
-    summary: Sparse adjacencies and knn_interpolate work under autocast and in half precision
+    summary: Layers, sparse adjacencies and knn_interpolate work under autocast and in half precision
     symptom: >-
       "addmm_out_sparse_csr" not implemented for 'BFloat16', or NaN from knn_interpolate
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_spmm.py
@@ -567,6 +568,19 @@ patches:
     differs:
       overflow: >-
         `knn_interpolate` in float16, where upstream's result is not finite
+    fails_on: *recent_pyg
+
+  pyg.small_graphs:
+    kind: fix
+    summary: Layers and spectral transforms accept a graph without nodes, without edges, or of one node
+    symptom: >-
+      NaN from ChebConv or LocalCartesian, "cannot reshape tensor of 0 elements" in FeaStConv, or
+      "Cannot use scipy.linalg.eig for sparse A with k >= N - 1"
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/conv/cheb_conv.py
+    after: torch_geometric.nn
+    when: *pyg_2_3
+    differs:
+      zero by zero: A Laplacian or a node's offsets that are all 0, for which upstream gives NaN
     fails_on: *recent_pyg
 
   pyg.sparse_input:

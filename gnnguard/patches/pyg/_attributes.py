@@ -1,4 +1,4 @@
-"""What an attribute of a graph describes, where its name or its origin says more than its length."""
+"""What an attribute of a graph describes, where its name or origin says more than its length."""
 
 from __future__ import annotations
 

@@ -50,7 +50,7 @@ def _warn_if_in_doubt(store: Any, name: str) -> None:
     if "edge" not in name and "node" not in name and _fits_both(store, name) and len(store[name]):
         _SITE.warn(
             name,
-            f"is taken to describe nodes, since there are {store.num_nodes} nodes and as many edges",
+            f"is taken to describe nodes, since there are as many nodes as edges",
             f"Call it edge_{name} if it describes edges, or else node_{name}",
         )
 

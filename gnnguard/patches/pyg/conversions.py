@@ -21,7 +21,7 @@ _TO_TYPES = PATCH.site("Data.to_heterogeneous")
 
 
 @PATCH.wraps("torch_geometric.utils:from_networkx")
-def _from_networkx(call: Callable[..., Any], G: Any, **rest: Any) -> Any:  # noqa: N803
+def _from_networkx(call: Callable[..., Any], G: Any, **rest: Any) -> Any:
     data = call(G, **rest)
     of_nodes, of_edges = (
         set(map(str, next(iter(view(data=True)), ({},))[-1])) for view in (G.nodes, G.edges)

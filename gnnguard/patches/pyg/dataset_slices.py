@@ -1,4 +1,4 @@
-"""A loader reads an OnDiskDataset by positions in the whole file, also from a slice or a shuffle."""
+"""A loader reads an OnDiskDataset by positions in the whole file, also when sliced or shuffled."""
 
 from __future__ import annotations
 

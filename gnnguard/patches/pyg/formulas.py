@@ -30,7 +30,7 @@ def _gcn_norm(
         PATCH.site("GCNConv").warn(
             "improved=True",
             "has no effect without edge weights",
-            "Pass edge_weight=torch.ones(num_edges), or drop it for a model that is already trained",
+            "Pass edge_weight=torch.ones(num_edges), or drop it if the model is already trained",
         )
     return call(edge_index, edge_weight, num_nodes, improved, add_self_loops, flow, dtype)
 

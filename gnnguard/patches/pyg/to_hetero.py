@@ -135,7 +135,7 @@ def _follow_the_mode(model: GraphModule) -> None:
 
 def reproduce() -> None:
     class Dropping(torch.nn.Module):
-        def forward(self, x):  # type: ignore[no-untyped-def]
+        def forward(self, x: torch.Tensor) -> torch.Tensor:
             return torch.nn.functional.dropout(x, 1.0, self.training)
 
     with warnings.catch_warnings():
