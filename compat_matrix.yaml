@@ -96,6 +96,19 @@ patches:
     when: {torch: ">=1.13"}
     fails_on: [torch2.3-dgl2.2, pip-pyg2.7, pip, pip-floors, python3.14]
 
+  sparse.samplers:
+    kind: fix
+    summary: The real torch_sparse's samplers draw every neighbour equally often
+    symptom: >-
+      NeighborLoader, ShaDowKHopSampler or sample_adj never draws the second of two neighbours
+    link: https://github.com/rusty1s/pytorch_sparse/blob/0.6.18/csrc/cpu/sample_cpu.cpp
+    after: torch_sparse
+    when: {torch: ">=1.13", torch_sparse: ">=0.6.16"}
+    differs:
+      biased: A graph in which a node has more neighbours than are drawn without replacement
+      empty row: A row without entries in `sample`, which gets its own id
+    fails_on: [torch2.1, torch2.3, torch2.7]
+
   spline.stand_in:
     kind: provide
     summary: torch_spline_conv imports and works without being compiled
@@ -277,7 +290,6 @@ patches:
     when: {torch_geometric: ">=2.3.1"}
     differs:
       repeated seed: A repeated seed with pyg-lib
-      biased: With torch_sparse, a node that has more neighbours than are drawn without replacement
       bad input: >-
         An id out of range or too few weights or times (refused); a negative or NaN weight (a
         warning)

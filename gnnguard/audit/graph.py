@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import warnings
-from typing import Any, NoReturn
+from typing import Any, Callable, NoReturn
 
 import torch
 from torch import Tensor
@@ -13,6 +13,8 @@ from torch import Tensor
 from ..core.site import Site
 from ..guards import values
 from ..guards.indices import Sizes, check_ids, checked_edge_index
+from ..guards.sparse import check_matrix
+from .hazards import hazards_of
 from .report import Finding
 
 _PER_NODE = ("x", "pos", "feat", "z", "batch", "node_type", "n_id", "normal")
@@ -77,6 +79,7 @@ class Examination:
             for name, value in attributes.items():
                 if not isinstance(value, Tensor) or value.layout != torch.strided:
                     self.layout[place + name] = None
+                    self._heard(place + name, value, check_matrix, place + name, value)
                     continue
                 lists_ids = "index" in name or name == "face"
                 self._of_tensor(place + name, value, lists_ids, name in _LABELS)
@@ -97,6 +100,8 @@ class Examination:
                         attributes["edge_label_index"].shape[1:],
                         "labelled edges",
                     )
+            for hazard in hazards_of(store, nodes, edge_count):
+                self.add(place + hazard[0], *hazard[1:])
         known: Any = [count for key, count in counts.items() if key is not None or not typed]
         nodes = None if None in known else sum(known)
         self._of_size(prefix, nodes, sum(edge_counts) if edge_counts else None)
@@ -154,13 +159,16 @@ class Examination:
                 )
 
     def _of_ids(self, name: str, ids: Tensor, sizes: Sizes | int | None) -> None:
+        if ids.device.type == "meta":
+            return
+        if isinstance(sizes, tuple):
+            self._heard(name, ids, checked_edge_index, ids, sizes, None, name)
+        else:
+            self._heard(name, ids, check_ids, name, ids, sizes)
+
+    def _heard(self, name: str, ids: Any, guard: Callable[..., object], *arguments: Any) -> None:
         try:
-            if ids.device.type == "meta":
-                return
-            if isinstance(sizes, tuple):
-                checked_edge_index(_LISTENER, ids, sizes, name=name)
-            else:
-                check_ids(_LISTENER, name, ids, sizes)
+            guard(_LISTENER, *arguments)
         except _Objection as objection:
             severity, kind, value, problem, remedy = objection.args
             if kind is None and values.is_integer(ids):  # an empty edge list that can be repaired

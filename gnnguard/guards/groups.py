@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import torch
 from torch import Tensor
 
 from ..core.site import Site
 from ..tensors import as_array, is_in_memory
 from . import memo
-from .indices import check_ids, check_pointers, checked_count
-from .mode import readable
+from .indices import check_ids, check_pointers, checked_count, is_edge_list
+from .mode import on_cpu, readable
 
 SORTED = "sorted"  # a question for `memo`
 LISTED_SIZE = 200  # up to here a Python list is quicker than any tensor op
@@ -81,6 +84,25 @@ def is_sorted(ids: Tensor) -> bool:
         return not (ids[..., 1:] < ids[..., :-1]).any()
 
     return memo.holds(ids, SORTED, check)
+
+
+def edge_between_graphs(edge_index: Any, batch: Any) -> str | None:
+    """The first one, in words. Ids that are out of range are another guard's."""
+    if not (readable(edge_index) and readable(batch) and on_cpu(batch)):
+        return None
+    if not is_edge_list(edge_index) or batch.dim() != 1:
+        return None
+    try:
+        sources, targets = (batch.index_select(0, edge_index[row]) for row in (0, 1))
+    except (RuntimeError, IndexError):
+        return None
+    if torch.equal(sources, targets):
+        return None
+    place = int((sources != targets).nonzero()[0])
+    return (
+        f"has an edge from graph {int(sources[place])} to graph {int(targets[place])}: "
+        f"edge_index[:, {place}] is {edge_index[:2, place].tolist()}"
+    )
 
 
 def announce_unsorted(site: Site, name: str, batch: Tensor) -> None:

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from ...core.site import Site
-from ...guards.failures import BAD_INPUT, checked_call
+from ...guards.failures import checked_call
 from ...guards.groups import announce_unsorted, is_sorted
-from ...guards.indices import check_ids, checked_edge_index, is_edge_list
-from ...guards.mode import on_cpu, readable
+from ...guards.indices import check_ids, checked_edge_index
+from ...guards.mode import readable
 from ...tensors import inverse, stable_order
 
 
@@ -28,25 +28,6 @@ def check_batch(
 
 def is_unsorted(batch: Any) -> bool:
     return readable(batch) and batch.dim() == 1 and not is_sorted(batch)
-
-
-def edge_between_graphs(edge_index: Any, batch: Any) -> str | None:
-    """The first one, in words. Ids that are out of range are another guard's."""
-    if not (readable(edge_index) and readable(batch) and on_cpu(batch)):
-        return None
-    if not is_edge_list(edge_index) or batch.dim() != 1:
-        return None
-    try:
-        sources, targets = (batch.index_select(0, edge_index[row]) for row in (0, 1))
-    except BAD_INPUT:
-        return None
-    if torch.equal(sources, targets):
-        return None
-    place = int((sources != targets).nonzero()[0])
-    return (
-        f"has an edge from graph {int(sources[place])} to graph {int(targets[place])}: "
-        f"edge_index[:, {place}] is {edge_index[:2, place].tolist()}"
-    )
 
 
 def sorting_order(

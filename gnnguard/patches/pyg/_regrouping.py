@@ -98,12 +98,12 @@ class Regrouping:
             return
         types = (None, None) if key is None else (key[0], key[-1])
         collated = self._collated(key)
-        old = collated.get("edge_index")
+        old: Any = collated.get("edge_index")
         has_new_nodes = any(side in self._node_ends for side in types)
         has_old_size = old is not None and old[-1] == edges.size(1) and not has_new_nodes
         if has_old_size and not worth_a_look(edges):
             return
-        starts = [self._starts(side) for side in types]
+        starts: list[Any] = [self._starts(side) for side in types]
         if starts[0] is None or starts[1] is None:
             return
         sources, targets = (
@@ -143,7 +143,7 @@ class Regrouping:
 
     def _starts(self, key: Any) -> Tensor | None:
         """The id of each graph's first node."""
-        ends = self._node_ends.get(
+        ends: Any = self._node_ends.get(
             key, self._stores[key].get("ptr") if key in self._stores else None
         )
         fits = readable(ends) and ends.shape == (self._batch.num_graphs + 1,)

@@ -10,13 +10,13 @@ from torch_geometric.data import Data
 
 from ...core.patch import Patch
 from ...guards.mode import readable
+from ...guards.names import sounds_like_edges
 from ..expect import expect
 from ._attributes import EDGES, NEITHER, NODES, described_by, hidden, labelled_pairs, rows_of
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("Data")
 _STORAGE = "torch_geometric.data.storage"
-_EDGE_WORDS = ("weight", "bond", "length", "dist", "capacity", "relation")  # how such names start
 
 
 def _asks_for(wanted: str) -> Callable[..., bool]:
@@ -24,7 +24,7 @@ def _asks_for(wanted: str) -> Callable[..., bool]:
         guess = call(self, key)
         known = described_by(self, key) if isinstance(key, str) else None
         if known is None:
-            if guess is (wanted == NODES) and isinstance(key, str) and key.startswith(_EDGE_WORDS):
+            if guess is (wanted == NODES) and isinstance(key, str) and sounds_like_edges(key):
                 _warn_if_in_doubt(self, key)
             return guess
         if known != NEITHER and not _fits_both(self, key):
@@ -47,10 +47,10 @@ def _fits_both(store: Any, name: str) -> bool:
 
 
 def _warn_if_in_doubt(store: Any, name: str) -> None:
-    if "edge" not in name and "node" not in name and _fits_both(store, name) and len(store[name]):
+    if _fits_both(store, name) and len(store[name]):
         _SITE.warn(
             name,
-            f"is taken to describe nodes, since there are as many nodes as edges",
+            "is taken to describe nodes, since there are as many nodes as edges",
             f"Call it edge_{name} if it describes edges, or else node_{name}",
         )
 

@@ -18,6 +18,7 @@ from ._attributes import note_origins
 PATCH = Patch(__name__)
 _FROM_DGL = PATCH.site("from_dgl")
 _TO_TYPES = PATCH.site("Data.to_heterogeneous")
+_TYPES = ("node_type", "edge_type")
 
 
 @PATCH.wraps("torch_geometric.utils:from_networkx")
@@ -87,16 +88,10 @@ def _to_dgl(call: Callable[..., Any], data: Any) -> Any:
 def _to_heterogeneous(call: Callable[..., Any], self: Any, **given: Any) -> Any:
     """Upstream names the types that occur, and then looks for the types 0, 1, 2 and so on."""
     store = self.stores[0]
-    types, names = (
-        [
-            store.get(name) if given[name] is None else given[name]
-            for name in ("node_type", "edge_type")
-        ],
-        [
-            given[f"{of}_type_names"] or getattr(store, f"_{of}_type_names", None)
-            for of in ("node", "edge")
-        ],
-    )
+    types = [store.get(key) if given[key] is None else given[key] for key in _TYPES]
+    names: list[Any] = [
+        given[f"{key}_names"] or getattr(store, f"_{key}_names", None) for key in _TYPES
+    ]
     edges = store.get("edge_index")
     if not readable(edges) or not all(ids is None or readable(ids) for ids in types):
         return call(self, **given)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import weakref
 from typing import Any, Callable
 
 import torch
@@ -28,7 +27,6 @@ _FULLY_EQUIPPED = View(
     torch_geometric,
     typing=View(torch_geometric.typing, **{f"WITH_{flag}": True for flag in _FLAGS}),
 )
-_most_neighbours: weakref.WeakKeyDictionary[Any, dict[Any, int]] = weakref.WeakKeyDictionary()
 
 
 @PATCH.installs
@@ -90,8 +88,6 @@ def _fault(sampler: Any, seed: Any) -> str | None:
             return MISSING
         if sampler.disjoint or weighted or any(colptr.dtype != torch.long for colptr in colptrs):
             return "torch_sparse has no weights, no disjoint sampling and no int32"
-        if not sampler.replace and _leaves_some_out(sampler):
-            return "torch_sparse draws a node's last neighbours too seldom"
         return None
     times = [sampler.node_time, getattr(sampler, "edge_time", None)]
     if weighted and (not flags.WITH_WEIGHTED_NEIGHBOR_SAMPLE or any(t is not None for t in times)):
@@ -105,22 +101,6 @@ def _fault(sampler: Any, seed: Any) -> str | None:
     ):
         return "after a repeated seed, pyg-lib's local ids are off by one"
     return None
-
-
-def _leaves_some_out(sampler: Any) -> bool:
-    """Whether any node has more neighbours than some hop takes."""
-    typed = hasattr(sampler, "colptr_dict")
-    if sampler not in _most_neighbours:
-        _most_neighbours[sampler] = {
-            key: int(colptr.diff().max()) if len(colptr) > 1 else 0
-            for key, colptr in _by_type(sampler.colptr_dict if typed else sampler.colptr).items()
-        }
-    fanouts = sampler.num_neighbors.get_mapped_values(sampler.edge_types if typed else None)
-    return any(
-        0 < fanout < _most_neighbours[sampler].get(key, 0)
-        for key, hops in _by_type(fanouts).items()
-        for fanout in hops
-    )
 
 
 def _by_type(given: Any) -> dict[Any, Any]:

@@ -32,7 +32,8 @@ def _scaled_laplacian(
     if normalization is None and lambda_max is not None:
         lambda_max = lambda_max + (lambda_max == 0)
     elif lambda_max is None and readable(edge_index):
-        if rest["num_nodes"] == 0 or (normalization is None and _joins_nothing(edge_index)):
+        is_zero = normalization is None and _joins_nothing(edge_index)
+        if is_zero or rest["num_nodes"] == 0:
             PATCH.site("ChebConv").stepped_in()
             lambda_max = 1.0
     return call(edge_index=edge_index, normalization=normalization, lambda_max=lambda_max, **rest)

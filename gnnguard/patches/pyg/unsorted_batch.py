@@ -11,10 +11,11 @@ from ...core.patch import Patch
 from ...guards import indices
 from ...guards.calls import one_call_on
 from ...guards.failures import checked_call
+from ...guards.groups import edge_between_graphs
 from ...guards.mode import readable
 from ...tensors import inverse
 from ..expect import expect
-from ._batches import by_graph, check_batch, edge_between_graphs, is_unsorted, sorting_order
+from ._batches import by_graph, check_batch, is_unsorted, sorting_order
 from ._layer_calls import trusting_its_own_ids
 
 PATCH = Patch(__name__)
