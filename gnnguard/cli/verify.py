@@ -1,25 +1,36 @@
-"""Run each patch's reproducer bare and patched, and try each kernel on each device."""
+"""Run each patch's reproducer without and with it, and try each kernel on each device."""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import functools
 import importlib
 import json
 import multiprocessing
 import os
 import sys
+import threading
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any, Callable, Mapping
 
 import gnnguard
 
 from ..core import settings
-from ..core.table import printable, table
-from . import devices, dgl_training
-from .outcomes import RIGHT, SECONDS_PER_RUN, described, ending
+from . import devices, dgl_training, jobs, verify_report
+from .outcomes import CANNOT_BE_IMPORTED, RIGHT, SECONDS_PER_RUN, described, ending
+
+if TYPE_CHECKING:
+    from ..core.matrix import PatchEntry
 
 _NOT_APPLICABLE = "not applicable: "
+_KERNELS = "the kernels"
+# Starting a process polls all others, and only one thread can read a process's exit status.
+_process_table = threading.Lock()
+
+
+class _ForkServerDiedError(Exception):
+    pass
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,88 +40,80 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    everything = not arguments.patches and not arguments.kernels
+    with_patches = bool(arguments.patches) or not arguments.kernels
+    with_kernels = arguments.kernels or not arguments.patches
     environment = dict(os.environ)  # the reproducers' runs start bare
-    results, left_out = (
-        _reproduced(arguments.patches) if everything or arguments.patches else ([], {})
-    )
-    tried = []
-    if everything or arguments.kernels:
-        print("Trying the kernels on each device...", file=sys.stderr, flush=True)
-        tried = devices.examine(every_kernel=True)
-        for device in tried:
-            device["dgl"] = dgl_training.examine(device["device"], environment)
+    work = _reproducers(arguments.patches, also_bare=arguments.json) if with_patches else {}
+    if with_kernels:  # first, since compiling them may take longest
+        work = {_KERNELS: functools.partial(_tried_kernels, environment), **work}
+    try:
+        found = jobs.run_all("Verifying", work)
+    except _ForkServerDiedError:
+        message = "Wrong: importing the libraries kills the process. `gnnguard doctor` says more."
+        print(message, file=sys.stderr if arguments.json else sys.stdout)
+        return 1
 
+    tried = found.pop(_KERNELS, [])
+    report = {
+        "results": [result for result in found.values() if not isinstance(result, str)],
+        "not_applicable": {id: reason for id, reason in found.items() if isinstance(reason, str)},
+        "devices": tried,
+    }
     if arguments.json:
-        report = {"results": results, "not_applicable": left_out, "devices": tried}
-        print(json.dumps(report, indent=2))
+        print(json.dumps(report, indent=2), flush=True)
     else:
-        if everything or arguments.patches:
-            _print_report(results, left_out)
-        if everything or arguments.kernels:
-            print("\n" * bool(results or left_out) + _kernel_report(tried))
-    outcomes = [result["patched"] for result in results]
-    outcomes += [outcome for device in tried for outcome in device["trials"].values()]
-    outcomes += [device["dgl"]["outcome"] for device in tried if device["dgl"]]
-    return int(any(outcome != RIGHT for outcome in outcomes) or any(map(devices.died, tried)))
+        if with_patches:
+            print(verify_report.of_reproducers(report), end="\n\n")
+        if with_kernels:
+            print(verify_report.of_kernels(tried), end="\n\n")
+    print(verify_report.summary(report), file=sys.stderr if arguments.json else sys.stdout)
+    return int(bool(verify_report.failures(report)))
 
 
-def _reproduced(patch_ids: list[str]) -> tuple[list[dict[str, str]], dict[str, str]]:
-    """The outcomes, and the reason for each patch that has none."""
-    from ..core import matrix
+def needs_of(patch_id: str, patches: Mapping[str, PatchEntry]) -> set[str]:
+    """All that it needs, directly or not. Never itself, even if one of those needs it."""
+    found: set[str] = set()
+    latest = {patch_id}
+    while latest:
+        latest = {need for each in latest for need in patches[each].needs} - found - {patch_id}
+        found |= latest
+    return found
 
+
+def _tried_kernels(environment: Mapping[str, str]) -> list[dict[str, Any]]:
+    tried = devices.examine(every_kernel=True)
+    for device in tried:
+        device["dgl"] = dgl_training.examine(device["device"], environment)
+    return tried
+
+
+def _reproducers(patch_ids: list[str], also_bare: bool) -> dict[str, Callable[[], Any]]:
     gnnguard.enable(only=patch_ids or None)
     wanted = [row.id for row in gnnguard.status() if row.state != "skipped"]
-    entries = [matrix.load().patches[patch_id] for patch_id in wanted]
     # Patches build on each other, so the patched runs get all that the user has not skipped.
     skip = sorted(settings.active.skip)
     gnnguard.disable()
     os.environ["GNNGUARD_DISABLE"] = "1"  # every run starts bare
     context = _process_context()
-
-    results = []
-    left_out = {}
-    for done, entry in enumerate(entries):
-        print(f"[{done + 1}/{len(entries)}] {entry.id}", file=sys.stderr, flush=True)
-        patched = _in_subprocess(context, entry.id, skip)
-        if patched.startswith(_NOT_APPLICABLE):
-            left_out[entry.id] = patched[len(_NOT_APPLICABLE) :]
-        else:
-            bare = _in_subprocess(context, entry.id, None)
-            results.append({"id": entry.id, "bare": bare, "patched": patched})
-    return results, left_out
+    return {id: functools.partial(_compared, context, id, skip, also_bare) for id in wanted}
 
 
-def _kernel_report(tried: list[dict[str, Any]]) -> str:
-    if not tried:
-        return "No kernel was tried: they need a torch of 1.8 or later that imports."
-    python = sys.version.split()[0]
-    lines = [f"gnnguard {gnnguard.__version__}, torch {tried[0]['torch']}, Python {python}"]
-    for device in tried:
-        wrong = {name: found for name, found in device["trials"].items() if found != RIGHT}
-        count = len(device["trials"])
-        lines.append(devices.summary(device))
-        lines.append(f"  {count - len(wrong)} of {count} kernels that were tried are right")
-        lines += [f"  {name}: {printable(_shortened(found, 300))}" for name, found in wrong.items()]
-        if device["dgl"]:
-            lines.append(f"  {printable(dgl_training.summary(device['dgl']))}")
-    return "\n".join(lines)
+def _compared(
+    context: Any, patch_id: str, skip: list[str], also_bare: bool
+) -> dict[str, Any] | str:
+    """The reproducer's outcomes, or the reason why it has none."""
+    from ..core import matrix
 
-
-def _print_report(results: list[dict[str, str]], left_out: dict[str, str]) -> None:
-    if results:
-        rows = [(r["id"], _shortened(r["bare"], 64), r["patched"]) for r in results]
-        print(table([("patch", "without gnnguard", "with gnnguard"), *rows]))
-        before, after = (sum(r[key] != RIGHT for r in results) for key in ("bare", "patched"))
-        print(f"\nOf {len(results)} reproducers, {before} fail without gnnguard, {after} with it.")
-    else:
-        print("Nothing to verify: no enabled patch applies. Is torch-geometric or dgl installed?")
-    for patch_id, reason in left_out.items():
-        print(f"Not run: {patch_id} ({_shortened(reason, 100)})")
-
-
-def _shortened(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."
+    patched = _in_subprocess(context, patch_id, skip)
+    if patched.startswith(_NOT_APPLICABLE):
+        return patched[len(_NOT_APPLICABLE) :]
+    patches = matrix.load().patches
+    needs = needs_of(patch_id, patches) - set(skip)
+    without = _in_subprocess(context, patch_id, sorted(patches.keys() - needs) if needs else None)
+    result = {"id": patch_id, "needs": sorted(needs), "without": without, "patched": patched}
+    if also_bare:
+        result["bare"] = _in_subprocess(context, patch_id, None) if needs else without
+    return result
 
 
 def _process_context() -> Any:
@@ -125,16 +128,22 @@ def _in_subprocess(context: Any, patch_id: str, skip: list[str] | None) -> str:
     """The reproducer's outcome, bare if `skip` is None. A crash or a hang is an outcome too."""
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_report, args=(sender, patch_id, skip))
-    process.start()
+    try:
+        with _process_table:
+            process.start()
+    except (EOFError, ConnectionError) as error:
+        raise _ForkServerDiedError from error
     sender.close()
     try:
         return receiver.recv() if receiver.poll(SECONDS_PER_RUN) else "hangs"
     except EOFError:
-        process.join()
-        return f"crashes: {ending(process.exitcode)}"
+        with _process_table:
+            process.join()
+            return f"crashes: {ending(process.exitcode)}"
     finally:
-        process.kill()
-        process.join()
+        with _process_table:
+            process.kill()
+            process.join()
 
 
 def _report(sender: Any, patch_id: str, skip: list[str] | None) -> None:
@@ -156,6 +165,7 @@ def _reproduce(patch_id: str, skip: list[str] | None) -> str:
     if skip is not None:
         del os.environ["GNNGUARD_DISABLE"]
         gnnguard.enable(strict=False, only=matrix.load().patches, skip=skip)
+    if skip is not None and patch_id not in skip:
         try:
             importlib.import_module(entry.library)
             with contextlib.suppress(ModuleNotFoundError):  # a version without that part
@@ -163,7 +173,7 @@ def _reproduce(patch_id: str, skip: list[str] | None) -> str:
         except Exception as error:
             if entry.early and entry.when.unmet() is None:  # it exists to make this import work
                 raise
-            return f"{_NOT_APPLICABLE}{entry.library} cannot be imported: {described(error)}"
+            return f"{_NOT_APPLICABLE}{entry.library} {CANNOT_BE_IMPORTED}: {described(error)}"
         row = next(row for row in gnnguard.status() if row.id == patch_id)
         if row.state == "failed":
             return f"not applied: {row.reason}"

@@ -58,10 +58,9 @@ def test_mistakes_give_a_message_and_no_traceback(arguments, message):
 def test_verify_prints_progress_and_a_table():
     require("torch_geometric")
     result = gnnguard("verify", "pyg.edge_conv_no_edges")
-    assert result.returncode == 0 and "[1/1] pyg.edge_conv_no_edges" in result.stderr
-    assert (
-        "cannot reshape" in result.stdout and "1 fail without gnnguard, 0 with it" in result.stdout
-    )
+    assert result.returncode == 0 and result.stderr == "Verifying: 0 of 1 done\n"
+    assert "cannot reshape" in result.stdout
+    assert result.stdout.endswith("\nRight: 1 of 1 reproducer (1 only with the patch).\n")
 
 
 def test_verify_fails_if_a_patched_run_is_wrong(tmp_path):
