@@ -54,6 +54,11 @@ def died(state: dict[str, Any]) -> bool:
     return state["kernels"] == _NONE
 
 
+def passed(state: dict[str, Any]) -> bool:
+    """Whether a compiler serves the device, and was right in its first trial."""
+    return state["reason"].endswith("passes a trial")
+
+
 def summary(state: dict[str, Any]) -> str:
     return printable("{device} ({hardware}): {kernels}; {reason}".format(**state))
 

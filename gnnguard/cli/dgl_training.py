@@ -12,6 +12,7 @@ import gnnguard
 from ..core.hooks import is_installed
 from .outcomes import PIP, RIGHT, SECONDS_PER_RUN, described, ending
 
+CPU_WHEEL = f"{PIP} install --force-reinstall --no-deps dgl==2.1.0"
 _MARKER = "gnnguard-dgl: "
 _PATCH = "dgl.any_device"
 _STEPS = 5
@@ -38,13 +39,18 @@ def examine(device: str, environment: Mapping[str, str]) -> dict[str, Any] | Non
 
 
 def summary(found: dict[str, Any]) -> str:
+    has_remedy = found["outcome"] != RIGHT and found["cuda_build"]
+    return finding(found) + f" {CPU_WHEEL}" * has_remedy
+
+
+def finding(found: dict[str, Any]) -> str:
     if found["outcome"] == RIGHT:
         return "a small DGL model trains as on the CPU"
     if not found["cuda_build"]:
         return f"a small DGL model fails: {found['outcome']}"
     return (
         f"this CUDA build of DGL fails on the card: {found['outcome']}. With gnnguard, DGL's CPU "
-        f"wheel trains on any GPU: {PIP} install --force-reinstall --no-deps dgl==2.1.0"
+        "wheel trains on any GPU:"
     )
 
 

@@ -23,8 +23,12 @@ def describe(library: str) -> dict[str, Any]:
         problem = (
             f"dgl {version} is from 2018: pip takes it where DGL has no wheel for this Python."
         )
-        return {"state": "broken", "problem": problem}
+        return failure("broken", problem)
     return found
+
+
+def failure(state: str, problem: str, missing_module: str | None = None) -> dict[str, Any]:
+    return {"state": state, "problem": problem, "missing_module": missing_module}
 
 
 def _imported(library: str) -> dict[str, Any]:
@@ -36,7 +40,8 @@ def _imported(library: str) -> dict[str, Any]:
         has_failed = any(row.state == "failed" for row in gnnguard.status())
         if not hooks.is_installed(library) and not has_failed:
             return {"state": "missing"}  # its stand-in is skipped, or needs a later torch
-        return {"state": "broken", "problem": explain(library, error)}
+        missing_module = error.name if isinstance(error, ModuleNotFoundError) else None
+        return failure("broken", explain(library, error), missing_module)
     for entry in matrix.load().patches.values():
         if entry.library == library:
             with contextlib.suppress(ImportError):  # a version without that part
