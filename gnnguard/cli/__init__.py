@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import os
+import sys
 from typing import Sequence
 
 from .. import __version__
@@ -24,7 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparser.set_defaults(execute=command.execute, parser=subparser)
     arguments = parser.parse_args(argv)
     try:
-        return arguments.execute(arguments)
+        status = arguments.execute(arguments)
+        print(end="", flush=True)
+        return status
+    except BrokenPipeError:  # as after `| head`. Python would flush once more at its exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except SetupError as error:
         parser.exit(2, f"{error}\n")
     except KeyboardInterrupt:

@@ -41,7 +41,7 @@ def _libraries(diagnosis: dict[str, Any], verbose: bool) -> str:
     rows = [
         (
             name,
-            printable(found.get("version", "")),
+            "" if found["with_gnnguard"] == "stand-in" else printable(found.get("version", "")),
             printable(found.get("build", "")),
             found["state"],
             found["with_gnnguard"],

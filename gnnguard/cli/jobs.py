@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from typing import Any, Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from typing import Any, Callable, Collection, Iterable, Mapping
 
 _MOST_AT_ONCE = 4  # each job is a process with torch in its memory
-_STEPS_IN_A_LOG = 4
+_SECONDS_BETWEEN_UPDATES_OF_A_LOG = 10
 
 
 def run_all(title: str, jobs: Mapping[str, Callable[[], Any]]) -> dict[str, Any]:
@@ -17,27 +16,27 @@ def run_all(title: str, jobs: Mapping[str, Callable[[], Any]]) -> dict[str, Any]
     with ThreadPoolExecutor(min(_MOST_AT_ONCE, os.cpu_count() or 1)) as pool:
         futures = {name: pool.submit(job) for name, job in jobs.items()}
         try:
-            _show(title, 0, len(jobs), next(iter(jobs), ""))
-            for done, finished in enumerate(as_completed(futures.values()), 1):
+            for finished in _with_progress(title, futures.values()):
                 finished.result()  # an error ends it now, not after all the others
-                oldest = next((name for name, each in futures.items() if not each.done()), "")
-                _show(title, done, len(jobs), oldest)
         finally:
             for future in futures.values():
                 future.cancel()
-            if sys.stderr.isatty():
-                _overwrite("")
     return {name: future.result() for name, future in futures.items()}
 
 
-def _show(title: str, done: int, total: int, under_way: str) -> None:
-    line = f"{title}: {done} of {total} done"
-    if sys.stderr.isatty():
-        _overwrite(f"{line}, waiting for {under_way}" if under_way else line)
-    elif done < total and done * _STEPS_IN_A_LOG % total < _STEPS_IN_A_LOG:
-        print(line, file=sys.stderr, flush=True)
-
-
-def _overwrite(line: str) -> None:
-    width = (shutil.get_terminal_size().columns or 80) - 1  # a line that wraps cannot be replaced
-    print(f"\r{line[:width]:{width}}\r", end="", file=sys.stderr, flush=True)
+def _with_progress(title: str, futures: Collection[Future[Any]]) -> Iterable[Future[Any]]:
+    try:
+        from tqdm import tqdm
+    except ImportError:  # it comes with PyG and DGL, and these commands must run without them
+        return as_completed(futures)
+    is_log = not sys.stderr.isatty()
+    return tqdm(
+        as_completed(futures),
+        title,
+        len(futures),
+        leave=is_log,  # a log cannot take the line back
+        mininterval=_SECONDS_BETWEEN_UPDATES_OF_A_LOG * is_log,
+        miniters=1,
+        disable=not futures,
+        bar_format="{l_bar}{bar}| {n}/{total} [{elapsed}]",  # the jobs are too unlike for a rate
+    )

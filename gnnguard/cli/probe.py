@@ -11,7 +11,9 @@ from typing import Any
 import gnnguard
 
 from ..core import hooks, matrix, versions
+from ..core.libraries import LIBRARIES
 from ..core.mismatch import explain
+from .outcomes import described
 
 MARKER = "gnnguard-probe: "
 
@@ -41,7 +43,11 @@ def _imported(library: str) -> dict[str, Any]:
         if not hooks.is_installed(library) and not has_failed:
             return {"state": "missing"}  # its stand-in is skipped, or needs a later torch
         missing_module = error.name if isinstance(error, ModuleNotFoundError) else None
-        return failure("broken", explain(library, error), missing_module)
+        if library != "torch" and library in LIBRARIES:
+            problem = explain(library, error)
+        else:  # not built against torch, so no mismatch with it is to blame
+            problem = f"{library} is installed but cannot be loaded ({described(error)})."
+        return failure("broken", problem, missing_module)
     for entry in matrix.load().patches.values():
         if entry.library == library:
             with contextlib.suppress(ImportError):  # a version without that part

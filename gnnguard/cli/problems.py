@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Iterator, NamedTuple
 
+from ..core import settings
 from ..core.libraries import LIBRARIES
 from . import devices, dgl_training, remedies
 from .outcomes import PIP, RIGHT
@@ -18,7 +19,8 @@ class Problem(NamedTuple):
 
 
 def find(diagnosis: dict[str, Any]) -> list[Problem]:
-    found = [*_of_libraries(diagnosis["libraries"]), *_of_devices(diagnosis)]
+    libraries = diagnosis["libraries"]
+    found = [*_of_settings(libraries), *_of_libraries(libraries), *_of_devices(diagnosis)]
     found += [
         Problem(
             f"The patch {fault['id']} cannot be applied ({fault['reason']}). Take a later "
@@ -29,6 +31,12 @@ def find(diagnosis: dict[str, Any]) -> list[Problem]:
         if fault["state"] == "failed"
     ]
     return list(dict.fromkeys(found))
+
+
+def _of_settings(libraries: dict[str, Any]) -> Iterator[Problem]:
+    is_named_elsewhere = any("imports_without" in found for found in libraries.values())
+    if settings.chosen() is None and not is_named_elsewhere:
+        yield Problem("GNNGUARD_DISABLE turns every patch off.", "unset GNNGUARD_DISABLE")
 
 
 def _of_libraries(libraries: dict[str, Any]) -> Iterator[Problem]:
@@ -54,9 +62,12 @@ def _cause(name: str, libraries: dict[str, Any]) -> str:
     """The library to mend first."""
     if name in LIBRARIES and libraries["torch"]["state"] != "ok":
         return "torch"
-    if name == "torch_geometric" and libraries[name]["with_gnnguard"] == "crashes":
-        crashing = (each for each in remedies.EXTENSIONS if libraries[each]["state"] == "crashes")
-        return next(crashing, name)  # PyG imports every extension that it finds
+    found = libraries[name]
+    # PyG imports every extension that it finds. An error has the extension's name, a crash has not.
+    for extension in remedies.EXTENSIONS if name == "torch_geometric" else ():
+        fails_alike = libraries[extension]["with_gnnguard"] == found["with_gnnguard"]
+        if fails_alike and (found["with_gnnguard"] == "crashes" or extension in found["problem"]):
+            return extension
     return name
 
 
@@ -65,9 +76,9 @@ def _remedy(name: str, libraries: dict[str, Any]) -> tuple[str, str]:
     if variables:
         return f" It imports without {' and '.join(variables)}.", f"unset {' '.join(variables)}"
     if name == "pyg_lib":
-        return " With gnnguard, PyG does without it.", f"{PIP} uninstall -y {name}"
+        return f" With gnnguard, PyG does without {name}.", f"{PIP} uninstall -y {name}"
     if _has_stand_in(name, libraries["torch"]):
-        return " Once it is gone, gnnguard's stand-in takes over.", f"{PIP} uninstall -y {name}"
+        return f" gnnguard has a stand-in for {name}.", f"{PIP} uninstall -y {name}"
     return "", remedies.to_get(name, libraries)
 
 

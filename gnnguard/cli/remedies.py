@@ -53,6 +53,8 @@ def to_get(name: str, libraries: dict[str, Any]) -> str:
     found = libraries[name]
     lacks = (found.get("missing_module") or "").partition(".")[0]
     lacks_a_package = lacks not in ("", name) and not is_installed(lacks)
+    if lacks_a_package and lacks in EXTENSIONS and libraries["torch"]["state"] == "ok":
+        return to_get(lacks, libraries)  # an old PyG needs these, and does not declare them
     if name == "dgl" and lacks_a_package and lacks in _DGL_IMPORTS:
         return f"{PIP} install {' '.join(each for each in _DGL_IMPORTS if not is_installed(each))}"
     if name == "dgl" and not pip_finds_dgl():

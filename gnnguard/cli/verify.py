@@ -46,11 +46,14 @@ def execute(arguments: argparse.Namespace) -> int:
     work = _reproducers(arguments.patches, also_bare=arguments.json) if with_patches else {}
     if with_kernels:  # first, since compiling them may take longest
         work = {_KERNELS: functools.partial(_tried_kernels, environment), **work}
+    summaries = sys.stderr if arguments.json else sys.stdout
     try:
         found = jobs.run_all("Verifying", work)
     except _ForkServerDiedError:
         message = "Wrong: importing the libraries kills the process. `gnnguard doctor` says more."
-        print(message, file=sys.stderr if arguments.json else sys.stdout)
+        if arguments.json:
+            print(json.dumps({"results": [], "not_applicable": {}, "devices": []}, indent=2))
+        print(message, file=summaries)
         return 1
 
     tried = found.pop(_KERNELS, [])
@@ -66,7 +69,7 @@ def execute(arguments: argparse.Namespace) -> int:
             print(verify_report.of_reproducers(report), end="\n\n")
         if with_kernels:
             print(verify_report.of_kernels(tried), end="\n\n")
-    print(verify_report.summary(report), file=sys.stderr if arguments.json else sys.stdout)
+    print(verify_report.summary(report), file=summaries)
     return int(bool(verify_report.failures(report)))
 
 

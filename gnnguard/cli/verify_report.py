@@ -17,15 +17,15 @@ _FAILURES_NAMED = 3
 
 
 def of_reproducers(report: dict[str, Any]) -> str:
-    results = report["results"]
+    results, left_out = report["results"], report["not_applicable"]
     if results:
         room = COLUMNS - max(len(r["id"]) for r in results) - len(f"    {_HEADER[2]}")
         rows = [(r["id"], shortened(_without(r), room), printable(r["patched"])) for r in results]
         lines = [table([_HEADER, *rows])]
     else:
-        lines = ["No enabled patch applies. Is torch-geometric or dgl installed?"]
+        lines = ["No patch was run." + " `gnnguard doctor` says why." * (not left_out)]
     by_reason: dict[str, list[str]] = {}
-    for patch_id, reason in report["not_applicable"].items():
+    for patch_id, reason in left_out.items():
         by_reason.setdefault(reason, []).append(patch_id)
     for reason, ids in by_reason.items():
         lines.append(f"Not run: {_listed(ids, 1)} ({shortened(reason, _LONGEST_ERROR)})")
