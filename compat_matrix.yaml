@@ -58,6 +58,27 @@ patches:
     when: {torch: ">=1.13"}
     fails_on: [torch2.3-dgl2.2, pip-pyg2.7, pip, pip-floors, python3.14]
 
+  scatter.gradients:
+    kind: fix
+    summary: torch_scatter's gradients are right to any order, and so is its `out`
+    symptom: >-
+      Wrong gradients of forces, random gradients for rows outside `indptr`, or NaN from scatter_std
+    link: https://github.com/rusty1s/pytorch_scatter/blob/master/csrc/segment_csr.cpp
+    after: torch_scatter
+    when: {torch: ">=1.8", torch_scatter: ">=2.0.8"}
+    cases:
+      has_scatter_reduce: {torch: ">=1.13"}
+    differs:
+      second derivative: A derivative of the gradient of a segment's sum or mean, or of a gather
+      outside: Rows outside the pointers, which upstream leaves uninitialised
+      out: >-
+        An `out` that is strided or needs a gradient, or that a `segment_*_coo` function on the CPU
+        reads in the wrong place
+      degenerate: >-
+        On the CPU, the gradient of a factor of 0, of a standard deviation of 0, or of segments'
+        extremes when one is all masked or NaN
+    fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7]
+
   scatter.reductions:
     kind: fix
     summary: torch_scatter checks ids and pointers, and keeps an infinite logsumexp
@@ -611,6 +632,122 @@ patches:
       old layers: A layer that was pickled before its parameters or its formula changed
     fails_on: [torch2.1, torch2.3, torch2.3-dgl2.2, pip, pip-floors, python3.14]
 
+  dgl.negative_pairs:
+    kind: fix
+    summary: global_uniform_negative_sampling is uniform, and takes full graphs and multigraphs
+    symptom: >-
+      Nodes with high ids that are never a negative, "std::bad_alloc", or "index -1 is out of bounds
+      for axis 0 with size 0"
+    link: https://github.com/dmlc/dgl/blob/master/src/array/cpu/negative_sampling.cc
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      biased: >-
+        Sampling without replacement where over 2 % of the candidates are spare, which upstream
+        takes from the highest ids
+    fails_on: *dgl_1_1
+
+  dgl.dead_ends:
+    kind: fix
+    summary: Walks and LABOR take no edge of a node whose edges all have probability 0
+    symptom: >-
+      A walk to a node that does not exist, "std::bad_alloc", a segmentation fault, or NaN
+      importances
+    link: https://github.com/dmlc/dgl/blob/master/src/graph/sampling/randomwalks/metapath_randomwalk.h
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      no weight: >-
+        A node whose edges all have probability 0, if a walk comes to it or LABOR starts there
+    fails_on: *dgl_1_1
+
+  dgl.walk_embeddings:
+    kind: fix
+    summary: DeepWalk and MetaPath2Vec train on walks that end early
+    symptom: >-
+      "index out of range in self", or a last node that is in every dead end's pairs
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/nn/pytorch/network_emb.py
+    after: dgl.nn
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      early end: >-
+        A walk of MetaPath2Vec that ends early, or a batch without pairs, whose loss upstream gives
+        as NaN
+    fails_on: *dgl_1_1
+
+  dgl.far_points:
+    kind: fix
+    summary: knn_graph finds the nearest points far from the origin and in half precision
+    symptom: Neighbours that are not the nearest, or loops in a radius_graph with a large r
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/transforms/functional.py
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      rounding: >-
+        On the CPU, a point whose neighbours' squared distances are over 1 % from the best; an r so
+        large that r + 1 rounds to it
+    fails_on: *dgl_1_1
+
+  dgl.farthest_points:
+    kind: fix
+    summary: farthest_point_sampler takes one point, and half precision
+    symptom: >-
+      "random_ expects 'from' to be less than 'to'", or "values must be float type"
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/geometry/fps.py
+    after: dgl.geometry
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    fails_on: *dgl_1_1
+
+  dgl.feature_rows:
+    kind: fix
+    summary: Features keep one row for each node or edge in ToLevi, clone, additions and masks
+    symptom: Features with the wrong number of rows, or "Invalid vertex type" after add_self_loop
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/transforms/module.py
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      isolated: >-
+        `ToLevi` where the last node has no edge, and `clone` where the last node type has no
+        relation
+      rows: New features or a mask with the wrong number of rows (a warning)
+    fails_on: *dgl_1_1
+
+  dgl.tiny_graphs:
+    kind: fix
+    summary: DGL's transforms take graphs without nodes or edges, and of one or two nodes
+    symptom: >-
+      "Cannot use scipy.linalg.eig for sparse A with k >= N - 1", "len() of unsized object", or NaN
+      from SIGNDiffusion
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/transforms/functional.py
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      isolated: >-
+        A weighted random walk of `SIGNDiffusion` with a node that no weight reaches, for which
+        upstream gives NaN
+    fails_on: *dgl_1_1
+
+  dgl.layer_precision:
+    kind: fix
+    summary: APPNPConv takes any float dtype, and SpatialEncoder3d points far from the origin
+    symptom: >-
+      "The node features' data type torch.float64 doesn't match edge features' data type
+      torch.float32"
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/nn/pytorch/conv/appnpconv.py
+    after: dgl.nn
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      far: More than 25 points that lie 100 times their extent from the origin
+    fails_on: *dgl_1_1
+
   dgl.any_device:
     kind: provide
     summary: DGL's CPU build trains on CUDA, MPS and any other device that torch has (experimental)
@@ -695,6 +832,7 @@ patches:
         warning)
       bad ids: An id out of range in `gather_mm` (refused; a warning where it counts from the end)
       infinite: A maximum of inf or a minimum of -inf, for which upstream gives 0
+      few ids: Fewer ids than rows in `gather_mm` (a warning)
       no rows: No rows at all, whose mean upstream gives as NaN
     fails_on: *every_dgl
 
@@ -776,6 +914,9 @@ patches:
       short name: >-
         Exclusions under a relation's short name, which upstream ignores (a warning if several
         relations share the name)
+      too few: >-
+        Fewer restart probabilities than steps, or too few positive weights in `choice` (refused);
+        weights of another shape than the edges or items (a warning)
       all neighbours: A negative fanout in `sample_labors`, for which upstream drops edges
     fails_on: *every_dgl
 
@@ -886,6 +1027,123 @@ patches:
     after: dgl
     needs: *to_import_dgl
     when: {torch: ">=2.0", dgl: ">=1.1.3"}
+    fails_on: *dgl_1_1
+
+  dgl.half_precision:
+    kind: fix
+    summary: DGL's ops and layers run in half, in bfloat16 and under autocast on the CPU
+    symptom: >-
+      "Unsupported CPU kernel for SegmentSum for BF16", "Feature data can only be
+      bfloat16/float32/float64 on CPU", "The node features' data type torch.bfloat16 doesn't match",
+      or attention that adds up to more than 1
+    link: https://github.com/dmlc/dgl/blob/master/src/array/cpu/segment_reduce.h
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      long sums: >-
+        A dot product or an `edge_softmax` of more than 64 terms in bfloat16, which upstream adds in
+        bfloat16
+    fails_on: *dgl_1_1
+
+  dgl.second_derivatives:
+    kind: fix
+    summary: >-
+      Second derivatives of edge_softmax, and of maxima in readouts and heterographs, are right
+    symptom: Wrong gradients of forces or of a gradient penalty, without an error
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/backend/pytorch/sparse.py
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      second derivative: A derivative of one of these gradients
+    fails_on: *dgl_1_1
+
+  dgl.edge_softmax:
+    kind: guard
+    summary: edge_softmax checks its number of logits, and takes transposed ones
+    symptom: Shares that do not add up to 1, or a corrupted heap
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/ops/edge_softmax.py
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      rows: Fewer logits than edges (refused); more, or an unknown `norm_by` (a warning)
+    fails_on: *dgl_1_1
+
+  dgl.padding:
+    kind: fix
+    summary: topk_nodes, SortPooling and the SetTransformers take batches with empty graphs
+    symptom: Rows of another graph, or "index 7 is out of bounds for dimension 0 with size 7"
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/backend/pytorch/tensor.py
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      empty graph: A batch with a graph that has no rows
+    fails_on: *dgl_1_1
+
+  dgl.removals:
+    kind: fix
+    summary: >-
+      Removing nodes or edges keeps stored ids, and leaves the sizes of a batch's copies alone
+    symptom: >-
+      "KeyError: '_ID'", or batch_num_edges that no longer add up
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/heterograph.py
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      sizes: >-
+        Removal from a graph that shares its sizes with a copy, or knows only those of its edges
+      ids: >-
+        `remove_nodes` on a graph that has stored ids and knows its sizes, where upstream drops the
+        ids
+    fails_on: *dgl_1_1
+
+  dgl.lost_batches:
+    kind: guard
+    summary: A readout warns if a transform has turned its batch into one graph
+    symptom: One row for a whole batch after add_self_loop, to_bidirected or reverse
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/transforms/functional.py
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      lost: >-
+        A readout or `unbatch` of such a graph, or of its edges once they are out of order (a
+        warning)
+    fails_on: *dgl_1_1
+
+  dgl.diffusions:
+    kind: guard
+    summary: PPR, HeatKernel, GDC and random_walk_pe warn of weights that they get wrong
+    symptom: Weights of parallel or reverse edges that are ignored or counted twice
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/transforms/module.py
+    after: dgl
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      weights: >-
+        Weighted parallel edges, or in `HeatKernel` unequal weights on an edge and its reverse (a
+        warning)
+    fails_on: *dgl_1_1
+
+  dgl.layer_arguments:
+    kind: guard
+    summary: Layers point out unsorted types, ignored arguments and dropout in GroupRevRes
+    symptom: >-
+      RelGraphConv(presorted=True) with the weights of other relations, edge weights without effect,
+      or wrong gradients
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/nn/pytorch/linear.py
+    after: dgl.nn
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
+    differs:
+      unsorted: Types that are said to be sorted and are not (repaired)
+      ignored: >-
+        Arguments of `HeteroGraphConv` under a relation's triple, dropout inside `GroupRevRes`, or a
+        batch that has become one graph (a warning)
     fails_on: *dgl_1_1
 
   dgl.datasets:

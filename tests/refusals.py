@@ -222,6 +222,27 @@ def walk_of_negative_length(dgl):
     dgl.sampling.random_walk(dgl.graph(([0], [1])), [0], length=-1)
 
 
+@case("dgl")
+def walk_along_no_relation(dgl):
+    dgl.sampling.random_walk(dgl.heterograph({("a", "r", "b"): ([0], [0])}), [0], metapath=[])
+
+
+@case("dgl")
+def walk_with_too_few_restart_probabilities(dgl):
+    ring = dgl.graph(([0, 1], [1, 0]))
+    return dgl.sampling.random_walk(ring, [0], length=2, restart_prob=foreign(0))[0][0, 2] == -1
+
+
+@case("dgl")
+def choice_among_too_few_weights(dgl):
+    return dgl.random.choice(3, 2, replace=False, prob=tensor([0.0, 1.0, 0.0])).min() == -1
+
+
+@case("dgl")
+def softmax_of_too_few_logits(dgl):
+    return dgl.ops.edge_softmax(dgl.graph(([0, 1, 2], [1, 1, 1])), foreign(0, 0)).sum() < 0.5
+
+
 def typed_graph(gb, types=(0, 0, 1, 1), indptr=(0, 4, 4, 4, 4)):
     if not isinstance(
         gb.fused_csc_sampling_graph(tensor([0, 1]), tensor([0]))._c_csc_graph, torch.ScriptObject

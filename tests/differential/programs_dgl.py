@@ -213,6 +213,16 @@ SAMPLERS = (
 )
 
 
+def negatives(draw, graph):
+    """With replacement, or on a graph so sparse that hardly a candidate is spare."""
+    import dgl
+
+    draw.declare("dgl.negative_pairs", "biased", applies=False)
+    replace = draw.chance()
+    graph = dgl.add_nodes(graph, 9 if replace else 9999)
+    return graph.global_uniform_negative_sampling(draw.pick(1, 5, 300), replace=replace)
+
+
 @program("dgl", "0.9", each=SAMPLERS)
 def sampler(draw, name):
     import dgl
@@ -236,7 +246,7 @@ def sampler(draw, name):
         "select_topk": lambda: function(graph, draw.pick(-1, 1), "p", seeds),
         "random_walk": lambda: function(graph, seeds, length=draw.size(1), prob=prob),
         "node2vec_random_walk": lambda: function(graph, seeds, 0.5, 2.0, draw.size(1), prob),
-        "global_uniform_negative_sampling": lambda: function(dgl.add_nodes(graph, 9), draw.size(1)),
+        "global_uniform_negative_sampling": lambda: negatives(draw, graph),
     }[name]()
     return (
         (results.edges(), fields(results)) if isinstance(results, dgl.DGLHeteroGraph) else results
@@ -321,6 +331,175 @@ def allowed_only_on_the_cpu(draw):
         graphs.append(dgl.sampling.sample_neighbors_fused(graph, seeds, -1))
     walks = dgl.sampling.pack_traces(*dgl.sampling.random_walk(graph, seeds, length=2))
     negatives = dgl.dataloading.negative_sampler.GlobalUniform(1)(
-        dgl.graph(([0], [1]), num_nodes=9), seeds
+        dgl.graph(([0], [1]), num_nodes=99), seeds
     )
     return [g.edges() for g in graphs], walks, negatives, list(graph.to_networkx().edges())
+
+
+def described(graph):
+    if not hasattr(graph, "canonical_etypes"):
+        return graph
+    edges = [graph.edges(etype=etype) for etype in graph.canonical_etypes]
+    return edges, fields(graph), [graph.num_nodes(ntype) for ntype in graph.ntypes]
+
+
+def simple(draw, least=3):
+    """Without parallel edges, and with a loop at each node."""
+    import dgl
+
+    graph = dgl.to_simple(dgl.graph(homogeneous(draw, True, least=least).edges()), None)
+    graph = dgl.add_self_loop(dgl.remove_self_loop(graph))
+    graph.ndata["feat"] = draw.floats(graph.num_nodes(), 2, grad=False).clone()
+    graph.edata["w"] = draw.floats(graph.num_edges(), low=0.1, grad=False).contiguous()
+    return graph
+
+
+TRANSFORMS = {
+    "additions": lambda dgl, g: dgl.add_edges(
+        dgl.add_nodes(g, 2, {"feat": torch.ones(2, 2)}), [0], [1, 2], {"w": torch.ones(2)}
+    ),
+    "masks": lambda dgl, g: g.subgraph(g.nodes() > 0).edge_subgraph(torch.tensor([0])),
+    "reversals": lambda dgl, g: dgl.AddReverse()(dgl.to_bidirected(dgl.reverse(g), True)),
+    "hops": lambda dgl, g: dgl.metapath_reachable_graph(dgl.khop_graph(g, 2), ["_E"]),
+    "line_graph": lambda dgl, g: dgl.line_graph(g, shared=True),
+    "rcmk": lambda dgl, g: dgl.reorder_graph(g, "rcmk"),
+    "tags": lambda dgl, g: dgl.sort_csc_by_tag(dgl.sort_csr_by_tag(g, g.nodes()), g.nodes()),
+    "ToLevi": lambda dgl, g: dgl.ToLevi()(g).clone(),
+    "AddEdge": lambda dgl, g: dgl.AddEdge(0.5)(g),
+    "RowFeatNormalizer": lambda dgl, g: dgl.RowFeatNormalizer(True, ["feat"])(g),
+    "SIGNDiffusion": lambda dgl, g: dgl.SIGNDiffusion(2, eweight_name="w", diffuse_op="rw")(g),
+    "diffusions": lambda dgl, g: dgl.GDC([0.5, 0.5])(dgl.PPR()(g)),
+    "HeatKernel": lambda dgl, g: dgl.HeatKernel()(dgl.GCNNorm()(dgl.to_bidirected(g))),
+    "random_walk_pe": lambda dgl, g: dgl.random_walk_pe(g, 2, "w"),
+    "lap_pe": lambda dgl, g: dgl.lap_pe(g, g.num_nodes(), padding=True),
+    "shortest_dist": lambda dgl, g: dgl.shortest_dist(g, return_paths=True),
+    # ARPACK starts from a vector of its own choice, so the last digits vary.
+    "lambda_max": lambda dgl, g: len(dgl.laplacian_lambda_max(g)),
+}
+
+
+@program(*DGL_1_1, each=TRANSFORMS)
+def transform(draw, name):
+    import dgl
+
+    return described(TRANSFORMS[name](dgl, simple(draw)))
+
+
+@program(*DGL_1_1)
+def readouts(draw):
+    import dgl
+
+    batch = dgl.batch([simple(draw) for _ in range(draw.pick(1, 3))])
+    batch = dgl.remove_edges(dgl.remove_nodes(batch, [0]), [0])
+    batch.ndata["y"] = draw.floats(batch.num_nodes(), 2)
+    batch.edata["y"] = draw.floats(batch.num_edges(), 2)
+    names = [f"{op}_{side}" for op in ("max", "mean", "softmax") for side in ("nodes", "edges")]
+    return (
+        [getattr(dgl, name)(batch, "y") for name in names],
+        dgl.topk_nodes(batch, "y", 2),
+        dgl.topk_edges(batch, "y", 2, sortby=0),
+        described(dgl.slice_batch(batch, 0)),
+    )
+
+
+@program(*DGL_1_1, each=("edge_softmax", "segment_reduce", "edge_softmax_hetero", "max_hetero"))
+def recorded_gradient(draw, name):
+    """Its values are upstream's, though its own derivative is not."""
+    import dgl
+
+    draw.declare("dgl.second_derivatives", "second derivative", applies=False)
+    graph = heterogeneous(draw) if "hetero" in name else homogeneous(draw, fed=True)
+    leaves = {
+        etype: graph.edges[etype].data["w"].detach().contiguous().requires_grad_()
+        for etype in graph.canonical_etypes
+    }
+    first = next(iter(leaves.values()))
+    if name == "max_hetero":
+        draw.declare("dgl.heterographs", "unfused", older("dgl", "2.0"))
+        graph.edata["w"] = leaves
+        graph.update_all(message("copy_e"), dgl.function.max("m", "y"))
+        results = graph.ndata["y"].values()
+    elif name == "segment_reduce":
+        results = [dgl.ops.segment_reduce(draw.pointers(len(first)).diff(), first, "max")]
+    elif name == "edge_softmax":
+        results = [dgl.ops.edge_softmax(graph, first, norm_by=draw.pick("src", "dst"))]
+    else:
+        results = dgl.ops.edge_softmax(graph, leaves).values()
+    loss = sum(result.square().sum() for result in results)
+    return [g.detach() for g in torch.autograd.grad(loss, list(leaves.values()), create_graph=True)]
+
+
+@program(*DGL_1_1)
+def bfloat16(draw):
+    import dgl
+
+    graph = homogeneous(draw, fed=True, least=2)
+    x, w = (rows.bfloat16() for rows in (graph.ndata["x"], graph.edata["w"].contiguous()))
+    merged = dgl.to_simple(graph, copy_edata=True, aggregator="sum").edata["w"].detach()
+    with torch.autocast("cpu", enabled=draw.chance()):
+        return (
+            dgl.ops.u_mul_e_mean(graph, x, w),
+            dgl.ops.u_add_v(graph, x, x),
+            dgl.ops.edge_softmax(graph, w),
+            merged,
+        )
+
+
+@program(*DGL_1_1)
+def clouds(draw):
+    import dgl
+    import dgl.geometry
+
+    count, k = draw.size(3), draw.pick(1, 2)
+    points = draw.floats(2, count, draw.pick(2, 3), dtype=draw.pick(*FLOATS), grad=False)
+    points = (points * 4).round() if draw.chance(0.3) else points  # with ties
+    options = {"dist": draw.pick("euclidean", "cosine")}
+    draw.declare("dgl.far_points", "rounding", options["dist"] == "cosine" and points.size(2) == 2)
+    graphs = [
+        dgl.knn_graph(points, k, **options),
+        dgl.segmented_knn_graph(points.flatten(0, 1), k, [count, count], **options),
+        dgl.radius_graph(points[0], 0.7),
+    ]
+    return list(map(described, graphs)), dgl.geometry.farthest_point_sampler(points, 2)
+
+
+@program(*DGL_1_1, each=("DeepWalk", "MetaPath2Vec"))
+def walk_embedding(draw, name):
+    import dgl.nn
+
+    dgl.seed(draw.size())
+    if name == "DeepWalk":
+        model = dgl.nn.DeepWalk(simple(draw), 2, 4, 2, fast_neg=draw.chance(), sparse=False)
+        return draw.module(model)(model.sample([0, 1]))
+    u, v = simple(draw).edges()
+    graph = dgl.heterograph({("a", "r", "b"): (u, v), ("b", "s", "a"): (v, u)})
+    model = dgl.nn.MetaPath2Vec(graph, ["r", "s"], 2, 2, sparse=False)
+    return draw.module(model)(*model.sample([0, 1]))
+
+
+OTHER_LAYERS = {
+    "APPNPConv": lambda nn: nn.APPNPConv(2, 0.5, 0.5),
+    "PNAConv": lambda nn: nn.PNAConv(2, 2, ["mean"], ["identity"], 1.0),
+    "SetTransformerEncoder": lambda nn: nn.SetTransformerEncoder(2, 1, 2, 2),
+    "SetTransformerDecoder": lambda nn: nn.SetTransformerDecoder(2, 1, 2, 2, 1, 2),
+    "GroupRevRes": lambda nn: nn.GroupRevRes(nn.GraphConv(1, 1)),
+    "HeteroGraphConv": lambda nn: nn.HeteroGraphConv({"_E": nn.GraphConv(2, 2)}),
+    "TypedLinear": lambda nn: nn.TypedLinear(2, 2, 3),
+    "SpatialEncoder3d": lambda nn: nn.SpatialEncoder3d(2),
+}
+
+
+@program(*DGL_1_1, each=OTHER_LAYERS)
+def other_layer(draw, name):
+    import dgl.nn
+
+    graph = dgl.batch([simple(draw), simple(draw)])
+    x = draw.floats(graph.num_nodes(), 2).clone()
+    module = draw.module(OTHER_LAYERS[name](dgl.nn))
+    if name == "HeteroGraphConv":
+        return module(graph, {"_N": x}, mod_kwargs={"_E": {"edge_weight": graph.edata["w"]}})
+    if name == "TypedLinear":
+        return module(x, draw.randint(3, len(x)).sort()[0], draw.chance())
+    if name == "SpatialEncoder3d":
+        return module(draw.floats(2, 30, 3))
+    return module(graph, x).clone()

@@ -20,6 +20,13 @@ def reduction(draw, name):
     src = draw.floats(*shape, dtype=draw.pick(*FLOATS), special=special)
     src = draw.strided((src.detach().nan_to_num(0, 1, -1) * 9).long()) if draw.chance(0.15) else src
     draw.declare("scatter.reductions", "no items", name.endswith(("mul", "coo")) and len(src) == 0)
+    loser = INF if "min" in name else -INF
+    degenerate = (
+        name.startswith("segment")
+        and not name.startswith(("segment_sum", "segment_add", "segment_mean"))
+        and bool((src.isnan() | (src == loser) | (src.isinf() & (name.count("_") == 1))).any())
+    ) or (name == "scatter_mul" and src.requires_grad and bool((src == 0).any()))
+    draw.declare("scatter.gradients", "degenerate", degenerate)
     if name == "gather_csr":
         sizes = draw.randint(3, len(src))
         draw.declare("scatter.reductions", "no items", not sizes.any())
@@ -34,14 +41,19 @@ def reduction(draw, name):
         else {}
     )
     if name.endswith("csr"):
-        # Upstream's gradient for rows outside the pointers is uninitialised memory.
+        draw.declare("scatter.gradients", "outside", applies=False)  # so whole ones with a gradient
         return function(src, draw.pointers(len(src), src.requires_grad or draw.chance()), **options)
     index = draw.ids(4, len(src), [torch.long], ordered=name.endswith("coo"))
     if "softmax" not in name:
         options["dim_size"] = draw.maybe(6)
         if draw.chance(0.2) and not src.requires_grad:
             options["out"] = src.new_ones(5, *shape[1:])
-    return function(src, index, *[0] * name.startswith("scatter"), **options)
+            picks = "min" in name or "max" in name or options.get("reduce") in ("min", "max")
+            draw.declare("scatter.gradients", "out", name.endswith("coo") and picks)
+    result = function(src, index, *[0] * name.startswith("scatter"), **options)
+    if name == "scatter_std" and src.requires_grad:
+        draw.declare("scatter.gradients", "degenerate", bool((result[index] == 0).any()))
+    return result
 
 
 def cloud(draw, count, dims, special=()):

@@ -48,3 +48,13 @@ def columns_of(frame: Any) -> dict[str, Any]:
 
 def set_node_fields(graph: Any, type_id: int, fields: Any) -> None:
     graph._set_n_repr(type_id, dgl.ALL, fields)
+
+
+def batch_sizes(graph: Any) -> tuple[Any, Any]:
+    """Of nodes and of edges, each by type, or None where it has not been set or asked for."""
+    return graph._batch_num_nodes, graph._batch_num_edges
+
+
+def set_batch_sizes(graph: Any, nodes: Any, edges: Any) -> None:
+    graph._batch_num_nodes = nodes
+    graph._batch_num_edges = edges

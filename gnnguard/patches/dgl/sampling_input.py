@@ -14,7 +14,7 @@ from torch import Tensor
 from ...core.patch import Patch
 from ...core.site import Site
 from ...guards.indices import check_ids
-from ...guards.mode import readable
+from ...guards.mode import on_cpu, readable
 from ...guards.sampling import all_usable, check_fanout, check_weights
 from ..expect import expect_refusal
 from ._errors import dgl_site
@@ -46,6 +46,8 @@ def _guarded(name: str) -> Callable[..., Any]:
         unread = isinstance(rest.get("fanout"), int) and rest["fanout"] == 0
         seeds = {} if nodes is None or unread else _checked_seeds(site, g, nodes)
         _check_numbers(site, rest)
+        if name == "random_walk":
+            _check_steps(site, g, rest)
         if isinstance(rest.get("prob"), str) and "walk" in name:
             _check_walk_probabilities(site, g, seeds, rest)
         elif isinstance(rest.get("prob"), str):
@@ -83,6 +85,42 @@ def _exclude_afterwards(call: Callable[..., Any], self: Any, frontier: Any, **re
     }
     vars(self).update(tables)
     return call(self, frontier, **rest)
+
+
+@PATCH.wraps("dgl.random:choice")
+def _choice(call: Callable[..., Tensor], a: Any, size: Any, replace: bool, prob: Any) -> Tensor:
+    """It draws from the positions of `prob`, and gives -1 once no weight is left."""
+    count = int(numpy.prod(size)) if readable(prob) and on_cpu(prob) else 0
+    if count > 0:
+        site = dgl_site(PATCH, "choice")
+        population = len(a) if isinstance(a, Tensor) else int(a)
+        if len(prob) != population:
+            problem = f"has {len(prob)} weights for {population} items"
+            site.warn("prob", problem, "Give one weight for each")
+        positive = int((prob > 0).sum())
+        if positive < (1 if replace else count) <= population:
+            site.refuse(
+                f"prob has {positive} positive weights, too few for a size of {size}",
+                "Give more items a weight, or draw fewer",
+                kind="bad value",
+                value=positive,
+            )
+    return call(a, size, replace, prob)
+
+
+def _check_steps(site: Site, graph: Any, arguments: dict[str, Any]) -> None:
+    path = arguments["metapath"]
+    if path == [] and not graph.is_homogeneous:
+        site.refuse("metapath is empty", "Name at least one relation", kind="missing", value=path)
+    steps = arguments["length"] if path is None else len(path)
+    given = arguments["restart_prob"]
+    if isinstance(given, Tensor) and given.numel() < (steps or 0):
+        site.refuse(
+            f"restart_prob has shape {list(given.shape)}, and there are {steps} steps",
+            "Give one probability for each step, or a float",
+            kind="lengths disagree",
+            value=list(given.shape),
+        )
 
 
 def _spelled_out(fanout: Any, edges: int) -> Any:
@@ -192,6 +230,10 @@ def _check_probabilities(
     edges_of = graph.in_edges if edge_dir == "in" else graph.out_edges
     for etype, weights in _weights(graph, arguments["prob"]).items():
         ntype = etype[2 if edge_dir == "in" else 0]
+        if ntype in seeds and weights.numel() > len(weights):
+            problem = f"has shape {list(weights.shape)}, so edges get the weights of others"
+            name = f"prob: edges[{etype[1]!r}].data[{arguments['prob']!r}]"
+            site.warn(name, problem, "Give one number for each edge")
         if ntype not in seeds or all_usable(weights):
             continue
         if not isinstance(fanout, Mapping) or fanout.get(etype, fanout.get(etype[1])) != 0:

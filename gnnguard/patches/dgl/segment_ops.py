@@ -54,6 +54,9 @@ def _segment_mm(call: Callable[..., Tensor], a: Any, b: Any, seglen_a: Any) -> T
 
 @PATCH.wraps("dgl.ops:gather_mm", since="0.8")
 def _gather_mm(call: Callable[..., Tensor], a: Any, b: Any, idx_b: Any) -> Tensor:
+    if readable(idx_b) and idx_b.dim() == 1 and len(idx_b) < len(a):
+        problem = f"has {len(idx_b)} ids, and a has {len(a)} rows"
+        dgl_site(PATCH, "gather_mm").warn("idx_b", problem, "Give one id for each row")
     if readable(idx_b) and idx_b.numel() > 0 and not indices.in_range(idx_b, (len(b),)):
         site = dgl_site(PATCH, "gather_mm")
         is_small = len(a) <= 10**6 and max(b.shape[1:]) <= 8
