@@ -483,6 +483,9 @@ patches:
       unsorted: An unsorted `batch` (repaired)
       by graph: In `unbatch_edge_index`, edges not grouped by graph, or last graphs without edges
       bad ids: In `unbatch_edge_index`, a negative id or a target past the nodes (a warning)
+      between graphs: >-
+        On the CPU, an edge from one graph to another in `to_dense_adj` (refused) or
+        `unbatch_edge_index` (a warning)
     fails_on: *recent_pyg
 
   pyg.edge_utilities:
@@ -501,6 +504,7 @@ patches:
       long attribute: An `edge_attr` that sorting cuts short (a warning)
       negative degree: Weights that normalise to NaN (refused)
       unsorted: An unsorted index in `index2ptr` (refused)
+      strided: A row of a transposed `edge_index` in `index2ptr`, which torch reads as if contiguous
     fails_on: *recent_pyg
 
   pyg.layer_input:
@@ -517,6 +521,7 @@ patches:
       relation: An `edge_type` that the layer has no weights for (a warning)
       bad ids: A negative id in a pooling layer, which counts from the end (a warning)
       sloppy: An empty `edge_index` of another dtype or shape (repaired)
+      sparse ids: A sparse matrix of torch's with an id past its size, or falling pointers (refused)
     fails_on: [torch1.1, torch1.8, torch1.10, torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, pip-floors, python3.14]
 
   pyg.stale_code:
@@ -615,6 +620,15 @@ patches:
     differs:
       zero by zero: A Laplacian or a node's offsets that are all 0, for which upstream gives NaN
     fails_on: *recent_pyg
+
+  pyg.strided_ids:
+    kind: fix
+    summary: Loaders and conversions take a transposed edge_index beside pyg-lib
+    symptom: '"Input should be contiguous"'
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_index_sort.py
+    after: torch_geometric.utils
+    when: *pyg_2_3
+    fails_on: [torch2.7]
 
   pyg.sparse_input:
     kind: guard

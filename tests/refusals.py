@@ -118,6 +118,30 @@ def dense_matrix_with_a_negative_id(pyg):
 
 
 @case("torch_geometric")
+def dense_matrix_with_an_edge_between_graphs(pyg):
+    return pyg.utils.to_dense_adj(tensor([[0], [3]]), tensor([0, 0, 1, 1]))[0, 0, 1] == 1
+
+
+@case("torch_geometric")
+def sparse_product_past_the_rows(pyg):
+    matrix = torch.sparse_csr_tensor(tensor([0, 1]), tensor([1]), ones(1), (1, 1))
+    return pyg.utils.spmm(matrix, foreign(1)[:, None], "max").item() == 1000
+
+
+@case("torch_geometric")
+def batch_split_across_an_edge(pyg):
+    batch = pyg.data.Batch.from_data_list([pyg.data.Data(ones(2), tensor([[0], [1]]))] * 2)
+    batch.edge_index = tensor([[0, 0, 2], [3, 1, 3]])
+    return batch[0].edge_index.max() >= 2
+
+
+@case("torch_geometric")
+def one_relation_between_several_types(pyg):
+    data = pyg.data.Data(ones(3), tensor([[0, 2], [2, 1]]))
+    data.to_heterogeneous(tensor([0, 0, 1]), tensor([0, 0]))
+
+
+@case("torch_geometric")
 def pointers_of_an_unsorted_index(pyg):
     return pyg.utils.sparse.index2ptr(tensor([1, 0, 1]), 2).tolist() != [0, 1, 3]
 

@@ -55,11 +55,8 @@ def _library(value: Any) -> str | None:
     if isinstance(value, getattr(sys.modules.get("dgl"), "DGLHeteroGraph", ())):
         return "dgl"
     pyg = sys.modules.get("torch_geometric.data")
-    return (
-        "pyg"
-        if isinstance(value, (getattr(pyg, "Data", ()), getattr(pyg, "HeteroData", ())))
-        else None
-    )
+    kinds = tuple(getattr(pyg, name, ()) for name in ("Data", "HeteroData", "TemporalData"))
+    return "pyg" if isinstance(value, kinds) else None
 
 
 def _examine(examination: Examination, sample: Any) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Callable
 
+from ..core import settings
+
 
 def expect(condition: object, complaint: str) -> None:
     if not condition:
@@ -19,3 +21,13 @@ def expect_refusal(naming: str, call: Callable[[], object], complaint: str) -> N
             raise
     else:
         raise AssertionError(complaint)
+
+
+def expect_warning(naming: str, call: Callable[[], object], complaint: str) -> None:
+    """In strict mode, since a warning is given only once."""
+    chosen = settings.active
+    settings.active = chosen._replace(strict=True)
+    try:
+        expect_refusal(naming, call, complaint)
+    finally:
+        settings.active = chosen

@@ -8,7 +8,7 @@ from support import refused, require
 import gnnguard
 
 require("torch_geometric", "2.3.1")
-from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset  # noqa: E402
+from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset, TemporalData  # noqa: E402
 from torch_geometric.transforms import RandomLinkSplit, ToUndirected  # noqa: E402
 
 
@@ -149,3 +149,25 @@ def test_a_reverse_relation_that_was_not_split_leaks():
         1,
         2,
     }
+
+
+def test_hazards_that_would_give_a_wrong_result_without_an_error():
+    ring = torch.tensor([[0, 1, 2], [1, 2, 0]])
+    times = torch.tensor([2, 1, 3])
+    adj = torch.sparse_csr_tensor(torch.tensor([0, 1, 1, 1]), torch.tensor([7]), [1.0], (3, 3))
+    samples = {
+        ("edge_index", "bad value", "error"): graph(batch=torch.tensor([0, 0, 1])),
+        ("pos", "imprecise", "warning"): graph(pos=torch.eye(3) + 1e6),
+        ("weight", "ambiguous", "warning"): Data(torch.ones(3, 1), ring, weight=torch.ones(3)),
+        ("adj_t", "id out of range", "error"): Data(torch.ones(3, 1), adj_t=adj),
+        ("t", "not sorted", "warning"): TemporalData(src=ring[0], dst=ring[1], t=times),
+    }
+    for expected, sample in samples.items():
+        assert summary(gnnguard.check([sample])) == [(0, *expected)]
+    assert gnnguard.check(TemporalData(src=ring[0], dst=ring[1], t=times.sort()[0])) == []
+
+
+def test_an_edge_between_the_graphs_of_a_batch():
+    batch = Batch.from_data_list([graph(), graph()])
+    batch.edge_index[1, 0] = 4
+    assert [(f.attribute, f.severity) for f in gnnguard.check(batch)] == [("edge_index", "error")]

@@ -133,3 +133,15 @@ def walks(draw):
     return importlib.import_module("torch_cluster").random_walk(
         row, col, start, draw.size(1), num_nodes=draw.maybe(nodes)
     )
+
+
+@program("torch_sparse", "0.6.16")
+def sparse_samples(draw):
+    nodes, extension = draw.size(1), importlib.import_module("torch_sparse")
+    row = torch.arange(nodes).repeat(2)
+    size = nodes, nodes
+    matrix = extension.SparseTensor(row, None, draw.randint(nodes, len(row)), None, size)
+    seeds = draw.ids(nodes, 2, [torch.long]).unique()
+    draw.declare("sparse.samplers", "biased", applies=False)  # so every neighbour is taken
+    sampled, ids = matrix.sample_adj(seeds, draw.pick(-1, 2, 9))
+    return matrix.sample(3, draw.maybe(seeds)), sampled.nnz(), ids.sort()[0]

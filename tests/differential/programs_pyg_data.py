@@ -84,6 +84,7 @@ def pointers(draw):
     from torch_geometric.utils import sparse
 
     index = draw.ids(5, draw.size(), ordered=True)
+    draw.declare("pyg.edge_utilities", "strided", not index.is_contiguous())
     return sparse.index2ptr(index, draw.maybe(7)), sparse.ptr2index(draw.pointers(9, draw.chance()))
 
 
@@ -272,6 +273,8 @@ def transform(draw, name):
     nodes = draw.size(2)
     edges = torch.cat([draw.edges(nodes, dtypes=[torch.long]), torch.tensor([[0], [1]])], 1)
     pos = draw.floats(nodes, 2 if name == "Polar" else 3, grad=False) * (name != "TargetIndegree")
+    has_loop = bool((edges[0] == edges[1]).any())
+    draw.declare("pyg.small_graphs", "zero by zero", name == "LocalCartesian" and has_loop)
     options = {} if "Normalize" in name else {"norm": draw.chance(0.8), "cat": draw.chance()}
     return getattr(transforms, name)(**options)(Data(x=pos, pos=pos, edge_index=edges)).to_dict()
 

@@ -29,6 +29,8 @@ import programs_old_dgl  # noqa: E402, F401
 import programs_old_files  # noqa: E402, F401
 import programs_old_pyg  # noqa: E402, F401
 import programs_pyg_data  # noqa: E402, F401
+import programs_pyg_graphs  # noqa: E402, F401
+import programs_pyg_models  # noqa: E402, F401
 import programs_pyg_nn  # noqa: E402, F401
 from draws import PROGRAMS, Declared, Draw  # noqa: E402
 

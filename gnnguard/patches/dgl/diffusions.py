@@ -9,8 +9,8 @@ import torch
 
 from ...core.patch import Patch
 from ...guards.mode import readable, worth_a_look
+from ..expect import expect_warning
 from ._errors import dgl_site
-from ._expect import expect_warning
 
 PATCH = Patch(__name__)
 _MERGE = 'Merge them first, with dgl.ToSimple(aggregator="sum")'
@@ -18,7 +18,7 @@ _MERGE = 'Merge them first, with dgl.ToSimple(aggregator="sum")'
 
 def _weights(graph: Any, name: Any) -> Any:
     """None unless they are there to be looked at."""
-    weights = graph.edata.get(name) if len(graph.etypes) == 1 else None
+    weights: Any = graph.edata.get(name) if len(graph.etypes) == 1 else None
     return weights if readable(weights) and worth_a_look(weights) else None
 
 

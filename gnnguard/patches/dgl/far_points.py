@@ -18,6 +18,7 @@ PATCH = Patch(__name__)
 _SITE = PATCH.site("knn_graph")
 # Neighbours whose squared distances are this close to the best ones count as ties, and stay.
 _TOLERANCE = 0.01
+_SAME_POINT = 1e-4  # of a cloud's extent. Parallel vectors are this close once normalised
 _BLOCK = 2**22  # distances that are held at once
 
 
@@ -65,11 +66,13 @@ def _mend(clouds: Tensor, found: Tensor, precision: float) -> None:
     for cloud in is_doubtful.any(1).nonzero()[:, 0].tolist():
         points = clouds[cloud].double()
         points = points - points.nanmedian(0)[0]
+        floor = (_SAME_POINT * points.abs().amax(1).nanmedian()) ** 2
         for rows in is_doubtful[cloud].nonzero()[:, 0].split(max(_BLOCK // len(points), 1)):
             exact = torch.cdist(points[rows], points, compute_mode=f"{mode}_mm_for_euclid_dist")
             best, ids = exact.topk(found.size(-1), largest=False)
             theirs = exact.gather(1, found[cloud, rows]).sort()[0]
-            is_wrong = (theirs.square() - best.square() > _TOLERANCE * best[:, -1:] ** 2).any(1)
+            slack = _TOLERANCE * best[:, -1:] ** 2 + floor
+            is_wrong = (theirs.square() - best.square() > slack).any(1)
             if is_wrong.any():
                 _SITE.stepped_in("rounding has hidden the nearest points")
                 found[cloud, rows[is_wrong]] = ids[is_wrong]

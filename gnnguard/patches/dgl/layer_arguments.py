@@ -10,8 +10,8 @@ from torch import Tensor
 
 from ...core.patch import Patch
 from ...guards.mode import eager, readable, worth_a_look
+from ..expect import expect_warning
 from ._errors import dgl_site
-from ._expect import expect_warning
 from .lost_batches import check_batch
 
 PATCH = Patch(__name__)

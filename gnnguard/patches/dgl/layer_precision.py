@@ -30,7 +30,7 @@ def _propagate(call: Callable[..., Tensor], self: Any, graph: Any, feat: Any, **
 @PATCH.wraps("dgl.nn:SpatialEncoder3d.forward")
 def _encode(call: Callable[..., Tensor], self: Any, **rest: Any) -> Tensor:
     """It uses only distances, which torch.cdist takes from a matrix product."""
-    coord = rest.get("coord")
+    coord: Any = rest.get("coord")
     if readable(coord) and worth_a_look(coord) and coord.size(-2) > _DIRECT_POINTS:
         centres = coord.detach().mean(-2, keepdim=True)
         sizes = (coord.detach() - centres).abs().amax((-2, -1), keepdim=True)

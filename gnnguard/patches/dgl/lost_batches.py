@@ -9,8 +9,8 @@ import torch
 
 from ...core.patch import Patch
 from ...guards.mode import eager
+from ..expect import expect_warning
 from ._errors import dgl_site
-from ._expect import expect_warning
 from ._internals import batch_sizes
 
 PATCH = Patch(__name__)
@@ -42,7 +42,7 @@ def _transform(call: Callable[..., Any], **arguments: Any) -> Any:
     loss = _loss(next(iter(arguments.values())), name)
     result = call(**arguments)
     if loss is not None:
-        graph = result[0] if isinstance(result, tuple) else result
+        graph: Any = result[0] if isinstance(result, tuple) else result
         if _graphs_in(graph) == 1:
             vars(graph)[_MARK] = loss
     return result

@@ -44,8 +44,9 @@ def _sample(call: Callable[..., Any], g: Any, num_samples: Any, etype: Any, **re
         drawn = int(wanted * (1 + redundancy))
         if replace or has_native_cuda(g.device) or drawn - wanted <= _HARMLESS_SHARE * drawn:
             return native(index, number, wanted, *options)
-        ends = map(dgl.backend.from_dgl_nd, native(index, number, drawn, *others, replace, 0.0))
-        return [dgl.backend.to_dgl_nd(ids) for ids in _thinned(*ends, int(wanted))]
+        ends = native(index, number, drawn, *others, replace, 0.0)
+        sources, targets = map(dgl.backend.from_dgl_nd, ends)
+        return [dgl.backend.to_dgl_nd(ids) for ids in _thinned(sources, targets, int(wanted))]
 
     return with_globals(
         call,

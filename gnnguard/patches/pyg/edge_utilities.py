@@ -268,6 +268,7 @@ def _compress(call: Callable[..., Tensor], index: Tensor, size: Any) -> Tensor:
                 kind="not sorted",
                 value=values.first_value(index, drops),
             )
+        index = index.contiguous()  # torch's kernel ignores strides
     return call(index, size)
 
 

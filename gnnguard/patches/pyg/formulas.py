@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any, Callable
 
 import torch
 
 from ...core.patch import Patch
 from ...guards.mode import readable
-from ..expect import expect
+from ..expect import expect_warning
 
 PATCH = Patch(__name__)
 _WALKS = PATCH.site("AddRandomWalkPE")
@@ -57,7 +56,5 @@ def _walks(call: Callable[..., Any], self: Any, data: Any) -> Any:
 def reproduce() -> None:
     from torch_geometric.nn import GCNConv
 
-    with warnings.catch_warnings(record=True) as seen:
-        warnings.simplefilter("always")
-        GCNConv(1, 1, improved=True)(torch.ones(2, 1), torch.tensor([[0], [1]]))
-    expect(any("improved" in str(w.message) for w in seen), "improved=True is ignored in silence")
+    conv, edges = GCNConv(1, 1, improved=True), torch.tensor([[0], [1]])
+    expect_warning("improved", lambda: conv(torch.ones(2, 1), edges), "improved=True is ignored")

@@ -27,6 +27,7 @@ class _RetriedInFloat32(TorchFunctionMode):
             floats = [value for value in args if _is_float(value)]
             if not floats or not any(word in str(error) for word in ("Half", "BFloat16")):
                 raise
+        torch.clear_autocast_cache()  # the failed op may have left a cast that has no gradient
         PATCH.site(func.__name__).stepped_in("torch lacks it for these types")
         in_place = func.__name__.endswith("_") and not func.__name__.endswith("__")
         wide = floats[0].dtype if in_place else torch.float32

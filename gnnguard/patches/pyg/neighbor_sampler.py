@@ -96,6 +96,10 @@ def _fault(sampler: Any, seed: Any) -> str | None:
         return "this pyg-lib has no edge times"
     if any(time.dtype != torch.long for given in times for time in _by_type(given).values()):
         return "pyg-lib needs times in int64"
+    rows = sampler.row_dict if isinstance(seed, dict) else sampler.row
+    read = [rows, seed, *times]
+    if not all(ids.is_contiguous() for given in read for ids in _by_type(given).values()):
+        return "pyg-lib needs contiguous ids and times"
     if not sampler.disjoint and any(
         len(ids.unique()) < len(ids) for ids in _by_type(seed).values()
     ):

@@ -58,13 +58,21 @@ def _prepare(ledger: Ledger, module: torch.nn.Module) -> None:
     own = getattr(vars(module).get("forward"), "__func__", None)
     if own is not None and type(module).__module__ == "torch_geometric.nn.sequential":
         ledger.set(type(module), "forward", own)  # which has the last Sequential's
-    wrappers: dict[Any, Callable[..., Any]] = {fx.symbolic_trace: _trace}
+    wrappers: dict[Any, Callable[..., Any]] = {
+        fx.symbolic_trace: _trace,
+        fx.Transformer._is_level: _is_level,
+    }
     for name, aggregation in _READOUTS.items():
         wrappers[getattr(nn, name)] = _as_module(ledger, module, name, aggregation)
     for found, wrapper in wrappers.items():
         function = upstream_function(found)
         if function is not None:
             ledger.wrap(function, wrapper)
+
+
+def _is_level(call: Callable[..., bool], self: Any, node: Any, name: str) -> bool:
+    """Upstream forgets to note a readout's sum over the types, and fails if that is returned."""
+    return call(self, node, name) if node.name in self._state else name == "graph"
 
 
 def _as_module(ledger: Ledger, root: Any, name: str, aggregation: type) -> Callable[..., Any]:

@@ -1,4 +1,4 @@
-"""The real torch_sparse's samplers. Without replacement, each draw leaves out the last candidate."""
+"""The real torch_sparse's samplers, whose draws without replacement skip the last candidate."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ def _with_replacement(call: Callable[..., Tensor], src: Any, subset: Any, **rest
         PATCH.site("sample"),
         lambda: None if has_neighbours else "upstream gives an empty row the next row's column",
         lambda: call(src, subset=subset, **rest),
-        lambda: ours.SparseTensor.sample(src, subset=subset, **rest),
+        lambda: ours.sample(src, subset=subset, **rest),
         follows_setting=False,
     )
 

@@ -1,0 +1,160 @@
+"""Attributes stay with their nodes and edges. Each edge's attributes encode its two ends."""
+
+import copy
+import pickle
+
+import pytest
+import torch
+from support import pairs, refused, require, warned
+
+pyg = require("torch_geometric", "2.3.1")
+T, U, Data, Batch = pyg.transforms, pyg.utils, pyg.data.Data, pyg.data.Batch
+SEEDS = range(8)
+
+
+def code(edges):
+    return 100 * edges[0] + edges[1] + 1
+
+
+def labelled(seed, nodes=7, count=16):
+    """With self-loops and repeated edges, in no order."""
+    edges = torch.randint(nodes, (2, count), generator=torch.Generator().manual_seed(seed))
+    data = Data(x=torch.arange(nodes)[:, None].float(), edge_index=edges)
+    data.edge_type, data.edge_time = code(edges), code(edges).numpy()
+    data.edge_name = list(map(str, code(edges).tolist()))
+    return data
+
+
+def assert_in_step(data, added=()):
+    expected = [0 if (u, v) in added else 100 * u + v + 1 for u, v in data.edge_index.t().tolist()]
+    assert data.edge_type.tolist() == data.edge_time.tolist() == expected
+    assert list(map(int, data.edge_name)) == expected
+
+
+def transform(name, *arguments):
+    if not hasattr(T, name):
+        pytest.skip("this PyG lacks it")
+    return getattr(T, name)(*arguments)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("name", ["RemoveSelfLoops", "RemoveDuplicatedEdges", "coalesce"])
+def test_edges_that_are_dropped_or_merged(name, seed):
+    data = labelled(seed)
+    assert_in_step(data.coalesce() if name == "coalesce" else transform(name)(data))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("name", ["AddRemainingSelfLoops", "GCNNorm", "TwoHop"])
+def test_added_edges_get_zeros(name, seed):
+    data = labelled(seed, count=9).coalesce()
+    before, change = pairs(data.edge_index), transform(name)
+    with warned("has no rows for the added edges"):
+        data = change(data)
+    assert_in_step(data, pairs(data.edge_index) - before)
+
+
+def test_copies_that_differ_keep_the_first_and_weights_add_up():
+    data = Data(edge_index=torch.tensor([[1, 0, 1], [0, 1, 0]]), num_nodes=2)
+    data.edge_type, data.edge_weight = torch.tensor([5, 6, 7]), torch.tensor([1.0, 2, 4])
+    with warned("edge_type differs between copies"):
+        data = data.coalesce()
+    assert (data.edge_type.tolist(), data.edge_weight.tolist()) == ([6, 5], [2, 5])
+
+
+@pytest.mark.parametrize("name,argument", [("KNNGraph", 3), ("RadiusGraph", 2.5)])
+def test_replaced_edges_take_their_attributes_along(name, argument):
+    data = labelled(0)
+    data.pos = data.x
+    assert sorted(transform(name, argument)(data).to_dict()) == ["edge_index", "pos", "x"]
+
+
+def test_labels_that_are_as_long_as_the_edges_stay():
+    edges = torch.tensor([[0, 1, 2], [1, 2, 3]])
+    data = Data(edge_index=edges, edge_label_index=edges.flip(1), num_nodes=5)
+    data.edge_label = torch.arange(3)
+    out = T.ToUndirected()(data)
+    assert out.edge_label.tolist() == [0, 1, 2] and torch.equal(out.edge_label_index, edges.flip(1))
+    one = Data(x=torch.ones(2, 1), edge_index=edges[:, :1], y=torch.tensor([4]))
+    assert T.ToUndirected()(one).y.tolist() == [4]
+
+
+def test_a_conversion_remembers_what_describes_edges():
+    graph = require("networkx").DiGraph()
+    graph.add_weighted_edges_from([(0, 1, 10.0), (1, 2, 20.0), (2, 0, 30.0)])
+    data = U.from_networkx(graph)
+    for twin in (data, copy.copy(data), data.clone(), pickle.loads(pickle.dumps(data))):
+        assert twin.subgraph(torch.tensor([1, 2])).weight.tolist() == [20]
+
+
+def test_a_weight_that_fits_nodes_and_edges_warns_until_it_is_renamed():
+    ring, kept = torch.tensor([[0, 1, 2], [1, 2, 0]]), torch.tensor([1, 2])
+    with warned("Call it edge_weight"):
+        Data(edge_index=ring, weight=torch.ones(3), num_nodes=3).subgraph(kept)
+    data = Data(edge_index=ring, edge_weight=torch.arange(3.0), num_nodes=3)
+    assert data.subgraph(kept).edge_weight.tolist() == [1]
+
+
+def test_old_node_ids_are_pointed_out():
+    data = Data(pos=torch.rand(4, 3), face=torch.tensor([[1], [2], [3]]))
+    data.edge_index = torch.tensor([[1, 2], [2, 3]])
+    for change in (lambda d: d.subgraph(torch.tensor([1, 2, 3])), T.RemoveIsolatedNodes()):
+        with warned("face keeps the old ids"):
+            change(data.clone())
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_directed_line_graph_joins_edges_that_meet(seed):
+    edges = labelled(seed).edge_index.unique(dim=1)
+    edges = edges[:, torch.randperm(edges.size(1))]
+    line = T.LineGraph(True)(Data(edge_index=edges, edge_attr=edges.t(), num_nodes=7))
+    found = {(*line.x[a].tolist(), *line.x[b].tolist()) for a, b in pairs(line.edge_index)}
+    assert found == {(*a, *b) for a in pairs(edges) for b in pairs(edges) if a[1] == b[0]}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_undirected_dropout_keeps_a_loop_once(seed):
+    edges = U.to_undirected(labelled(seed).edge_index)
+    kept, ids = U.dropout_edge(edges, 0.3, force_undirected=True)
+    assert len(pairs(kept)) == kept.size(1) and pairs(kept) == pairs(kept.flip(0)) <= pairs(edges)
+    assert torch.equal(edges[:, ids].sort(0)[0], kept.sort(0)[0])
+
+
+def test_an_undirected_split_keeps_a_loop_once_with_its_attribute():
+    edges = U.add_self_loops(U.to_undirected(U.grid(4, 4)[0]))[0].unique(dim=1)
+    data = Data(edge_index=edges, edge_attr=edges.sum(0), num_nodes=16)
+    for part in T.RandomLinkSplit(is_undirected=True, neg_sampling_ratio=0.0)(data):
+        assert len(pairs(part.edge_index)) == part.num_edges
+        assert torch.equal(part.edge_attr, part.edge_index.sum(0))
+
+
+CHANGES = {
+    "undirected": T.ToUndirected(),
+    "loops": T.AddSelfLoops(),
+    "fewer edges": lambda data: data.edge_subgraph(data.edge_weight > 0.5),
+}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_changed_batch_splits_into_the_changed_graphs(name, seed):
+    def listed(data):
+        return data.x.tolist(), sorted(zip(*data.edge_index.tolist(), data.edge_weight.tolist()))
+
+    torch.manual_seed(seed)
+    graphs = [
+        Data(torch.rand(nodes, 1), torch.randint(nodes, (2, 7)), edge_weight=torch.randperm(7) / 8)
+        for nodes in (3, 1, 5)
+    ]
+    batch = CHANGES[name](Batch.from_data_list(graphs))
+    expected = [listed(CHANGES[name](graph)) for graph in graphs]
+    assert list(map(listed, batch.to_data_list())) == expected
+    assert listed(batch.get_example(-1)) == expected[-1]
+
+
+def test_an_edge_between_graphs():
+    batch = Batch.from_data_list([Data(torch.ones(2, 1), torch.tensor([[0], [1]]))] * 2)
+    batch.edge_index = torch.tensor([[0, 0, 2], [1, 3, 3]])
+    for call in (batch.to_data_list, lambda: U.to_dense_adj(batch.edge_index, batch.batch)):
+        with refused("from graph 0 to graph 1"):
+            call()

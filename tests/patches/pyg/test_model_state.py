@@ -1,0 +1,113 @@
+"""A model's result does not depend on what was built, traced or explained before."""
+
+import copy
+
+import pytest
+import torch
+from support import python, require, warned, write
+
+pyg = require("torch_geometric", "2.3.1")
+nn, explain = pyg.nn, require("torch_geometric.explain")
+RELATIONS = [("a", "to", "b"), ("b", "to", "a"), ("a", "to", "a")]
+METADATA = ["a", "b"], RELATIONS
+RING = torch.stack([torch.arange(5), torch.arange(5).roll(1)])
+
+
+def typed_input():
+    edges = {relation: torch.randint(5, (2, 9)) for relation in RELATIONS}
+    return {key: torch.randn(5, 4) for key in "ab"}, edges
+
+
+def test_generated_code_after_reseeding_and_redefinition(tmp_path):
+    script = """
+        import random, gnnguard, torch
+        from torch_geometric.nn import MessagePassing, Sequential
+        if __name__ == "__main__":
+            for depth in (1, 3, 2):
+                random.seed(7)
+                print(int(Sequential("x", [(lambda x: 2 * x, "x -> x")] * depth)(torch.ones(1))))
+    """
+    assert python(write(tmp_path / "sweep.py", script)).stdout.split() == ["2", "8", "4"]
+
+
+class Dropping(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.SAGEConv(4, 32)
+
+    def forward(self, x, edge_index):
+        return torch.nn.functional.dropout(self.conv(x, edge_index), 0.5, self.training)
+
+
+@pytest.mark.filterwarnings("ignore:.*training")
+@pytest.mark.parametrize("traced_in_training", [False, True])
+@pytest.mark.parametrize("options", [{}, {"num_bases": 2}])
+def test_dropout_follows_the_mode_after_to_hetero(options, traced_in_training):
+    convert = nn.to_hetero_with_bases if options else nn.to_hetero
+    original = Dropping().train(traced_in_training)
+    model = convert(original, METADATA, **options)
+    assert original.training is traced_in_training
+    for twin in (model, copy.deepcopy(model)):
+        for mode in (False, True, False):
+            assert bool((twin.train(mode)(*typed_input())["a"] == 0).any()) is mode
+
+
+def test_a_branch_on_the_mode_is_pointed_out():
+    class Branching(torch.nn.Module):
+        def forward(self, x):
+            return 2 * x if self.training else x
+
+    with warned("stays True after train"):
+        nn.to_hetero(Branching(), METADATA)
+
+
+@pytest.mark.parametrize("name", ["add", "mean", "max"])
+def test_global_pooling_in_to_hetero(name):
+    pool = getattr(nn, f"global_{name}_pool")
+
+    class Readout(torch.nn.Module):
+        def forward(self, x, batch):
+            return pool(x, batch)
+
+    x, batch = typed_input()[0], torch.tensor([0, 0, 1, 1, 1])
+    found = nn.to_hetero(Readout(), METADATA)(x, dict.fromkeys(x, batch))
+    torch.testing.assert_close(found, pool(x["a"], batch) + pool(x["b"], batch))
+
+
+def test_the_order_of_a_dict_changes_nothing():
+    given = typed_input()
+    backwards = [dict(reversed(list(part.items()))) for part in given]
+    conv, linear = nn.HGTConv(4, 4, METADATA, heads=2), nn.HeteroDictLinear(4, 2, ["a", "b"])
+    torch.testing.assert_close(conv(*backwards), conv(*given))
+    torch.testing.assert_close(linear(backwards[0]), linear(given[0]))
+
+
+def explainer(model, algorithm):
+    config = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
+    return explain.Explainer(model, algorithm, "phenomenon", config, edge_mask_type="object")
+
+
+@pytest.mark.parametrize("name", ["GNNExplainer", "PGExplainer"])
+def test_a_failed_explanation_leaves_no_trace(name):
+    model, x, algorithm = nn.GCN(3, 8, 2, 2), torch.randn(5, 3), getattr(explain, name)(1)
+    before, run = model(x, RING), explainer(model, algorithm)
+    if name == "PGExplainer":
+        run = lambda *given, **named: algorithm.train(0, model, *given, **named)  # noqa: E731
+    with pytest.raises(IndexError):
+        run(x, RING, target=torch.full((5,), 9), index=0)
+    assert model.training and torch.equal(model(x, RING), before)
+
+
+def test_an_explainer_learns_as_if_it_were_the_first():
+    def gradients(model):
+        torch.manual_seed(1)
+        algorithm = explain.PGExplainer(1)
+        explainer(model, algorithm)
+        algorithm.train(0, model, x, RING, **wanted)
+        return [parameter.grad for parameter in algorithm.parameters()]
+
+    model, x = nn.GCN(3, 8, 2, 2), torch.randn(5, 3)
+    wanted = {"target": torch.zeros(5, dtype=torch.long), "index": 0}
+    expected = gradients(model)
+    explainer(model, explain.GNNExplainer(2))(x, RING, **wanted)
+    torch.testing.assert_close(gradients(model), expected)
