@@ -87,8 +87,8 @@ def _interpolate(
 
 
 def reproduce() -> None:
-    from torch_geometric.nn import knn_interpolate
+    from torch_geometric.nn import MFConv
 
-    points = torch.tensor([[0.0], [1.0]]).half()
-    out = knn_interpolate(points, points, points, k=2).tolist()
-    expect(out == [[0], [1]], f"values at their own points are interpolated to {out}")
+    with torch.autocast("cpu"):
+        out = MFConv(1, 1)(torch.ones(2, 1), torch.tensor([[0], [1]]))
+    expect(out.isfinite().all(), f"MFConv gives {out.tolist()} under autocast")
