@@ -311,6 +311,7 @@ patches:
     when: {torch_geometric: ">=2.3.1"}
     differs:
       repeated seed: A repeated seed with pyg-lib
+      strided: A transposed `edge_index` with `is_sorted=True`, which torch_sparse misreads
       bad input: >-
         An id out of range or too few weights or times (refused); a negative or NaN weight (a
         warning)
@@ -536,14 +537,14 @@ patches:
     when: {torch: ">=1.13", torch_geometric: ">=2.5"}
     differs:
       recurring name: A Sequential or a layer that gets the generated name of a different one
-    fails_on: *recent_pyg
+    fails_on: [torch2.3, torch2.7, pip-pyg2.7, pip, python3.14]
 
   pyg.to_hetero:
     kind: fix
     summary: to_hetero takes global pooling, and its result follows train() and eval()
     symptom: >-
-      "symbolically traced variables cannot be used as inputs to control flow", or dropout that
-      stays on after eval()
+      "symbolically traced variables cannot be used as inputs to control flow", "module
+      'torch.fx._symbolic_trace' has no attribute 'List'", or dropout that stays on after eval()
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/fx.py
     after: torch_geometric.nn
     when: *pyg_2_3
@@ -564,7 +565,7 @@ patches:
     differs:
       order: >-
         A dict in another order than the layer's types
-    fails_on: *recent_pyg
+    fails_on: [torch2.3, torch2.7, pip-pyg2.7, pip, python3.14]
 
   pyg.explainers:
     kind: fix
@@ -733,7 +734,7 @@ patches:
     when: {torch: ">=1.13", torch_geometric: ">=2.4"}
     differs:
       slice: A slice or a shuffle of an OnDiskDataset
-    fails_on: *recent_pyg
+    fails_on: [torch2.1, torch2.3, torch2.7, pip-pyg2.7, pip, python3.14]
 
   pyg.temporal:
     kind: fix
@@ -759,7 +760,7 @@ patches:
     when: {torch: ">=1.13", torch_geometric: ">=2.3.1,<2.7"}
     differs:
       hops: A directed subgraph of any number of hops but one
-    fails_on: *recent_pyg
+    fails_on: [torch2.1, torch2.3, pip-floors]
 
   pyg.conversions:
     kind: fix

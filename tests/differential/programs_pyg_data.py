@@ -7,6 +7,8 @@ import torch
 from draws import FLOATS, IDS, ODD_IDS, program
 from support import older
 
+from gnnguard.core.hooks import is_installed
+
 INF, NAN = float("inf"), float("nan")
 PYG = "torch_geometric", "2.3.1"
 WITH_ATTRIBUTES = (
@@ -107,6 +109,8 @@ def segment(draw, name):
 
     masked = {"min": (INF,), "max": (-INF,)}.get(name, (INF, NAN))
     src = draw.floats(draw.size(1), 2, dtype=draw.pick(*FLOATS), special=(*masked, 0.5))
+    is_masked = name in ("min", "max") and bool(src.isinf().any())
+    draw.declare("scatter.gradients", "degenerate", is_masked and is_installed("torch_scatter"))
     ptr = draw.pointers(len(src)).contiguous()  # torch's own kernel ignores its strides
     return utils.segment(src, ptr, name), utils.softmax(src.clamp(max=9).contiguous(), ptr=ptr)
 

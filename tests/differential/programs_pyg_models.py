@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 import torch
 from draws import FLOATS, program
 
@@ -39,13 +40,15 @@ def traced(draw, name):
     return typed(*typed_input(draw))
 
 
-@program(*PYG)
+@program("torch_geometric", "2.4")
 def by_type(draw):
     from torch_geometric import nn
 
     x, edges = typed_input(draw)
     conv = draw.module(nn.HGTConv(2, 4, (["a", "b"], RELATIONS), heads=2))
-    return conv(x, edges), draw.module(nn.HeteroDictLinear(2, 3, ["a", "b"]))(x)
+    with pytest.MonkeyPatch.context() as patch:  # or PyG picks a kernel by timing both
+        patch.setattr("torch_geometric.backend.use_segment_matmul", draw.chance())
+        return conv(x, edges), draw.module(nn.HeteroDictLinear(2, 3, ["a", "b"]))(x)
 
 
 @program(*PYG)

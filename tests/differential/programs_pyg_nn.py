@@ -6,6 +6,8 @@ import torch
 from draws import FLOATS, program
 from support import older
 
+from gnnguard.core.hooks import is_installed
+
 NAN = float("nan")
 PYG = "torch_geometric", "2.3.1"
 Linear = torch.nn.Linear
@@ -114,6 +116,8 @@ def aggregation(draw, name):
     aggregate = draw.module(getattr(aggr, f"{name}Aggregation")(*AGGREGATIONS[name]))
     x = draw.floats(draw.size(), 2, special=(NAN, 0.5))
     if draw.chance(0.2) and len(x) > 0:
+        picks_nan = name in ("Max", "Multi") and bool(x.isnan().any())
+        draw.declare("scatter.gradients", "degenerate", picks_nan and is_installed("torch_scatter"))
         return aggregate(x, ptr=draw.pointers(len(x)).contiguous())
     index = draw.ids(3, len(x), ordered=name == "LSTM")
     return aggregate(x, index if draw.chance(0.8) else None, dim_size=draw.maybe(4))

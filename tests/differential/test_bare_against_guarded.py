@@ -9,6 +9,7 @@ import ctypes
 import importlib
 import os
 import random
+import re
 import sys
 import warnings
 from collections.abc import Mapping
@@ -18,7 +19,7 @@ import pytest
 from support import bare, require
 
 import gnnguard
-from gnnguard.core.hooks import is_stand_in
+from gnnguard.core.hooks import is_installed, is_stand_in
 from gnnguard.core.ledger import is_wrapped
 from gnnguard.core.patch import resolve, upstream_function
 
@@ -35,6 +36,8 @@ import programs_pyg_nn  # noqa: E402, F401
 from draws import PROGRAMS, Declared, Draw  # noqa: E402
 
 SEEDS = range(int(os.environ.get("GNNGUARD_TEST_SEEDS", 24)))
+# A torch without MKL, and what PyG 2.3 expects of an older torch and NumPy.
+LACKING = re.compile("MKL|_symbolic_trace|only 0-dimensional arrays")
 
 
 @pytest.fixture(autouse=True)
@@ -97,10 +100,16 @@ def is_resizable(tensor):
     return False
 
 
+def require_for_programs(library, at_least):
+    if library == "torch_sparse" and not is_installed(library):
+        pytest.skip("importing the stand-in would change PyG for the other programs")
+    require(library, at_least)
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_the_outcome_is_upstreams(name):
     library, at_least, program = PROGRAMS[name]
-    require(library, at_least)
+    require_for_programs(library, at_least)
     if is_stand_in(library):
         pytest.skip(f"needs the real {library}")
     expected = bare(lambda: [outcome(library, program, seed) for seed in SEEDS])
@@ -125,7 +134,9 @@ def test_the_outcome_is_upstreams(name):
     if not any(isinstance(theirs, dict) for theirs in expected):
         errors = [theirs for theirs in expected if theirs is not None]
         lacking = [
-            error for error in errors if isinstance(error, ImportError) or "MKL" in str(error)
+            error
+            for error in errors
+            if isinstance(error, ImportError) or LACKING.search(str(error))
         ]
         assert lacking or not errors, f"the program never works: {errors[0]!r}"
         pytest.skip(f"bare upstream cannot: {lacking[0]}" if lacking else "all input is declared")
@@ -136,7 +147,7 @@ def test_the_programs_reach_every_patched_entry_point():
     usable = []
     for library, at_least, program in PROGRAMS.values():
         with contextlib.suppress(pytest.skip.Exception):
-            require(library, at_least)
+            require_for_programs(library, at_least)
             usable.append((library, program))
     reached = set()
     sys.setprofile(lambda frame, event, _: event == "call" and reached.add(frame.f_code))

@@ -88,7 +88,7 @@ def _fault(sampler: Any, seed: Any) -> str | None:
             return MISSING
         if sampler.disjoint or weighted or any(colptr.dtype != torch.long for colptr in colptrs):
             return "torch_sparse has no weights, no disjoint sampling and no int32"
-        return None
+        return _strided(sampler, seed, [])
     times = [sampler.node_time, getattr(sampler, "edge_time", None)]
     if weighted and (not flags.WITH_WEIGHTED_NEIGHBOR_SAMPLE or any(t is not None for t in times)):
         return "pyg-lib cannot use weights here"
@@ -96,15 +96,18 @@ def _fault(sampler: Any, seed: Any) -> str | None:
         return "this pyg-lib has no edge times"
     if any(time.dtype != torch.long for given in times for time in _by_type(given).values()):
         return "pyg-lib needs times in int64"
-    rows = sampler.row_dict if isinstance(seed, dict) else sampler.row
-    read = [rows, seed, *times]
-    if not all(ids.is_contiguous() for given in read for ids in _by_type(given).values()):
-        return "pyg-lib needs contiguous ids and times"
     if not sampler.disjoint and any(
         len(ids.unique()) < len(ids) for ids in _by_type(seed).values()
     ):
         return "after a repeated seed, pyg-lib's local ids are off by one"
-    return None
+    return _strided(sampler, seed, times)
+
+
+def _strided(sampler: Any, seed: Any, times: list[Any]) -> str | None:
+    read = [sampler.row_dict if isinstance(seed, dict) else sampler.row, seed, *times]
+    if all(ids.is_contiguous() for given in read for ids in _by_type(given).values()):
+        return None
+    return "pyg-lib refuses ids that are not contiguous, and torch_sparse reads others"
 
 
 def _by_type(given: Any) -> dict[Any, Any]:

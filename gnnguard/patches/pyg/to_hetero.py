@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import itertools
+import typing
 import warnings
 from typing import Any, Callable
 
@@ -20,6 +21,7 @@ from ..expect import expect
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("to_hetero")
+_ONCE_IN_FX = ("Callable", "List", "Type", "Union")  # where older PyG looks for them
 _READOUTS = {
     "global_add_pool": nn.SumAggregation,
     "global_mean_pool": nn.MeanAggregation,
@@ -55,6 +57,9 @@ def _convert(call: Callable[..., Any], module: Any, **rest: Any) -> Any:
 
 
 def _prepare(ledger: Ledger, module: torch.nn.Module) -> None:
+    for name in _ONCE_IN_FX:
+        if not hasattr(torch.fx._symbolic_trace, name):
+            ledger.set(torch.fx._symbolic_trace, name, getattr(typing, name))
     own = getattr(vars(module).get("forward"), "__func__", None)
     if own is not None and type(module).__module__ == "torch_geometric.nn.sequential":
         ledger.set(type(module), "forward", own)  # which has the last Sequential's

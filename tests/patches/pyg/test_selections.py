@@ -93,13 +93,13 @@ STAR = torch.tensor([[1, 2, 3], [0, 0, 0]])
 
 def _plain():
     loader = pyg.loader.NeighborLoader(Data(edge_index=STAR, num_nodes=4), [2])
-    return lambda: loader([0]).n_id[1:]
+    return lambda: next(iter(loader)).n_id[1:]
 
 
 def _typed():
     data = pyg.data.HeteroData({"a": {"num_nodes": 4}, ("a", "to", "a"): {"edge_index": STAR}})
     loader = pyg.loader.NeighborLoader(data, [2], "a")
-    return lambda: loader([0])["a"].n_id[1:]
+    return lambda: next(iter(loader))["a"].n_id[1:]
 
 
 def _layer_wise():
