@@ -619,7 +619,9 @@ patches:
     after: torch_geometric.nn
     when: *pyg_2_3
     differs:
-      zero by zero: A Laplacian or a node's offsets that are all 0, for which upstream gives NaN
+      zero by zero: >-
+        A Laplacian, a node's offsets or an edge in `Spherical` that are all 0, for which upstream
+        gives NaN
     fails_on: *recent_pyg
 
   pyg.strided_ids:
@@ -669,7 +671,8 @@ patches:
     when: *pyg_2_3
     differs:
       same length: >-
-        A label, a face or a converted attribute with as many rows as there are nodes or edges
+        A label, a face or a converted attribute with as many rows as there are nodes or edges; in
+        GraphSAINT and ShaDow, an edge attribute where nodes and edges are equally many
       in doubt: >-
         A weight that fits nodes and edges alike, or an `edge_type` that ToUndirected adds up (a
         warning)
@@ -684,6 +687,7 @@ patches:
     when: *pyg_2_3
     differs:
       left behind: An edge attribute that upstream leaves as it was while the edges change
+      in doubt: Another attribute with as many rows as there were edges (a warning)
     fails_on: *recent_pyg
 
   pyg.node_attributes:
@@ -723,6 +727,7 @@ patches:
     when: *pyg_2_3
     differs:
       changed: A batch whose nodes, edges or attributes were changed, or a negative position
+      between graphs: An added edge from one graph to another (a warning)
     fails_on: *recent_pyg
 
   pyg.dataset_slices:

@@ -129,13 +129,6 @@ def sparse_product_past_the_rows(pyg):
 
 
 @case("torch_geometric")
-def batch_split_across_an_edge(pyg):
-    batch = pyg.data.Batch.from_data_list([pyg.data.Data(ones(2), tensor([[0], [1]]))] * 2)
-    batch.edge_index = tensor([[0, 0, 2], [3, 1, 3]])
-    return batch[0].edge_index.max() >= 2
-
-
-@case("torch_geometric")
 def one_relation_between_several_types(pyg):
     data = pyg.data.Data(ones(3), tensor([[0, 2], [2, 1]]))
     data.to_heterogeneous(tensor([0, 0, 1]), tensor([0, 0]))

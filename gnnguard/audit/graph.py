@@ -18,7 +18,7 @@ from .hazards import hazards_of
 from .report import Finding
 
 _PER_NODE = ("x", "pos", "feat", "z", "batch", "node_type", "n_id", "normal")
-_PER_EDGE = ("edge_attr", "edge_weight", "edge_type", "e_id")
+_PER_EDGE = ("edge_time", "edge_attr", "edge_weight", "edge_type", "e_id")
 _MASKS = ("train_mask", "val_mask", "test_mask")
 _LABELS = ("y", "label", "labels")  # NaN is the usual mark of a missing label
 
@@ -56,6 +56,7 @@ class Examination:
 
     def of_pyg(self, data: Any, prefix: str) -> None:
         typed = hasattr(type(data), "edge_types")
+        is_stream = hasattr(type(data), "num_events") and "src" in data
         stores = data.stores
         counts = {
             store._key: _node_count(store) for store in stores if not isinstance(store._key, tuple)
@@ -83,8 +84,12 @@ class Examination:
                     continue
                 lists_ids = "index" in name or name == "face"
                 self._of_tensor(place + name, value, lists_ids, name in _LABELS)
+                if is_stream and name in ("src", "dst"):
+                    self._of_ids(place + name, value, None)
                 if name in ("edge_index", "edge_label_index"):
                     self._of_ids(place + name, value, _own_sizes(data, store, name, sizes))
+                elif is_stream and name in ("dst", "t", "msg"):
+                    self._of_length(place + name, value, [len(attributes["src"])], "events")
                 elif name == "face":
                     self._of_ids(place + name, value, nodes)
                 elif name in _PER_NODE and not isinstance(key, tuple):

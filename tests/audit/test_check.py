@@ -171,3 +171,12 @@ def test_an_edge_between_the_graphs_of_a_batch():
     batch = Batch.from_data_list([graph(), graph()])
     batch.edge_index[1, 0] = 4
     assert [(f.attribute, f.severity) for f in gnnguard.check(batch)] == [("edge_index", "error")]
+
+
+def test_a_stream_of_events():
+    ids = torch.tensor([-1, 0, 1])
+    report = gnnguard.check(TemporalData(src=ids, dst=ids + 1, t=ids, msg=torch.ones(2, 1)))
+    assert [(f.attribute, f.kind) for f in report] == [
+        ("src", "id out of range"),
+        ("msg", "lengths disagree"),
+    ]

@@ -38,6 +38,8 @@ EDGE_TRANSFORMS = {
     "GDC": ("2.3", (), {"edge_attr": ()}),
     "Delaunay": ("2.3", (), WEIGHT),
     "ToUndirected": ("2.3", (), {**WEIGHT, **ATTR}),
+    "ToDense": ("2.3", (20,), ATTR),
+    "Pad": ("2.3", (20,), ATTR),
     "VirtualNode": ("2.3", (), {**WEIGHT, **ATTR}),
     "RemoveIsolatedNodes": ("2.3", (), ATTR),
     "AddRandomWalkPE": ("2.3", (3,), ATTR),
@@ -95,6 +97,15 @@ def methods_of_data(draw):
     data = graph(draw, **ATTR)
     subset = draw.ids(data.num_nodes, 3, LONG).unique()
     return data.subgraph(subset).to_dict(), data.edge_attrs(), data.coalesce().to_dict()
+
+
+@program(*PYG)
+def saint_sampler(draw):
+    from torch_geometric.loader import GraphSAINTNodeSampler
+
+    data = graph(draw, **ATTR).detach()
+    draw.declare("pyg.attribute_kinds", "same length", data.num_nodes == data.num_edges)
+    return [batch.to_dict() for batch in GraphSAINTNodeSampler(data, 3, log=False)]
 
 
 @program(*PYG)
@@ -164,7 +175,9 @@ def to_types(draw):
     data = graph(draw, **ATTR)
     relations = draw.randint(2, data.num_edges).unique(return_inverse=True)[1]
     typed = data.to_heterogeneous(edge_type=draw.maybe(relations))
-    return typed.to_dict(), [store.edge_attrs() for store in typed.edge_stores]
+    return typed.subgraph({"0": torch.tensor([0])}).to_dict(), [
+        store.edge_attrs() for store in typed.edge_stores
+    ]
 
 
 @program(*PYG)

@@ -11,11 +11,13 @@ from torch import Tensor
 
 from ...guards import memo
 from ...guards.mode import readable
+from ...guards.names import sounds_like_edges
 from ._internals import attributes_in
 
 NODES, EDGES, NEITHER = "nodes", "edges", "neither"
 _ORIGINS = "_describes"  # a plain dict on the store, which copies and pickles keep
 _LABELS = ("label", "label_index", "label_time")
+_OF_GRAPHS = ("y", "u", "idx", "label")  # where they have one row, and the graph one edge
 _STANDARD = {"face": NEITHER, "ptr": NEITHER, "e_id": EDGES}
 
 
@@ -40,12 +42,13 @@ def described_by(store: Any, name: str) -> str | None:
     origins = vars(store).get(_ORIGINS)
     if origins and name in origins:
         return origins[name]
-    if name == "y":
+    if name in _OF_GRAPHS:
         attributes = attributes_in([store])[0]
         edges = attributes.get("edge_index")
         has_one_edge = isinstance(edges, Tensor) and edges.shape == (2, 1)
         is_of_graph = has_one_edge and rows_of(attributes.get(name)) == 1 and store._key is None
-        return NEITHER if is_of_graph and store.num_nodes != 1 else None
+        if is_of_graph and store.num_nodes != 1:
+            return NEITHER
     if name.endswith(_LABELS):
         pairs = labelled_pairs(store, name)
         return None if pairs is None or _are_the_edges(store, pairs) else NEITHER
@@ -71,7 +74,7 @@ def _are_the_edges(store: Any, pairs: Tensor) -> bool:
 
 
 def per_edge(store: Any, apart_from: Iterable[str] = ()) -> dict[str, Any]:
-    """The attributes with a row for each edge of `edge_index`."""
+    """The attributes with as many rows as `edge_index` has edges, unless known to be others."""
     attributes = attributes_in([store])[0]
     edges = attributes["edge_index"]
     found = {
@@ -90,6 +93,12 @@ def per_edge(store: Any, apart_from: Iterable[str] = ()) -> dict[str, Any]:
     ):
         return {}  # the program has put the edges aside, perhaps together with these
     return found
+
+
+def is_surely_per_edge(store: Any, name: str) -> bool:
+    """For one of `per_edge`. Twelve labels of a molecule with twelve edges are not."""
+    is_named_so = "edge" in name or name == "time" or sounds_like_edges(name)
+    return is_named_so or store._key is not None or described_by(store, name) == EDGES
 
 
 @contextlib.contextmanager

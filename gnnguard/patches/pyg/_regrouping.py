@@ -118,13 +118,12 @@ class Regrouping:
             return
         if not torch.equal(sources, targets):
             place = int((sources != targets).nonzero()[0])
-            self._site.refuse(
-                f"edge_index[:, {place}] is {edges[:, place].tolist()}, an edge from graph "
-                f"{sources[place]} to graph {targets[place]}, so the batch cannot be split",
-                "Remove the edges between graphs",
-                kind="bad value",
-                value=edges[:, place].tolist(),
+            problem = (
+                f"has an edge from graph {sources[place]} to graph {targets[place]}, in column "
+                f"{place}, so the single graphs get the wrong edges"
             )
+            self._site.warn("edge_index", problem, "Remove the edges between graphs")
+            return  # the program may read only the nodes
         names = [
             name
             for name, value in store.items()

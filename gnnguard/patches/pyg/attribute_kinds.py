@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from typing import Any, Callable
 
 import torch
 from torch_geometric.data import Data
 
+from ...core.ledger import View
 from ...core.patch import Patch
 from ...guards.mode import readable
 from ...guards.names import sounds_like_edges
 from ..expect import expect
-from ._attributes import EDGES, NEITHER, NODES, described_by, hidden, labelled_pairs, rows_of
+from ._attributes import (
+    EDGES,
+    NEITHER,
+    NODES,
+    described_by,
+    hidden,
+    labelled_pairs,
+    per_edge,
+    rows_of,
+)
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("Data")
+_CHANGING_NODES = ("VirtualNode", "ToDense", "Pad", "RemoveIsolatedNodes")
 _STORAGE = "torch_geometric.data.storage"
 
 
@@ -89,17 +101,38 @@ def _warn_of_summed_types(given: torch.Tensor, merged: torch.Tensor) -> None:
         )
 
 
-@PATCH.wraps("torch_geometric.transforms:VirtualNode.forward|__call__")
-def _virtual_node(call: Callable[..., Any], self: Any, data: Any) -> Any:
+@PATCH.wraps(*(f"torch_geometric.transforms:{name}.forward|__call__" for name in _CHANGING_NODES))
+def _one_node(call: Callable[..., Any], self: Any, data: Any) -> Any:
     if not isinstance(data, Data) or rows_of(data.y) != 1 or data.num_nodes != 1:
         return call(self, data)
-    PATCH.site("VirtualNode").repair(
+    if "y" in getattr(self, "exclude_keys", ()):
+        return call(self, data)
+    PATCH.site(type(self).__name__).repair(
         "y",
-        "of a graph with one node would get a second row, as if it were that node's label",
+        "of a graph with one node would gain or lose rows, as if it were that node's label",
         "If it is, call it node_y",
     )
     with hidden(data.stores[0], ["y"]):
         return call(self, data)
+
+
+@PATCH.wraps(
+    "torch_geometric.loader:GraphSAINTSampler._collate|__collate__",
+    "torch_geometric.loader:ShaDowKHopSampler.__collate__",
+)
+def _collate(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
+    """Given a tie, these pick all attributes by node. An edge that is never drawn breaks it."""
+    data = self.data
+    edges = data.edge_index
+    if not readable(edges) or not 0 < edges.size(1) == data.num_nodes:
+        return call(self, **rest)
+    longer = copy.copy(data)
+    longer.edge_index = torch.cat([edges, edges[:, :1]], 1)
+    for name, value in per_edge(data.stores[0]).items():
+        if readable(value):
+            PATCH.site(type(self).__name__).stepped_in()
+            longer[name] = torch.cat([value, value[:1]])
+    return call(View(self, data=longer, E=longer.num_edges), **rest)
 
 
 def reproduce() -> None:

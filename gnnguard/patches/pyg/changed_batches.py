@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import weakref
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,31 +18,41 @@ from ._regrouping import Regrouping
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("Batch")
-# By a batch's id, the tensors with which it was found to need no change.
-_sound: dict[int, list[weakref.ref[Tensor]]] = {}
 
 
-def _tensors(batch: Any) -> list[Tensor]:
-    stores = attributes_in(batch.stores)
-    return [value for store in stores for value in store.values() if isinstance(value, Tensor)]
+class _Look(NamedTuple):
+    """What a batch held when it was last looked at, so that a loop over its graphs looks once."""
+
+    state: list[tuple[int, int]]
+    tensors: list[weakref.ref[Tensor]]  # while these live, no other has their ids
+    regrouped: Any  # None if it needed no change
+
+
+_looks: dict[int, _Look] = {}  # by the batch's id
+
+
+def _writes(value: Any) -> int:
+    return value._version if isinstance(value, Tensor) and not value.is_inference() else 0
 
 
 def _splittable(batch: Any) -> Any:
     """The batch, or a copy that knows where its graphs end now."""
-    tensors = _tensors(batch)
-    known = _sound.get(id(batch))
-    if known and len(known) == len(tensors) and all(a() is b for a, b in zip(known, tensors)):
-        return batch
     if not eager() or not hasattr(batch, "_slice_dict"):
         return batch
-    regrouping = Regrouping(_SITE, batch)
-    if regrouping.is_needed():
-        _SITE.stepped_in()
-        batch = regrouping.applied_to(copy.copy(batch))
-    if id(batch) not in _sound:
-        weakref.finalize(batch, _sound.pop, id(batch), None)
-    _sound[id(batch)] = list(map(weakref.ref, _tensors(batch)))
-    return batch
+    values = [value for store in attributes_in(batch.stores) for value in store.values()]
+    state = [(id(value), _writes(value)) for value in values]
+    look = _looks.get(id(batch))
+    if look is None:
+        weakref.finalize(batch, _looks.pop, id(batch), None)
+    if look is None or look.state != state or any(ref() is None for ref in look.tensors):
+        regrouping = Regrouping(_SITE, batch)
+        regrouped = None
+        if regrouping.is_needed():
+            _SITE.stepped_in()
+            regrouped = regrouping.applied_to(copy.copy(batch))
+        tensors = [weakref.ref(value) for value in values if isinstance(value, Tensor)]
+        look = _looks[id(batch)] = _Look(state, tensors, regrouped)
+    return batch if look.regrouped is None else look.regrouped
 
 
 @PATCH.wraps("torch_geometric.data:Batch.get_example")
@@ -51,11 +61,6 @@ def _get_example(call: Callable[..., Any], self: Any, idx: Any) -> Any:
         _SITE.stepped_in()
         idx = range(self.num_graphs)[idx]
     return call(_splittable(self), idx)
-
-
-@PATCH.wraps("torch_geometric.data:Batch.to_data_list", "torch_geometric.data:Batch.index_select")
-def _many(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
-    return call(_splittable(self), **rest)
 
 
 def reproduce() -> None:

@@ -15,7 +15,7 @@ from ...graph.negatives import first_seen
 from ...guards.mode import readable
 from ...tensors import stable_order
 from ..expect import expect
-from ._attributes import per_edge
+from ._attributes import is_surely_per_edge, per_edge
 
 PATCH = Patch(__name__)
 _SUMMED = ("edge_weight", "edge_attr")
@@ -31,13 +31,19 @@ class _Change(NamedTuple):
 
 def _kept_in_order(change: _Change) -> None:
     """The n-th copy of an edge is still its n-th copy."""
-    old, new = _pair_numbers(change)
-    numbers = first_seen(
-        torch.cat([_numbered_copies(side, len(old) + len(new)) for side in (old, new)])
-    )
-    origins = numbers[len(old) :]
+    edges = change.store.edge_index
+    if _has_only_grown(change):
+        origins = torch.arange(edges.size(1), device=edges.device)
+    else:
+        old, new = _pair_numbers(change)
+        copies = [_numbered_copies(side, len(old) + len(new)) for side in (old, new)]
+        origins = first_seen(torch.cat(copies))[len(old) :]
     for name, value in change.left_behind.items():
         change.store[name] = _rows(change, name, value, origins)
+
+
+def _has_only_grown(change: _Change) -> bool:
+    return _are_equal(change.store.edge_index[:, : change.old_edges.size(1)], change.old_edges)
 
 
 def _merged(change: _Change) -> None:
@@ -57,7 +63,7 @@ def _merged(change: _Change) -> None:
 
 def _replaced(change: _Change) -> None:
     for name in change.left_behind:
-        if name.startswith("edge_") or name == "e_id":
+        if (name.startswith("edge_") and "label" not in name) or name == "e_id":
             del change.store[name]
         else:
             change.site.warn(
@@ -85,6 +91,9 @@ def _rows(change: _Change, name: str, value: Any, origins: Tensor) -> Any:
     count = len(value)
     if not (origins >= count).any():
         return _taken(value, origins)
+    if "label" in name:
+        change.site.warn(name, "has no rows for the added edges", "Set it after this transform")
+        return value
     filler = 1 if name == "edge_weight" else 0
     change.site.repair(
         name,
@@ -153,10 +162,25 @@ def _in_step(
     result = call()
     for change in changes:
         edges = change.store.get("edge_index")
-        if change.left_behind and edges is not None and not _are_equal(edges, change.old_edges):
+        if not change.left_behind or edges is None or _are_equal(edges, change.old_edges):
+            continue
+        if site.name == "LineGraph" and change.store.num_nodes == change.old_edges.size(1):
+            continue  # they describe the new nodes
+        _leave_the_doubtful(change)
+        if change.left_behind:
             site.stepped_in()
             follow(change)
     return result
+
+
+def _leave_the_doubtful(change: _Change) -> None:
+    for name in [name for name in change.left_behind if not is_surely_per_edge(change.store, name)]:
+        if len(change.left_behind.pop(name)) > 1 and not _has_only_grown(change):
+            change.site.warn(
+                name,
+                "has as many rows as there were edges, and stays as it is while they change",
+                f"Call it edge_{name} if it describes edges",
+            )
 
 
 def _are_equal(edges: Tensor, others: Tensor) -> bool:

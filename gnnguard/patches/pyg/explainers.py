@@ -68,6 +68,19 @@ def _predict(call: Callable[..., Any], self: Any, *args: Any, **kwargs: Any) -> 
         return call(self, *args, **kwargs)
 
 
+@PATCH.wraps("torch_geometric.utils:get_embeddings")
+def _embed(call: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
+    hooks = {layer: set(layer._forward_hooks) for layer in model.modules()}
+    try:
+        with _unchanged(model):
+            return call(model, *args, **kwargs)
+    except BaseException:  # its hooks would copy every later output
+        for layer, before in hooks.items():
+            for key in set(layer._forward_hooks) - before:
+                del layer._forward_hooks[key]
+        raise
+
+
 @PATCH.wraps("torch_geometric.explain:PGExplainer.train")
 def _train(call: Callable[..., Any], model: Any, **rest: Any) -> Any:
     with _unchanged(model):

@@ -3,59 +3,76 @@
 from __future__ import annotations
 
 import copy
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.utils import coalesce, remove_self_loops
+from torch_geometric.utils import coalesce, remove_self_loops, sort_edge_index
 
 from ...core.patch import Patch
 from ...core.site import Site
 from ...guards.mode import readable
 from ..expect import expect
-from ._attributes import rows_of
+from ._attributes import per_edge, rows_of
+from ._internals import type_of
 
 PATCH = Patch(__name__)
 _LINE_GRAPH = PATCH.site("LineGraph")
 _RELABEL = "Relabel it yourself, or delete it beforehand"
 
 
-def _id_lists(data: Any) -> dict[str, Tensor]:
-    """The attributes beside `edge_index` that are known to hold node ids."""
-    if not isinstance(data, Data):
-        return {}
-    return {
-        name: value
-        for name, value in data.stores[0].items()
-        if (name == "face" or name.endswith("edge_label_index")) and readable(value)
-        if value.dim() == 2 and value.numel() > 0
-    }
+def _id_lists(data: Any) -> Iterator[tuple[str, Any, Tensor]]:
+    """The attributes beside `edge_index` that are known to hold node ids, by the ids' type."""
+    for store in getattr(data, "edge_stores", ()):
+        for name, ids in store.items():
+            is_known = name == "face" or name.endswith("edge_label_index")
+            if is_known and readable(ids) and ids.dim() == 2 and ids.numel() > 0:
+                key = type_of(store)
+                if key is None:
+                    yield name, None, ids
+                else:
+                    yield from ((name, key[0], ids[0]), (name, key[-1], ids[-1]))
 
 
-def _warn_of_old_ids(site: Site, lists: dict[str, Tensor], kept: Tensor) -> None:
-    """`kept[i]` is the node that is now called i."""
-    for name, ids in lists.items():
-        ids = ids.to(kept.device).long()
-        if ids.max() >= len(kept) or not torch.equal(kept[ids].long(), ids):
-            site.warn(name, "keeps the old ids of nodes that are renumbered or gone", _RELABEL)
+def _warn_of_old_ids(site: Site, data: Any, kept_of: Callable[[Any], Any]) -> None:
+    """`kept_of(type)` is a mask, or at i the node that is now called i."""
+    for name, node_type, ids in _id_lists(data):
+        kept = kept_of(node_type)
+        if readable(kept):
+            kept = kept.nonzero()[:, 0] if kept.dtype == torch.bool else kept
+            ids = ids.to(kept.device).long()
+            if ids.max() >= len(kept) or not torch.equal(kept[ids].long(), ids):
+                site.warn(name, "keeps the old ids of nodes that are renumbered or gone", _RELABEL)
 
 
 @PATCH.wraps("torch_geometric.data:Data.subgraph")
 def _subgraph(call: Callable[..., Any], self: Any, subset: Any) -> Any:
     result = call(self, subset)
-    lists = _id_lists(result)
-    if lists and readable(subset):
-        kept = subset.nonzero()[:, 0] if subset.dtype == torch.bool else subset
-        _warn_of_old_ids(PATCH.site("Data.subgraph"), lists, kept)
+    _warn_of_old_ids(PATCH.site("Data.subgraph"), result, lambda _: subset)
+    return result
+
+
+@PATCH.wraps("torch_geometric.data:HeteroData.subgraph")
+def _typed_subgraph(call: Callable[..., Any], self: Any, subset_dict: Any) -> Any:
+    result = call(self, subset_dict)
+    _warn_of_old_ids(PATCH.site("HeteroData.subgraph"), result, subset_dict.get)
     return result
 
 
 @PATCH.wraps("torch_geometric.transforms:RemoveIsolatedNodes.forward|__call__")
 def _without_isolated(call: Callable[..., Any], self: Any, data: Any) -> Any:
-    lists = _id_lists(data)
-    if lists and readable(data.edge_index):
-        _warn_of_old_ids(PATCH.site("RemoveIsolatedNodes"), lists, data.edge_index.unique())
+    def connected(node_type: Any) -> Tensor | None:
+        ends = [
+            store.edge_index[side]
+            for store in data.edge_stores
+            for side in (0, -1)
+            if readable(store.get("edge_index"))
+            if node_type is None or type_of(store)[side] == node_type
+        ]
+        return torch.cat(ends).unique() if ends else None
+
+    _warn_of_old_ids(PATCH.site("RemoveIsolatedNodes"), data, connected)
     return call(self, data)
 
 
@@ -80,10 +97,16 @@ def _line_graph(call: Callable[..., Any], self: Any, data: Any) -> Any:
     of_nodes = [name for name, value in store.items() if rows_of(value) == count != 1]
     of_nodes = [name for name in of_nodes if name != "x" and store.is_node_attr(name)]
     features = data.edge_attr
+    given_ids = None
     if self.force_directed or data.is_directed():
         self = copy.copy(self)
         self.force_directed = True
-        if features is not None:  # upstream numbers the sorted edges, and takes these unsorted
+        # Upstream numbers the sorted edges, and leaves their attributes in the given order.
+        places = torch.arange(edges.size(1), device=edges.device)
+        order = coalesce(edges, places, count, "min")[1] if per_edge(store) else places
+        if len(order) == len(places):
+            given_ids = None if torch.equal(order, places) else order
+        elif features is not None:
             data.edge_index, data.edge_attr = coalesce(edges, features, count)
     else:  # upstream leaves loops out of the structure, but counts them and takes their features
         data.edge_index, data.edge_attr = remove_self_loops(edges, features)
@@ -94,6 +117,9 @@ def _line_graph(call: Callable[..., Any], self: Any, data: Any) -> Any:
         data.num_nodes = 0
     else:
         data = call(self, data)
+    if given_ids is not None:
+        _LINE_GRAPH.stepped_in()
+        data.edge_index = sort_edge_index(given_ids[data.edge_index], num_nodes=len(given_ids))
     if features is None and data.x is not None:
         _LINE_GRAPH.stepped_in()
         data.x = None  # as upstream does on a directed graph

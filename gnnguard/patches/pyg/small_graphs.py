@@ -145,6 +145,16 @@ def _local_offsets(call: Callable[..., Any], self: Any, data: Any) -> Any:
     return data
 
 
+@PATCH.wraps(f"{_TRANSFORMS}:Spherical.forward|__call__")
+def _angles(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    """An edge of length 0 has no direction. It gets 0 for one angle, and NaN for the other."""
+    data = call(self, data)
+    if readable(data.edge_attr) and data.edge_attr[:, -1].isnan().any():
+        PATCH.site("Spherical").stepped_in()
+        data.edge_attr[data.edge_attr[:, -3] == 0, -1] = 0
+    return data
+
+
 def reproduce() -> None:
     from torch_geometric.nn import ChebConv
 

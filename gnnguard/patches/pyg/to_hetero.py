@@ -9,7 +9,7 @@ import warnings
 from typing import Any, Callable
 
 import torch
-from torch.fx import GraphModule, Proxy
+from torch.fx import GraphModule, Node, Proxy
 from torch.fx.node import map_aggregate
 from torch.fx.proxy import TraceError
 from torch_geometric import nn
@@ -22,6 +22,11 @@ from ..expect import expect
 PATCH = Patch(__name__)
 _SITE = PATCH.site("to_hetero")
 _ONCE_IN_FX = ("Callable", "List", "Type", "Union")  # where older PyG looks for them
+_DROPOUTS: dict[Any, type[torch.nn.Module]] = {
+    torch.nn.functional.dropout: torch.nn.Dropout,
+    torch.nn.functional.dropout1d: torch.nn.Dropout1d,
+    torch.nn.functional.dropout2d: torch.nn.Dropout2d,
+}
 _READOUTS = {
     "global_add_pool": nn.SumAggregation,
     "global_mean_pool": nn.MeanAggregation,
@@ -34,12 +39,22 @@ class _Training(int):
 
     was_tested = False
 
-    def __bool__(self) -> bool:
-        self.was_tested = True
-        return self != 0
-
     def __repr__(self) -> str:
-        return repr(self != 0)
+        return repr(int.__bool__(self))
+
+    __hash__ = int.__hash__
+
+
+def _noting_its_use(name: str) -> Callable[..., Any]:
+    def method(self: _Training, *others: Any) -> Any:
+        self.was_tested = True
+        return getattr(int, name)(self, *others)
+
+    return method
+
+
+for _name in ("bool", "eq", "ne", "mul", "rmul", "rsub"):
+    setattr(_Training, f"__{_name}__", _noting_its_use(f"__{_name}__"))
 
 
 @PATCH.wraps("torch_geometric.nn:to_hetero", "torch_geometric.nn:to_hetero_with_bases")
@@ -129,6 +144,19 @@ def _compares_by_identity(forward: Any) -> bool:
     )
 
 
+def _became_a_module(model: GraphModule, node: Node) -> bool:
+    """Unpickling traces a model again, which would freeze a read of `training` but not a module."""
+    options = dict(node.kwargs)
+    if node.op != "call_function" or node.target not in _DROPOUTS or len(node.args) != 1:
+        return False
+    if not isinstance(options.pop("training", None), _Training) or isinstance(options["p"], Node):
+        return False
+    name = f"{node.name}_module"
+    model.add_module(name, _DROPOUTS[node.target](**options).train(model.training))
+    node.op, node.target, node.kwargs = "call_module", name, {}
+    return True
+
+
 def _follow_the_mode(model: GraphModule) -> None:
     reads = []
 
@@ -139,6 +167,8 @@ def _follow_the_mode(model: GraphModule) -> None:
         return reads[-1]
 
     for node in list(model.graph.nodes):
+        if _became_a_module(model, node):
+            reads.append(node)
         with model.graph.inserting_before(node):
             node.args, node.kwargs = map_aggregate((node.args, node.kwargs), replaced)
     if reads:

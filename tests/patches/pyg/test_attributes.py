@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 import torch
-from support import pairs, refused, require, warned
+from support import pairs, refused, require, row, warned
 
 pyg = require("torch_geometric", "2.3.1")
 T, U, Data, Batch = pyg.transforms, pyg.utils, pyg.data.Data, pyg.data.Batch
@@ -107,7 +107,9 @@ def test_old_node_ids_are_pointed_out():
 def test_a_directed_line_graph_joins_edges_that_meet(seed):
     edges = labelled(seed).edge_index.unique(dim=1)
     edges = edges[:, torch.randperm(edges.size(1))]
-    line = T.LineGraph(True)(Data(edge_index=edges, edge_attr=edges.t(), num_nodes=7))
+    data = Data(edge_index=edges, edge_attr=edges.t(), edge_type=code(edges), num_nodes=7)
+    line = T.LineGraph(True)(data)
+    assert torch.equal(line.edge_type, code(line.x.t()))
     found = {(*line.x[a].tolist(), *line.x[b].tolist()) for a, b in pairs(line.edge_index)}
     assert found == {(*a, *b) for a in pairs(edges) for b in pairs(edges) if a[1] == b[0]}
 
@@ -155,6 +157,45 @@ def test_a_changed_batch_splits_into_the_changed_graphs(name, seed):
 def test_an_edge_between_graphs():
     batch = Batch.from_data_list([Data(torch.ones(2, 1), torch.tensor([[0], [1]]))] * 2)
     batch.edge_index = torch.tensor([[0, 0, 2], [1, 3, 3]])
-    for call in (batch.to_data_list, lambda: U.to_dense_adj(batch.edge_index, batch.batch)):
-        with refused("from graph 0 to graph 1"):
-            call()
+    with warned("from graph 0 to graph 1"):
+        assert batch[1].x.shape == (2, 1)
+    with refused("from graph 0 to graph 1"):
+        U.to_dense_adj(batch.edge_index, batch.batch)
+
+
+def test_a_changed_batch_is_regrouped_once_until_it_changes_again():
+    batch = Batch.from_data_list([Data(torch.ones(2, 1), torch.tensor([[0], [1]]))] * 9)
+    batch.edge_index = U.add_self_loops(batch.edge_index)[0]
+    before = row("pyg.changed_batches").stepped_in
+    assert all(batch[i].num_edges == 3 for i in range(9))
+    assert row("pyg.changed_batches").stepped_in == before + 1
+    batch.edge_index[1, 0] = 0
+    assert batch[0].edge_index.tolist() == [[0, 0, 1], [0, 0, 1]]
+
+
+def test_labels_of_a_graph_that_has_as_many_edges_are_never_moved():
+    def molecule():
+        edges = torch.tensor([[2, 1, 0], [0, 2, 1]])
+        return Data(edge_index=edges, y=torch.arange(3), u=torch.ones(1, 2), num_nodes=4)
+
+    assert T.AddSelfLoops()(molecule()).y.tolist() == [0, 1, 2]
+    with warned("Call it edge_y"):
+        assert molecule().coalesce().y.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("name", ["VirtualNode", "ToDense", "Pad", "RemoveIsolatedNodes"])
+def test_the_label_of_a_graph_with_one_node(name):
+    data = Data(torch.ones(1, 1), torch.empty(2, 0, dtype=torch.long), y=torch.tensor([5]))
+    with warned("y of a graph with one node"):
+        assert transform(name, *[4] * (name in ("ToDense", "Pad")))(data).y.tolist() == [5]
+
+
+def test_old_ids_of_typed_nodes_are_pointed_out():
+    edges = {"edge_index": torch.tensor([[0], [1]]), "edge_label_index": torch.tensor([[0], [0]])}
+    data = pyg.data.HeteroData(
+        {"a": {"num_nodes": 1}, "b": {"num_nodes": 2}, ("a", "r", "b"): edges}
+    )
+    data.subgraph({"a": torch.tensor([0])})
+    for change in (lambda d: d.subgraph({"b": torch.tensor([1])}), T.RemoveIsolatedNodes()):
+        with warned("edge_label_index keeps the old ids"):
+            change(data.clone())

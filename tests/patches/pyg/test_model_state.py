@@ -1,6 +1,7 @@
 """A model's result does not depend on what was built, traced or explained before."""
 
 import copy
+import pickle
 
 import pytest
 import torch
@@ -47,15 +48,17 @@ def test_dropout_follows_the_mode_after_to_hetero(options, traced_in_training):
     original = Dropping().train(traced_in_training)
     model = convert(original, METADATA, **options)
     assert original.training is traced_in_training
-    for twin in (model, copy.deepcopy(model)):
+    reloaded = [] if options else [pickle.loads(pickle.dumps(model))]  # upstream cannot, with bases
+    for twin in (model, copy.deepcopy(model), *reloaded):
         for mode in (False, True, False):
             assert bool((twin.train(mode)(*typed_input())["a"] == 0).any()) is mode
 
 
-def test_a_branch_on_the_mode_is_pointed_out():
+@pytest.mark.parametrize("factor", [bool, lambda mode: mode == 1, lambda mode: mode * 0.5])
+def test_a_branch_on_the_mode_is_pointed_out(factor):
     class Branching(torch.nn.Module):
         def forward(self, x):
-            return 2 * x if self.training else x
+            return x * factor(self.training)
 
     with warned("stays True after train"):
         nn.to_hetero(Branching(), METADATA)
@@ -96,6 +99,13 @@ def test_a_failed_explanation_leaves_no_trace(name):
     with pytest.raises(IndexError):
         run(x, RING, target=torch.full((5,), 9), index=0)
     assert model.training and torch.equal(model(x, RING), before)
+
+
+def test_failed_embeddings_leave_no_hook():
+    model = nn.GCN(3, 8, 2, 2)
+    with pytest.raises(RuntimeError):
+        pyg.utils.get_embeddings(model, torch.randn(5, 9), RING)
+    assert model.training and not model.convs[0]._forward_hooks
 
 
 def test_an_explainer_learns_as_if_it_were_the_first():

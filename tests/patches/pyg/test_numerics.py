@@ -90,6 +90,15 @@ def test_a_sparse_adjacency_with_a_bad_id(layout):
         nn.SAGEConv(2, 2)(torch.ones(3, 2), make(*indices, torch.ones(1), size))
 
 
+def test_a_trusted_sparse_tensor_with_a_bad_id():
+    ids = {"rowptr": torch.tensor([0, 1, 1]), "col": torch.tensor([2])}
+    matrix = require("torch_sparse").SparseTensor(
+        **ids, sparse_sizes=(2, 2), is_sorted=True, trust_data=True
+    )
+    with refused("is 2"):
+        nn.SAGEConv(2, 2)(torch.ones(3, 2)[:2], matrix)
+
+
 TINY = {
     "no nodes": (0, NO_EDGES),
     "one node": (1, NO_EDGES),
@@ -115,14 +124,16 @@ def test_layers_on_tiny_graphs(name, graph):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("graph", TINY)
-@pytest.mark.parametrize("name", ["LaplacianLambdaMax", "GDC", "LocalCartesian", "LineGraph"])
+@pytest.mark.parametrize(
+    "name", ["LaplacianLambdaMax", "GDC", "LocalCartesian", "Spherical", "LineGraph"]
+)
 def test_transforms_on_tiny_graphs(name, graph):
     nodes, edges = TINY[graph]
     options = (
         {"sparsification_kwargs": {"method": "threshold", "eps": 0.01}} if name == "GDC" else {}
     )
     data = Data(edge_index=edges, num_nodes=nodes)
-    data.pos = torch.rand(nodes, 2) if name == "LocalCartesian" else None
+    data.pos = torch.rand(nodes, 3) if name in ("LocalCartesian", "Spherical") else None
     out = getattr(T, name)(**options)(data)
     assert all(torch.as_tensor(value).isfinite().all() for value in out.to_dict().values())
     assert out.validate()

@@ -88,6 +88,16 @@ def test_a_loader_takes_transposed_edges_and_strided_seeds(is_sorted):
     assert pairs(batch.n_id[batch.edge_index]) == {(2, 0), (1, 2)}
 
 
+def test_subgraph_samplers_where_nodes_and_edges_are_equally_many():
+    ring = torch.stack([torch.arange(9), torch.arange(9).roll(1)])
+    data = Data(torch.arange(9), ring, edge_attr=ring.t())
+    saint = pyg.loader.GraphSAINTNodeSampler(data, 5, 4, log=False)
+    for batch in saint:
+        assert torch.equal(batch.x[batch.edge_index].t(), batch.edge_attr)
+    for batch in pyg.loader.ShaDowKHopSampler(data, 2, 5, batch_size=2):
+        assert torch.equal(batch.x[batch.edge_index].t(), batch.edge_attr)
+
+
 STAR = torch.tensor([[1, 2, 3], [0, 0, 0]])
 
 
