@@ -97,7 +97,7 @@ def per_edge(store: Any, apart_from: Iterable[str] = ()) -> dict[str, Any]:
 
 def is_surely_per_edge(store: Any, name: str) -> bool:
     """For one of `per_edge`. Twelve labels of a molecule with twelve edges are not."""
-    is_named_so = "edge" in name or name == "time" or sounds_like_edges(name)
+    is_named_so = "edge" in name.split("_") or name == "time" or sounds_like_edges(name)
     return is_named_so or store._key is not None or described_by(store, name) == EDGES
 
 

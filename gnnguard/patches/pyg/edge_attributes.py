@@ -64,6 +64,9 @@ def _merged(change: _Change) -> None:
 def _replaced(change: _Change) -> None:
     for name in change.left_behind:
         if (name.startswith("edge_") and "label" not in name) or name == "e_id":
+            if name != "edge_weight":  # which goes as quietly as upstream's edge_attr
+                problem = "describes the edges that are replaced, so it is dropped"
+                change.site.repair(name, problem, "Delete or rename it beforehand")
             del change.store[name]
         else:
             change.site.warn(

@@ -66,7 +66,9 @@ def test_copies_that_differ_keep_the_first_and_weights_add_up():
 def test_replaced_edges_take_their_attributes_along(name, argument):
     data = labelled(0)
     data.pos = data.x
-    assert sorted(transform(name, argument)(data).to_dict()) == ["edge_index", "pos", "x"]
+    with warned("edge_type describes the edges that are replaced"):
+        data = transform(name, argument)(data)
+    assert sorted(data.to_dict()) == ["edge_index", "pos", "x"]
 
 
 def test_labels_that_are_as_long_as_the_edges_stay():
