@@ -49,7 +49,7 @@ def run(suite: dict[str, Any], side: str, kernels: str, checkout: Path, report: 
     ]
     options = [
         "--verbosity=-1",
-        "--tb=short",
+        "--tb=native",  # other styles parse source, which on Python 3.11 a finalizer can break
         "--capture=fd",
         "--color=no",
         "--continue-on-collection-errors",
