@@ -28,10 +28,10 @@ def _softmax(call: Callable[..., Any], graph: Any, logits: Any, eids: Any, norm_
     if isinstance(logits, Tensor) and len(graph.etypes) == 1:
         logits = _checked("logits", logits, edge_count(graph, 0) if is_whole else eids.numel())
     elif isinstance(logits, Mapping) and is_whole:
-        logits = {
-            etype: _checked(f"logits[{etype!r}]", given, graph.num_edges(etype))
-            for etype, given in logits.items()
-        }
+        logits = dict(logits)
+        for etype, given in logits.items():
+            if graph.to_canonical_etype(etype) in graph.canonical_etypes:  # DGL skips any other
+                logits[etype] = _checked(f"logits[{etype!r}]", given, graph.num_edges(etype))
     return call(graph, logits, eids, norm_by)
 
 

@@ -12,13 +12,13 @@ from ...core.patch import Patch
 from ...core.router import route
 from ...guards.mode import autocasting, eager, on_cpu
 from ..expect import expect
-from ._internals import cache_of
+from ._internals import cache_of, edge_count, index_of
 from .devices.contexts import has_native_cuda
 
 PATCH = Patch(__name__)
 _HALVES = torch.float16, torch.bfloat16
 _KERNELS = (
-    *("gspmm", "gsddmm", "edge_softmax", "segment_reduce", "scatter_add"),
+    *("gspmm", "gsddmm", "segment_reduce", "scatter_add"),
     *("gspmm_hetero", "gsddmm_hetero", "edge_softmax_hetero"),
 )
 # A sum that is held in bfloat16 stops growing at 256 equal terms, and is some percent off at 64.
@@ -50,8 +50,8 @@ def _fault(name: str, first: Tensor, op: Any, named: dict[str, Any]) -> str | No
     if name == "segment_reduce" and op == "sum":
         return _NO_KERNEL
     terms = first.size(-1) if op == "dot" and first.dim() > 1 else 0
-    if name == "edge_softmax" and named["gidx"].num_edges(0) > _MAX_TERMS:
-        terms = _largest_group(named["gidx"], named["norm_by"])
+    if name == "edge_softmax" and edge_count(named["graph"], 0) > _MAX_TERMS:
+        terms = _largest_group(index_of(named["graph"]), named["norm_by"])
     return "upstream holds a long sum in bfloat16" if terms > _MAX_TERMS else None
 
 
@@ -93,6 +93,8 @@ def _guarded(name: str) -> Callable[..., Any]:
 
 for _name in _KERNELS:
     PATCH.wraps(f"dgl.backend.pytorch.sparse:{_name}")(_guarded(_name))
+# The back end's function is one of those that `devices.boundary` must have to itself.
+PATCH.wraps("dgl.ops:edge_softmax")(_guarded("edge_softmax"))
 
 
 @PATCH.wraps("dgl.ops.spmm:gspmm", "dgl.ops:segment_reduce", "dgl.ops:segment_softmax")

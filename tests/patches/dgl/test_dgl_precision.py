@@ -50,6 +50,7 @@ OPS = {
 @pytest.mark.parametrize("name", OPS)
 def test_ops_in_half_precision_are_close_to_float64(name, dtype):
     x = (torch.rand(COUNT, 2) + 1).to(dtype)
+    x[7] = 2.5  # or else the winner among tied maxima would depend on the kernel
     found = []
     for leaf in (x.clone().requires_grad_(), x.double().requires_grad_()):
         out = OPS[name](leaf)
@@ -201,3 +202,14 @@ def test_the_softmax_takes_transposed_logits():
     logits = torch.rand(2, 6).t()
     expected = dgl.ops.edge_softmax(GRAPH, logits.contiguous())
     assert torch.equal(dgl.ops.edge_softmax(GRAPH, logits), expected)
+
+
+def test_the_softmax_skips_the_logits_of_a_relation_that_the_graph_lacks():
+    graph = dgl.heterograph({("a", "r", "b"): ([0, 1], [0, 0]), ("b", "s", "a"): ([0], [1])})
+    logits = {"r": torch.ones(2, 1), "s": torch.ones(1, 1), ("a", "t", "a"): torch.ones(3, 1)}
+    assert dgl.ops.edge_softmax(graph, logits)["a", "r", "b"].tolist() == [[0.5], [0.5]]
+
+
+def test_the_softmax_is_restored_after_a_move_to_a_device(device):
+    GRAPH.to(device)
+    assert bare(lambda: dgl.ops.edge_softmax(GRAPH, torch.zeros(6)))[-1] == 1

@@ -71,7 +71,7 @@ def test_features_are_finite_and_in_step(name, size):
         return
     for kind, names in (("nodes", graph.ntypes), ("edges", graph.canonical_etypes)):
         for each in names:
-            for rows in getattr(graph, kind)[each].data.values():
+            for rows in dict(getattr(graph, kind)[each].data).values():
                 assert len(rows) == getattr(graph, f"num_{kind}")(each) and rows.isfinite().all()
     if graph.is_homogeneous and "ends" in graph.edata:
         ends = graph.ndata["id"][torch.stack(graph.edges(), 1)]
