@@ -947,7 +947,9 @@ patches:
   dgl.far_points:
     kind: fix
     summary: knn_graph finds the nearest points far from the origin and in half precision
-    symptom: Neighbours that are not the nearest, or loops in a radius_graph with a large r
+    symptom: >-
+      Neighbours that are not the nearest. In radius_graph, loops with a large r, or distances that
+      have "been modified by an inplace operation"
     link: https://github.com/dmlc/dgl/blob/master/python/dgl/transforms/functional.py
     after: dgl
     needs: *to_import_dgl
@@ -1012,6 +1014,18 @@ patches:
     when: {torch: ">=1.13", dgl: ">=1.1.3"}
     differs:
       far: More than 25 points that lie 100 times their extent from the origin
+    fails_on: *dgl_1_1
+
+  dgl.broken_layers:
+    kind: fix
+    summary: DenseChebConv finds its lambda_max, and LapPosEncoder's DeepSet trains
+    symptom: >-
+      "This function was deprecated since version 1.9 and is now removed", or "one of the variables
+      needed for gradient computation has been modified by an inplace operation"
+    link: https://github.com/dmlc/dgl/blob/master/python/dgl/nn/pytorch/conv/densechebconv.py
+    after: dgl.nn
+    needs: *to_import_dgl
+    when: {torch: ">=1.13", dgl: ">=1.1.3"}
     fails_on: *dgl_1_1
 
   dgl.any_device:

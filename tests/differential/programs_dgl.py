@@ -363,6 +363,7 @@ TRANSFORMS = {
     "hops": lambda dgl, g: dgl.metapath_reachable_graph(dgl.khop_graph(g, 2), ["_E"]),
     "line_graph": lambda dgl, g: dgl.line_graph(g, shared=True),
     "rcmk": lambda dgl, g: dgl.reorder_graph(g, "rcmk"),
+    "metis": lambda dgl, g: dgl.metis_partition_assignment(g, 2),
     "tags": lambda dgl, g: dgl.sort_csc_by_tag(dgl.sort_csr_by_tag(g, g.nodes()), g.nodes()),
     "ToLevi": lambda dgl, g: dgl.ToLevi()(g).clone(),
     "AddEdge": lambda dgl, g: dgl.AddEdge(0.5)(g),
@@ -486,6 +487,8 @@ OTHER_LAYERS = {
     "HeteroGraphConv": lambda nn: nn.HeteroGraphConv({"_E": nn.GraphConv(2, 2)}),
     "TypedLinear": lambda nn: nn.TypedLinear(2, 2, 3),
     "SpatialEncoder3d": lambda nn: nn.SpatialEncoder3d(2),
+    "DenseChebConv": lambda nn: nn.DenseChebConv(2, 2, 2),
+    "LapPosEncoder": lambda nn: nn.LapPosEncoder("DeepSet", 2, 2, 2),
 }
 
 
@@ -502,4 +505,8 @@ def other_layer(draw, name):
         return module(x, draw.randint(3, len(x)).sort()[0], draw.chance())
     if name == "SpatialEncoder3d":
         return module(draw.floats(2, 30, 3))
+    if name == "DenseChebConv":
+        return module(draw.floats(len(x), len(x), low=0.1), x, 2.0)
+    if name == "LapPosEncoder":  # whose backward pass fails upstream
+        return module(x, x).detach()
     return module(graph, x).clone()

@@ -90,29 +90,43 @@ def _walk(call: Callable[..., Any], g: Any, nodes: Any, prob: Any, **rest: Any) 
 
 
 @PATCH.wraps("dgl.sampling:sample_labors")
-def _layer(call: Callable[..., Any], g: Any, prob: Any, edge_dir: str, **rest: Any) -> Any:
-    """It takes all of such a node's edges, each with the importance NaN."""
-    frontier, importances = call(g=g, prob=prob, edge_dir=edge_dir, **rest)
-    side = TARGET if edge_dir == "in" else SOURCE
-    kept = {}
-    for etype, weights in _weights(g, prob).items():
-        dead = _dead_edges(g, etype, weights, side)
-        if dead is not None:
-            kept[etype] = _with_importance(frontier, etype, importances[g.get_etype_id(etype)])
-    if all(len(ids) == frontier.num_edges(etype) for etype, ids in kept.items()):
-        return frontier, importances
-    PATCH.site("sample_labors").stepped_in("a node's edges all have probability 0")
-    for etype, ids in kept.items():
-        number = g.get_etype_id(etype)
-        importances[number] = importances[number][ids.long()]
-    edges = {etype: frontier.edges("eid", etype=etype) for etype in frontier.canonical_etypes}
-    chosen = dgl.edge_subgraph(frontier, {**edges, **kept}, relabel_nodes=False, store_ids=False)
-    return chosen, importances
+def _layer(call: Callable[..., Any], g: Any, copy_edata: bool, **rest: Any) -> Any:
+    """It takes all of such a node's edges, and its NaN spoils the importances of other nodes."""
+    side = TARGET if rest["edge_dir"] == "in" else SOURCE
+    weights = _weights(g, rest["prob"])
+    dead = {etype: _dead_edges(g, etype, w, side) for etype, w in weights.items()}
+    dead = {etype: mask for etype, mask in dead.items() if mask is not None}
+    if not dead:
+        return call(g=g, copy_edata=copy_edata, **rest)
+    frontier, importances = call(g=g, copy_edata=True, **rest)  # for the edges' ids
+    if any(_taken(frontier, etype, mask).any() for etype, mask in dead.items()):
+        PATCH.site("sample_labors").stepped_in("a node's edges all have probability 0")
+        graph = g.local_var()
+        for etype, mask in dead.items():
+            filled = weights[etype].masked_fill(mask.view_as(weights[etype]), 1)
+            graph.edges[etype].data[rest["prob"]] = filled.pin_memory() if g.is_pinned() else filled
+        frontier, importances = _without(dead, *call(g=graph, copy_edata=True, **rest))
+    for frame in () if copy_edata else edge_frames(frontier):
+        for name in list(frame):
+            del frame[name]
+    return frontier, importances
 
 
-def _with_importance(frontier: Any, etype: Any, importances: Tensor) -> Tensor:
-    ids = frontier.edges("eid", etype=etype)
-    return ids[~importances.isnan()] if len(importances) == len(ids) else ids
+def _taken(frontier: Any, etype: Any, mask: Tensor) -> Tensor:
+    """`mask`, for the sampled edges."""
+    ids = frontier.edges[etype].data[dgl.EID]
+    return mask[ids.to(mask.device).long()].to(ids.device)
+
+
+def _without(dead: dict[Any, Tensor], frontier: Any, importances: list[Tensor]) -> Any:
+    kept = {etype: frontier.edges("eid", etype=etype) for etype in frontier.canonical_etypes}
+    for etype, mask in dead.items():
+        is_kept = ~_taken(frontier, etype, mask)
+        kept[etype] = kept[etype][is_kept]
+        number = frontier.get_etype_id(etype)
+        if len(importances[number]) == len(is_kept):
+            importances[number] = importances[number][is_kept]
+    return dgl.edge_subgraph(frontier, kept, relabel_nodes=False, store_ids=False), importances
 
 
 def reproduce() -> None:

@@ -38,7 +38,7 @@ def _search(call: Callable[..., Any], x: Any, **rest: Any) -> Any:
             points = points - points.detach().nan_to_num(0, 0, 0).mean(-2, keepdim=True)
         squares = distances(points)
         found = backend.argtopk(squares, k, dim, descending=descending)
-        if on_cpu(points):
+        if on_cpu(points) and found.numel() > 0:
             clouds = points.detach().reshape(-1, *points.shape[-2:])
             _mend(clouds, found.view(len(clouds), -1, int(k)), _precision(points))
         return found
@@ -80,10 +80,16 @@ def _mend(clouds: Tensor, found: Tensor, precision: float) -> None:
 
 @PATCH.wraps("dgl:radius_graph")
 def _radius(call: Callable[..., Any], x: Any, r: Any, self_loop: bool, **rest: Any) -> Any:
-    """It rules loops out by the distance r + 1, which rounding can make r."""
-    result = call(x=x, r=r, self_loop=self_loop, **rest)
-    if self_loop or isinstance(r, Tensor) or r * torch.finfo(x.dtype).eps < 0.5:
-        return result
+    """It rules loops out by writing r + 1 over their distances.
+
+    Rounding can make that r, and the backward pass needs the distances as they were.
+    """
+    is_recorded = rest["get_distances"] and x.requires_grad and torch.is_grad_enabled()
+    is_plain = x.is_floating_point() and not isinstance(r, Tensor)
+    is_huge = is_plain and r * torch.finfo(x.dtype).eps >= 0.5
+    if self_loop or not (is_recorded or is_huge):
+        return call(x=x, r=r, self_loop=self_loop, **rest)
+    result = call(x=x, r=r, self_loop=True, **rest)
     graph = result[0] if rest["get_distances"] else result
     sources, targets = graph.edges()
     kept = sources != targets

@@ -97,15 +97,23 @@ for _name in _KERNELS:
 PATCH.wraps("dgl.ops:edge_softmax")(_guarded("edge_softmax"))
 
 
-@PATCH.wraps("dgl.ops.spmm:gspmm", "dgl.ops:segment_reduce", "dgl.ops:segment_softmax")
+@PATCH.wraps("dgl.ops.spmm:gspmm", "dgl.ops:segment_reduce")
 def _quotient(call: Callable[..., Any], **named: Any) -> Any:
     """These divide by a sum or a count, which float16 holds only up to 65,504."""
-    if named.get("reduce_op", named.get("reducer", "mean")) == "mean":
+    if named.get("reduce_op", named.get("reducer")) == "mean":
         tensors = [v for v in named.values() if isinstance(v, Tensor) and v.is_floating_point()]
         are_half = tensors and all(tensor.dtype == torch.float16 for tensor in tensors)
         if are_half and eager() and not has_native_cuda(tensors[0].device):
             return _in_float32(call, (), named, torch.float16)
     return call(**named)
+
+
+@PATCH.wraps("dgl.ops:segment_softmax")
+def _shares(call: Callable[..., Any], seglen: Any, value: Any) -> Any:
+    """Its backward pass adds up each segment in torch, in the dtype of the values."""
+    if value.dtype in _HALVES and eager() and not has_native_cuda(value.device):
+        return call(seglen, value.float()).to(value.dtype)
+    return call(seglen, value)
 
 
 def reproduce() -> None:

@@ -26,6 +26,15 @@ def _order(call: Callable[..., Any], g: Any) -> Any:
     return call(g) if g.num_nodes() > 0 else numpy.zeros(0, int)
 
 
+@PATCH.wraps("dgl:metis_partition_assignment")
+def _partition(call: Callable[..., Any], g: Any, **rest: Any) -> Any:
+    """METIS divides by the number of nodes, which ends the process."""
+    if g.num_nodes() > 0:
+        return call(g, **rest)
+    _step_in(call)
+    return torch.zeros(0, dtype=torch.long)
+
+
 @PATCH.wraps("dgl:sort_csr_by_tag", "dgl:sort_csc_by_tag")
 def _sort(call: Callable[..., Any], g: Any, tag: Tensor, tag_offset_name: str, **rest: Any) -> Any:
     if len(g.etypes) > 1 or g.num_edges() > 0:

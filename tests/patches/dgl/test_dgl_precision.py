@@ -61,6 +61,16 @@ def test_ops_in_half_precision_are_close_to_float64(name, dtype):
         assert (ours - exact).abs().max() <= 0.03 * exact.abs().max()
 
 
+@HALVES
+def test_the_gradient_of_a_long_softmax_in_half_precision(dtype):
+    x, weights = ((torch.rand(COUNT, 2) + 1).to(dtype) for _ in range(2))
+    leaves = x.clone().requires_grad_(), x.double().requires_grad_()
+    for leaf in leaves:
+        OPS["softmax_nodes"](leaf).backward(weights.to(leaf.dtype))
+    ours, exact = (leaf.grad for leaf in leaves)
+    assert (ours - exact).abs().max() <= 0.03 * exact.abs().max()
+
+
 def test_a_mean_in_float16_does_not_overflow(device):
     graph = star().to(device)
     graph.ndata["x"] = torch.full((COUNT, 1), 100.0).half().to(device)
@@ -128,6 +138,20 @@ def test_knn_near_the_origin_is_upstreams():
     points = torch.rand(2000, 2)
     ours = dgl.knn_graph(points, 8).edges()[0]
     assert torch.equal(ours, bare(lambda: dgl.knn_graph(points, 8).edges()[0]))
+
+
+def test_knn_with_an_empty_cloud_is_upstreams():
+    def count():
+        return dgl.segmented_knn_graph(torch.rand(5, 2), 2, [2, 0, 3]).num_edges()
+
+    assert count() == bare(count)
+
+
+def test_the_distances_of_a_radius_graph_have_a_gradient(device):
+    points = torch.tensor([[0.0], [2.0], [9.0]]).to(device).requires_grad_()
+    graph, distances = dgl.radius_graph(points, 3, get_distances=True)
+    distances.sum().backward()
+    assert graph.edges()[0].tolist() == [0, 1] and points.grad.tolist() == [[-2], [2], [0]]
 
 
 @pytest.mark.parametrize("r", [1e9, float("inf")])

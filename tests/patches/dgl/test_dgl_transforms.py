@@ -84,6 +84,25 @@ def test_the_values_on_tiny_graphs():
     assert dgl.random_walk_pe(loop, 2, "w").tolist() == [[1, 1]]
 
 
+def test_metis_takes_a_graph_without_nodes():
+    assert dgl.reorder_graph(labelled(0, 0), "metis", permute_config={"k": 2}).num_nodes() == 0
+
+
+@pytest.mark.parametrize("size", [(0, 0), (1, 0), (1, 1), (5, 9)], ids=str)
+def test_dense_cheb_conv_finds_its_largest_eigenvalue(size):
+    graph = dgl.to_bidirected(labelled(*size))
+    adjacency = torch.zeros(size[0], size[0]).index_put_(graph.edges(), torch.ones(()))
+    layer, x = nn.DenseChebConv(2, 2, 3), torch.rand(size[0], 2)
+    expected = layer(adjacency, x, dgl.laplacian_lambda_max(graph)[0])
+    torch.testing.assert_close(layer(adjacency, x), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_the_deep_set_of_eigenvectors_trains():
+    layer, vectors = nn.LapPosEncoder("DeepSet", 2, 3, 8), torch.rand(5, 3)
+    layer(torch.rand(5, 3), vectors).sum().backward()
+    assert layer.linear.weight.grad.any()
+
+
 def test_a_node_type_without_a_relation_survives_a_transform():
     graph = dgl.add_self_loop(dgl.heterograph({("a", "r", "a"): ([0], [1])}, {"a": 2, "z": 3}))
     assert (graph.num_nodes("z"), graph.num_edges()) == (3, 3)

@@ -69,6 +69,17 @@ def test_labor_leaves_out_a_seed_without_weights(copy_edata):
     assert not copy_edata or frontier.edata[dgl.EID].tolist() == [2, 3]
 
 
+@pytest.mark.parametrize("rounds", [0, 1])
+@pytest.mark.parametrize("seeds", [[1, 0], [0, 1]])
+def test_a_seed_without_weights_does_not_spoil_the_others(seeds, rounds, device):
+    graph = weighted([0, 0, 1, 3], [1, 2, 0, 0], [0.0, 0, 1, 1]).to(device)
+    frontier, (importances,) = dgl.sampling.sample_labors(
+        graph, torch.tensor(seeds).to(device), 2, prob="p", importance_sampling=rounds
+    )
+    assert frontier.edata[dgl.EID].tolist() == [2, 3] and importances.tolist() == [1, 1]
+    assert graph.edata["p"].tolist() == [0, 0, 1, 1]
+
+
 def test_weights_of_another_shape():
     with warned("weights of others"):
         dgl.sampling.sample_neighbors(
