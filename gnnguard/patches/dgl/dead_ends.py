@@ -94,8 +94,8 @@ def _layer(call: Callable[..., Any], g: Any, copy_edata: bool, **rest: Any) -> A
     """It takes all of such a node's edges, and its NaN spoils the importances of other nodes."""
     side = TARGET if rest["edge_dir"] == "in" else SOURCE
     weights = _weights(g, rest["prob"])
-    dead = {etype: _dead_edges(g, etype, w, side) for etype, w in weights.items()}
-    dead = {etype: mask for etype, mask in dead.items() if mask is not None}
+    found = {etype: _dead_edges(g, etype, w, side) for etype, w in weights.items()}
+    dead = {etype: mask for etype, mask in found.items() if mask is not None}
     if not dead:
         return call(g=g, copy_edata=copy_edata, **rest)
     frontier, importances = call(g=g, copy_edata=True, **rest)  # for the edges' ids
