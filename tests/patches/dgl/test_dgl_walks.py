@@ -80,6 +80,14 @@ def test_a_seed_without_weights_does_not_spoil_the_others(seeds, rounds, device)
     assert graph.edata["p"].tolist() == [0, 0, 1, 1]
 
 
+def test_a_seed_keeps_the_relations_in_which_it_has_weights():
+    graph = dgl.heterograph({("a", "r", "b"): ([0, 1], [0, 1]), ("a", "s", "b"): ([1], [0])})
+    graph.edata["p"] = {"r": torch.tensor([0.0, 1]), "s": torch.ones(1)}
+    frontier, importances = dgl.sampling.sample_labors(graph, {"b": [0, 1]}, 2, prob="p")
+    assert [ids.tolist() for ids in frontier.edata[dgl.EID].values()] == [[1], [0]]
+    assert [each.tolist() for each in importances] == [[1], [1]]
+
+
 def test_weights_of_another_shape():
     with warned("weights of others"):
         dgl.sampling.sample_neighbors(
