@@ -69,6 +69,25 @@ def test_labor_leaves_out_a_seed_without_weights(copy_edata):
     assert not copy_edata or frontier.edata[dgl.EID].tolist() == [2, 3]
 
 
+@pytest.mark.parametrize("rounds", [0, 1])
+@pytest.mark.parametrize("seeds", [[1, 0], [0, 1]])
+def test_a_seed_without_weights_does_not_spoil_the_others(seeds, rounds, device):
+    graph = weighted([0, 0, 1, 3], [1, 2, 0, 0], [0.0, 0, 1, 1]).to(device)
+    frontier, (importances,) = dgl.sampling.sample_labors(
+        graph, torch.tensor(seeds).to(device), 2, prob="p", importance_sampling=rounds
+    )
+    assert frontier.edata[dgl.EID].tolist() == [2, 3] and importances.tolist() == [1, 1]
+    assert graph.edata["p"].tolist() == [0, 0, 1, 1]
+
+
+def test_a_seed_keeps_the_relations_in_which_it_has_weights():
+    graph = dgl.heterograph({("a", "r", "b"): ([0, 1], [0, 1]), ("a", "s", "b"): ([1], [0])})
+    graph.edata["p"] = {"r": torch.tensor([0.0, 1]), "s": torch.ones(1)}
+    frontier, importances = dgl.sampling.sample_labors(graph, {"b": [0, 1]}, 2, prob="p")
+    assert [ids.tolist() for ids in frontier.edata[dgl.EID].values()] == [[1], [0]]
+    assert [each.tolist() for each in importances] == [[1], [1]]
+
+
 def test_weights_of_another_shape():
     with warned("weights of others"):
         dgl.sampling.sample_neighbors(
