@@ -75,8 +75,8 @@ patches:
         An `out` that is strided or needs a gradient, or that a `segment_*_coo` function on the CPU
         reads in the wrong place
       degenerate: >-
-        On the CPU, the gradient of a factor of 0, of a standard deviation of 0, or of segments'
-        extremes when one is all masked or NaN
+        On the CPU, the gradient of a factor of 0 or of a standard deviation of 0; the extreme of a
+        segment that is all masked or NaN, which is 0, and its gradient
     fails_on: [torch1.8, torch1.10, torch2.1, torch2.3, torch2.7]
 
   scatter.reductions:
