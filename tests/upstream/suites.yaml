@@ -107,3 +107,5 @@ dgl-gpu:
       reason: They need pinned memory, a stream or a device pointer, which the simulator lacks
     - tests: ["*::test_global_uniform_negative_sampling[[]*", "*::test_bfs[[]*"]
       reason: They call functions that NumPy and NetworkX have removed, and fail on the CPU too
+    - tests: ["*::test_heterosubgraphx[[]*"]
+      reason: DGL writes to a tensor on the host through ids on the device, which the simulator refuses
