@@ -23,7 +23,7 @@ CACHE = Path(os.environ.get("GNNGUARD_STACKS", "~/.cache/gnnguard-stacks")).expa
 STACKS: dict[str, dict[str, list[str]]] = yaml.safe_load(
     (ROOT / "compat_matrix.yaml").read_bytes()
 )["stacks"]
-EVERY_STACK_NEEDS = ["numba", "PyYAML", "packaging", "pytest"]
+EVERY_STACK_NEEDS = ["numba", "PyYAML", "packaging", "tqdm", "pytest"]
 
 
 def build(name: str) -> Path:

@@ -25,10 +25,8 @@ def run_all(title: str, jobs: Mapping[str, Callable[[], Any]]) -> dict[str, Any]
 
 
 def _with_progress(title: str, futures: Collection[Future[Any]]) -> Iterable[Future[Any]]:
-    try:
-        from tqdm import tqdm
-    except ImportError:  # it comes with PyG and DGL, and these commands must run without them
-        return as_completed(futures)
+    from tqdm import tqdm  # only now, since `gnnguard run` should start at once
+
     is_log = not sys.stderr.isatty()
     return tqdm(
         as_completed(futures),

@@ -36,5 +36,5 @@ class Installation:
         )
 
 
-WITHOUT_TORCH = ("torch", "dgl", "pyg_lib", "triton", "tqdm")
+WITHOUT_TORCH = ("torch", "dgl", "pyg_lib", "triton")
 PYG_ALONE = ("dgl", "pyg_lib", "triton", "torch_cluster", "torch_s")

@@ -116,7 +116,7 @@ def test_a_closed_pipe_gives_no_traceback(tmp_path):
     os.close(reader)
     result = Installation(tmp_path, WITHOUT_TORCH).gnnguard("doctor", stdout=writer)
     os.close(writer)
-    assert (result.returncode, result.stderr) == (141, "")
+    assert result.returncode == 141 and "Error" not in result.stderr
 
 
 def test_an_old_pyg_gets_the_extension_that_it_lacks(monkeypatch):

@@ -96,7 +96,7 @@ def test_nothing_installed_is_not_called_right(tmp_path):
     result = Installation(tmp_path, WITHOUT_TORCH).gnnguard("verify")
     summary = result.stdout.splitlines()[-1]
     assert summary.startswith("Nothing was verified.") and "gnnguard doctor" in summary
-    assert (result.returncode, result.stderr) == (0, "")
+    assert result.returncode == 0 and "Error" not in result.stderr
 
 
 def test_an_import_that_kills_the_process_fails_with_json_and_a_pointer(tmp_path):

@@ -172,6 +172,7 @@ def test_the_programs_reach_every_patched_entry_point():
 NOT_CALLED = {
     "torch_geometric.utils:get_ppr",  # upstream compiles it anew in each process
     "torch_geometric.data.data:BaseData.cuda",  # needs a GPU
+    *([] if is_installed("dgl") else ["torch_geometric.utils:from_dgl"]),
     "dgl.graphbolt.internal:read_edges",  # reads a dataset's files
     # On the CPU these have no result.
     "dgl.cuda:GPUCache.__init__",

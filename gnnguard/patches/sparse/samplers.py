@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable, Iterable
 
 import torch
@@ -57,6 +58,7 @@ _CHOOSES: dict[str, Callable[..., bool]] = {
 
 
 def _routed(name: str, real: Any) -> Callable[..., Any]:
+    @functools.wraps(real)
     def op(*arguments: Any, **named: Any) -> Any:
         if named or not eager():
             return real(*arguments, **named)
@@ -74,9 +76,8 @@ def _routed(name: str, real: Any) -> Callable[..., Any]:
 @PATCH.installs
 def _install(ledger: Ledger) -> None:
     for name in _CHOOSES:
-        ledger.set(
-            torch.ops.torch_sparse, name, _routed(name, getattr(torch.ops.torch_sparse, name))
-        )
+        packet = getattr(torch.ops.torch_sparse, name)  # which torch.compile expects to find there
+        ledger.set(packet, "_op", _routed(name, packet._op))
 
 
 @PATCH.wraps("torch_sparse.sample:sample")

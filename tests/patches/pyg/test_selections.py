@@ -128,3 +128,10 @@ def test_every_neighbour_is_drawn_equally_often(sampler):
     draw = sampler()
     counts = torch.cat([draw() for _ in range(400)]).bincount(minlength=4)[1:]
     assert_frequencies(counts, [2 / 3] * 3, 400)
+
+
+def test_a_sampler_of_torch_sparse_still_scripts():
+    extension = require("torch_sparse")
+    matrix = extension.SparseTensor.from_edge_index(STAR.flip(0), sparse_sizes=(4, 4))
+    ids = torch.jit.script(extension.sample_adj)(matrix, torch.tensor([0]), 3)[1]
+    assert sorted(ids.tolist()) == [0, 1, 2, 3]
