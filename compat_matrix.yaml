@@ -445,6 +445,7 @@ patches:
       zero: The gradient of a minimum or maximum that is 0, of which upstream loses a share
       int32: The gradient of a `scatter` by an int32 index, which torch 2.13 gets wrong
       infinite: A `segment` maximum of inf or minimum of -inf, for which upstream gives 0
+      long sums: On the CPU, a `segment` of over 64 rows in bfloat16, or 512 in float16
       bad pointers: Pointers that fall or are out of range (refused)
     fails_on: *recent_pyg
 

@@ -21,6 +21,8 @@ from ..expect import expect
 
 PATCH = Patch(__name__)
 _EXTREMES = ("min", "max", "amin", "amax")
+# A quarter of the number of equal terms at which a sum in that dtype stops growing.
+_MAX_TERMS = {torch.bfloat16: 64, torch.float16: 512}
 
 
 @PATCH.wraps("torch_geometric.utils:scatter")
@@ -76,6 +78,9 @@ def _segment_rows(call: Callable[..., Tensor], src: Any, ptr: Any, reduce: str) 
             return MISSING
         if ptr.dim() > 1:
             return "without torch_scatter, PyG reduces only the first dimension"
+        adds_halves = src.dtype in _MAX_TERMS and name not in _EXTREMES
+        if adds_halves and worth_a_look(ptr) and (ptr.diff() > _MAX_TERMS[src.dtype]).any():
+            return "torch holds a long sum in half precision"
         return None if src.is_floating_point() else "torch's kernel takes only floats"
 
     return route(

@@ -55,6 +55,15 @@ def test_layers_under_autocast(name, layout):
     torch.testing.assert_close(found, (expected, slope), atol=0.1, rtol=0.05)
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_long_segments_in_half_precision(dtype):
+    require("torch", "2.3")
+    ones, ptr = torch.ones(4096, 2, dtype=dtype), torch.tensor([0, 4096])
+    assert U.segment(ones, ptr).tolist() == [[4096, 4096]]
+    assert nn.MeanAggregation()(ones, ptr=ptr).tolist() == [[1, 1]]
+    assert U.softmax(ones, ptr=ptr).float().sum(0).tolist() == [1, 1]
+
+
 def test_interpolation_at_its_own_points_in_half():
     pos, x = torch.rand(9, 2).half(), torch.rand(9, 3).half()
     torch.testing.assert_close(nn.knn_interpolate(x, pos, pos), x, atol=0.01, rtol=0)
