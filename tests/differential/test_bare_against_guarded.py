@@ -16,7 +16,7 @@ from collections.abc import Mapping
 
 import numpy
 import pytest
-from support import bare, require
+from support import bare, older, require
 
 import gnnguard
 from gnnguard.core.hooks import is_installed, is_stand_in
@@ -166,9 +166,12 @@ def test_the_programs_reach_every_patched_entry_point():
     missed = {
         target for target, f in functions.items() if is_wrapped(f) and f.__code__ not in reached
     }
+    if is_installed("dgl") and older("dgl", "2.0"):  # `dgl.heterographs` goes around these there
+        missed = {target for target in missed if not target.endswith(TYPED_KERNELS)}
     assert functions and missed <= NOT_CALLED
 
 
+TYPED_KERNELS = (":gspmm_hetero", ":gsddmm_hetero", ":_update_grad_minmax_hetero")
 NOT_CALLED = {
     "torch_geometric.utils:get_ppr",  # upstream compiles it anew in each process
     "torch_geometric.data.data:BaseData.cuda",  # needs a GPU

@@ -15,7 +15,7 @@ from ...graph.reduce import by_index
 from ...guards.failures import checked_call
 from ...guards.groups import check_group_index, check_group_pointers
 from ...guards.indices import check_ids
-from ...guards.mode import checked_by_torch, eager, readable, worth_a_look
+from ...guards.mode import checked_by_torch, eager, on_cpu, readable, worth_a_look
 from ...ops import segment_csr
 from ..expect import expect
 
@@ -108,7 +108,13 @@ def _softmax(
 ) -> Tensor:
     if readable(ptr) and (index is None or ptr.dim() == 1):
         check_group_pointers(PATCH.site("softmax"), "ptr", ptr, src, dim)
+        if src.dtype in _MAX_TERMS and _goes_to_pyg_lib(src):  # which has no half precision
+            return call(src.float(), index, ptr, num_nodes, dim).to(src.dtype)
     return call(src, index, ptr, num_nodes, dim)
+
+
+def _goes_to_pyg_lib(src: Tensor) -> bool:
+    return on_cpu(src) and getattr(torch_geometric.typing, "WITH_SOFTMAX", False)
 
 
 @PATCH.wraps("torch_geometric.utils:degree")

@@ -187,7 +187,8 @@ def test_labels_of_a_graph_that_has_as_many_edges_are_never_moved():
 
 @pytest.mark.parametrize("name", ["VirtualNode", "ToDense", "Pad", "RemoveIsolatedNodes"])
 def test_the_label_of_a_graph_with_one_node(name):
-    data = Data(torch.ones(1, 1), torch.empty(2, 0, dtype=torch.long), y=torch.tensor([5]))
+    edges = torch.zeros(2, int(name != "RemoveIsolatedNodes"), dtype=torch.long)
+    data = Data(torch.ones(1, 1), edges, y=torch.tensor([5]))
     with warned("y of a graph with one node"):
         assert transform(name, *[4] * (name in ("ToDense", "Pad")))(data).y.tolist() == [5]
 
