@@ -42,7 +42,7 @@ def examine(every_kernel: bool) -> list[dict[str, Any]]:
     states = list(found.values())
     if states and failure and states[-1]["reason"] and all(states[-1]["trials"].values()):
         unknown = {"device": "the next device", "hardware": "unknown", "kernels": _NONE}
-        states.append({**states[-1], **unknown, "reason": "", "trials": {}})
+        states.append({**states[-1], **unknown, "reason": "", "passed": False, "trials": {}})
     for state in states:  # what was under way when the process ended
         state["reason"] = state["reason"] or failure
         state["trials"] = {name: result or failure for name, result in state["trials"].items()}
@@ -52,11 +52,6 @@ def examine(every_kernel: bool) -> list[dict[str, Any]]:
 def died(state: dict[str, Any]) -> bool:
     """Whether the process ended before a back end was chosen."""
     return state["kernels"] == _NONE
-
-
-def passed(state: dict[str, Any]) -> bool:
-    """Whether a compiler serves the device, and was right in its first trial."""
-    return state["reason"].endswith("passes a trial")
 
 
 def summary(state: dict[str, Any]) -> str:

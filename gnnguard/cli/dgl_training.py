@@ -39,8 +39,11 @@ def examine(device: str, environment: Mapping[str, str]) -> dict[str, Any] | Non
 
 
 def summary(found: dict[str, Any]) -> str:
-    has_remedy = found["outcome"] != RIGHT and found["cuda_build"]
-    return finding(found) + f" {CPU_WHEEL}" * has_remedy
+    return f"{finding(found)} {remedy(found)}".rstrip()
+
+
+def remedy(found: dict[str, Any]) -> str:
+    return CPU_WHEEL if found["outcome"] != RIGHT and found["cuda_build"] else ""
 
 
 def finding(found: dict[str, Any]) -> str:

@@ -97,9 +97,9 @@ def _of_devices(diagnosis: dict[str, Any]) -> Iterator[Problem]:
         compiler = {"cpu": "numba", "cuda": "triton"}.get(state["device"].partition(":")[0])
         # A compiler that does not import is a problem of its own already.
         has_compiler = compiler and diagnosis["libraries"][compiler]["state"] == "ok"
-        if (has_compiler and not devices.passed(state)) or (not compiler and devices.died(state)):
+        if (has_compiler and not state["passed"]) or (not compiler and devices.died(state)):
             yield Problem(f"Kernels on {devices.summary(state)}", "")
         trained = state.get("dgl")
         if trained and trained["outcome"] != RIGHT:
             text = f"On {state['device']}, {dgl_training.finding(trained)}"
-            yield Problem(text, dgl_training.CPU_WHEEL * trained["cuda_build"])
+            yield Problem(text, dgl_training.remedy(trained))

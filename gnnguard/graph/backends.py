@@ -22,6 +22,7 @@ class Backend(NamedTuple):
     hardware: str
     kernels: str  # a compiler's name, or PLAIN_TORCH
     reason: str  # the compiler's version, or why there is none
+    passed: bool = False  # whether a compiler serves the device, and was right in its first trial
 
 
 def devices() -> Iterator[tuple[torch.device, str]]:
@@ -41,13 +42,16 @@ def chosen(device: torch.device, hardware: str) -> Backend:
     compiler = _COMPILERS[device.type]
     try:
         _try(device.type, _QUICKEST_TO_COMPILE[device.type], device)
-        outcome = "passes a trial"
+        passed = True
     except ArithmeticError:
-        outcome = "fails a trial, which `gnnguard verify --kernels` shows"
+        passed = False
     except Exception as error:
         return Backend(str(device), hardware, PLAIN_TORCH, f"{compiler} cannot run: {error!r}")
     version = importlib.import_module(compiler.lower()).__version__
-    return Backend(str(device), hardware, compiler, f"version {version} {outcome}")
+    outcome = (
+        "passes a trial" if passed else "fails a trial, which `gnnguard verify --kernels` shows"
+    )
+    return Backend(str(device), hardware, compiler, f"version {version} {outcome}", passed)
 
 
 def kernels_of(backend: Backend) -> list[str]:
