@@ -11,7 +11,8 @@ from ..tensors import as_array, is_in_memory
 # Above this many values torch wakes its threads, which then spin on the cores that ours need.
 _SERIAL_SIZE = 2**15
 NOT_NEGATIVE = "not negative"  # a question for `memo`
-_HALVES = (torch.float16, getattr(torch, "bfloat16", None))
+# For each half precision, a quarter of the number of equal terms at which a sum stops growing.
+MAX_TERMS = {torch.float16: 512, getattr(torch, "bfloat16", None): 64}
 min_and_max = getattr(torch, "aminmax", lambda values: (values.min(), values.max()))
 
 
@@ -19,7 +20,7 @@ def extremes(values: Tensor) -> tuple[float, float]:
     """The least and greatest of at least one value; NaN if any is NaN."""
     if values.requires_grad:
         values = values.detach()
-    if values.dtype in _HALVES:
+    if values.dtype in MAX_TERMS:
         values = values.float()  # older CPU builds cannot reduce these
     if values.numel() > _SERIAL_SIZE and is_in_memory(values):
         array = as_array(values)

@@ -97,6 +97,15 @@ def test_values_and_gradients(device, case):
     ]
     torch.testing.assert_close(ours(*inputs), oracle(*inputs))
     assert torch.autograd.gradcheck(ours, inputs, nondet_tol=1e-9)
+    assert torch.autograd.gradgradcheck(ours, inputs, nondet_tol=1e-9)
+
+
+def test_the_gradient_of_a_long_softmax_in_bfloat16():
+    ids = torch.stack([torch.zeros(2000, dtype=torch.long), torch.arange(2000)])
+    logits, slopes = torch.randn(2000).bfloat16().requires_grad_(), torch.rand(2000).bfloat16()
+    found = torch.autograd.grad(sparse.spmatrix(ids, logits).softmax().val, logits, slopes)
+    expected = torch.autograd.grad(logits.float().softmax(0), logits, slopes.float())
+    torch.testing.assert_close(found, expected, atol=1e-6, rtol=0.02)
 
 
 def test_compressed_forms_sampling_and_compaction():

@@ -65,6 +65,23 @@ def test_second_derivatives(reduce):
     )
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_second_derivatives_of_a_product_of_two_matrices(seed):
+    torch.manual_seed(seed)
+    ids = torch.randint(4, (2, 2, 3 * seed))  # with duplicates
+
+    def product(*values):
+        left, right = (
+            SparseTensor(row, None, col, value, (4, 4)) for (row, col), value in zip(ids, values)
+        )
+        return (left @ right).storage.value().square().sum()
+
+    values = [torch.rand(3 * seed, dtype=torch.float64, requires_grad=True) for _ in ids]
+    recorded = torch.autograd.grad(product(*values), values, create_graph=True)
+    torch.testing.assert_close(recorded, torch.autograd.grad(product(*values), values))
+    assert torch.autograd.gradgradcheck(product, values)
+
+
 def test_a_product_on_several_threads():
     index, x = torch.randint(3000, (2, 60_000)), torch.randn(3000, 64, requires_grad=True)
     a = SparseTensor.from_edge_index(index, sparse_sizes=(3000, 3000)).coalesce()

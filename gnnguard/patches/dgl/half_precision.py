@@ -11,24 +11,22 @@ from torch import Tensor
 from ...core.patch import Patch
 from ...core.router import route
 from ...guards.mode import autocasting, eager, on_cpu
+from ...guards.values import MAX_TERMS
 from ..expect import expect
 from ._internals import cache_of, edge_count, index_of
 from .devices.contexts import has_native_cuda
 
 PATCH = Patch(__name__)
-_HALVES = torch.float16, torch.bfloat16
 _KERNELS = (
     *("gspmm", "gsddmm", "segment_reduce", "scatter_add"),
     *("gspmm_hetero", "gsddmm_hetero", "edge_softmax_hetero"),
 )
-# A sum that is held in bfloat16 stops growing at 256 equal terms, and is some percent off at 64.
-_MAX_TERMS = 64
 _NO_KERNEL = "upstream has no kernel for this dtype"
 
 
 def _in_float32(call: Callable[..., Any], args: Any, named: Any, dtype: torch.dtype) -> Any:
     def widened(value: Any) -> Any:
-        return value.float() if isinstance(value, Tensor) and value.dtype in _HALVES else value
+        return value.float() if isinstance(value, Tensor) and value.dtype in MAX_TERMS else value
 
     result = call(*map(widened, args), **{name: widened(value) for name, value in named.items()})
     if isinstance(result, Tensor):
@@ -49,10 +47,11 @@ def _fault(name: str, first: Tensor, op: Any, named: dict[str, Any]) -> str | No
         return _NO_KERNEL
     if name == "segment_reduce" and op == "sum":
         return _NO_KERNEL
+    most = MAX_TERMS[first.dtype]
     terms = first.size(-1) if op == "dot" and first.dim() > 1 else 0
-    if name == "edge_softmax" and edge_count(named["graph"], 0) > _MAX_TERMS:
+    if name == "edge_softmax" and edge_count(named["graph"], 0) > most:
         terms = _largest_group(index_of(named["graph"]), named["norm_by"])
-    return "upstream holds a long sum in bfloat16" if terms > _MAX_TERMS else None
+    return "upstream holds a long sum in bfloat16" if terms > most else None
 
 
 def _declined(error: Exception) -> str | None:
@@ -65,7 +64,9 @@ def _guarded(name: str) -> Callable[..., Any]:
 
     def kernel(call: Callable[..., Any], *args: Any, **named: Any) -> Any:
         given = args or named.values()
-        halves = [value for value in given if getattr(value, "dtype", None) in _HALVES]
+        halves = [
+            value for value in given if isinstance(value, Tensor) and value.dtype in MAX_TERMS
+        ]
         if not halves or not eager():
             return call(*args, **named)
         first = halves[0]
@@ -111,7 +112,7 @@ def _quotient(call: Callable[..., Any], **named: Any) -> Any:
 @PATCH.wraps("dgl.ops:segment_softmax")
 def _shares(call: Callable[..., Any], seglen: Any, value: Any) -> Any:
     """Its backward pass adds up each segment in torch, in the dtype of the values."""
-    if value.dtype in _HALVES and eager() and not has_native_cuda(value.device):
+    if value.dtype in MAX_TERMS and eager() and not has_native_cuda(value.device):
         return call(seglen, value.float()).to(value.dtype)
     return call(seglen, value)
 

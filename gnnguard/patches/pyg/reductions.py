@@ -16,13 +16,12 @@ from ...guards.failures import checked_call
 from ...guards.groups import check_group_index, check_group_pointers
 from ...guards.indices import check_ids
 from ...guards.mode import checked_by_torch, eager, on_cpu, readable, worth_a_look
+from ...guards.values import MAX_TERMS
 from ...ops import segment_csr
 from ..expect import expect
 
 PATCH = Patch(__name__)
 _EXTREMES = ("min", "max", "amin", "amax")
-# A quarter of the number of equal terms at which a sum in that dtype stops growing.
-_MAX_TERMS = {torch.bfloat16: 64, torch.float16: 512}
 
 
 @PATCH.wraps("torch_geometric.utils:scatter")
@@ -78,8 +77,8 @@ def _segment_rows(call: Callable[..., Tensor], src: Any, ptr: Any, reduce: str) 
             return MISSING
         if ptr.dim() > 1:
             return "without torch_scatter, PyG reduces only the first dimension"
-        adds_halves = src.dtype in _MAX_TERMS and name not in _EXTREMES
-        if adds_halves and worth_a_look(ptr) and (ptr.diff() > _MAX_TERMS[src.dtype]).any():
+        adds_halves = src.dtype in MAX_TERMS and name not in _EXTREMES
+        if adds_halves and worth_a_look(ptr) and (ptr.diff() > MAX_TERMS[src.dtype]).any():
             return "torch holds a long sum in half precision"
         return None if src.is_floating_point() else "torch's kernel takes only floats"
 
@@ -108,7 +107,7 @@ def _softmax(
 ) -> Tensor:
     if readable(ptr) and (index is None or ptr.dim() == 1):
         check_group_pointers(PATCH.site("softmax"), "ptr", ptr, src, dim)
-        if src.dtype in _MAX_TERMS and _goes_to_pyg_lib(src):  # which has no half precision
+        if src.dtype in MAX_TERMS and _goes_to_pyg_lib(src):  # which has no half precision
             return call(src.float(), index, ptr, num_nodes, dim).to(src.dtype)
     return call(src, index, ptr, num_nodes, dim)
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ...graph.reduce.by_index import shared_extremes
 from ...guards.indices import check_ids
+from ...guards.values import MAX_TERMS
 from ...tensors import broadcast
 from ..opaque import opaque
 from . import products
@@ -39,6 +40,9 @@ def reduce(matrix: Matrix, reduction: str, dim: int | None) -> Tensor:
 
 
 def softmax(matrix: Matrix, dim: int) -> Matrix:
+    if matrix.values.dtype in MAX_TERMS:
+        wide = softmax(Matrix(matrix.pattern, matrix.values.float()), dim)
+        return Matrix(matrix.pattern, wide.values.to(matrix.values.dtype))
     groups = matrix.indices()[1 - dim].long()
     peaks = reduce(Matrix(matrix.pattern, matrix.values.detach()), "smax", dim)
     powers = (matrix.values - peaks[groups]).exp()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
+from ...graph.sparse.chains import values_of
 from ...graph.sparse.products import SDDMM, SpMM
 from .matrix import SITE, Matrix, Pattern, from_diag
 
@@ -71,7 +72,8 @@ def spspmm(left: Matrix, right: Matrix) -> Matrix:
         for m in (left, right)
     )
     product = torch.sparse.mm(*factors).coalesce()
-    return Matrix(Pattern(product.indices(), shape), product.values())
+    values = values_of(product, (left.indices(), left.values), (right.indices(), right.values))
+    return Matrix(Pattern(product.indices(), shape), values)
 
 
 def _refuse_shapes(product: str, matrix: Matrix, *dense: Tensor) -> None:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ...core.site import Site
+from ...graph.sparse.chains import values_of
 from ...graph.sparse.products import Extremes, SpMM
 from ...guards.indices import check_ids
 from ...guards.mode import eager, readable
@@ -136,6 +137,12 @@ def _torch_factor(matrix: SparseTensor, dtype: torch.dtype) -> Tensor:
     return matrix.type(wide, False).to_torch_sparse_coo_tensor(wide).coalesce()
 
 
+def _entries(matrix: SparseTensor, like: Tensor) -> Tuple[Tensor, Tensor]:
+    row, col, value = matrix.coo()
+    value = torch.ones_like(row) if value is None else value
+    return torch.stack([row, col]).to(like.device), value.to(like.device, like.dtype)
+
+
 def spspmm_sum(src: SparseTensor, other: SparseTensor) -> SparseTensor:
     if src.sizes() + other.sizes() != [src.size(0), other.size(0), other.size(0), other.size(1)]:
         problem = f"src has the sizes {src.sizes()} and other {other.sizes()}"
@@ -149,8 +156,11 @@ def spspmm_sum(src: SparseTensor, other: SparseTensor) -> SparseTensor:
     if src.has_value() and other.has_value():
         dtype = torch.promote_types(dtype, other.dtype())
     product = torch.sparse.mm(_torch_factor(src, dtype), _torch_factor(other, dtype)).coalesce()
-    ids = product.indices()
-    value = product.values().to(dtype) if src.has_value() or other.has_value() else None
+    ids, values = product.indices(), product.values()
+    if not torch.jit.is_scripting():  # noqa: SIM102, since TorchScript skips only a bare test
+        if product.requires_grad and eager():
+            values = values_of(product, _entries(src, product), _entries(other, product))
+    value = values.to(dtype) if src.has_value() or other.has_value() else None
     storage = of_entries(ids[0], ids[1], value, (src.size(0), other.size(1)), False)
     return around(storage.to_device(src.device(), False))
 
