@@ -469,6 +469,9 @@ patches:
     when: *pyg_2_3
     differs:
       no extent: A mean of no nodes, or points that all coincide, for which upstream gives NaN
+      no length: >-
+        A node's offsets in `LocalCartesian` or an edge in `Spherical` that are all 0, for which
+        upstream gives NaN
       statistics: Running statistics of a batch that has graphs without nodes
     fails_on: *recent_pyg
 
@@ -592,7 +595,7 @@ patches:
     cases:
       mixes_sizes: {torch_geometric: ">=2.5"}
     differs:
-      zero degree: A cluster or a graph without edges
+      zero degree: A cluster or a graph without edges, or a graph that is wholly masked
       sizes: >-
         DMoNPooling's cluster loss for graphs of several sizes
     fails_on: *recent_pyg
@@ -614,15 +617,13 @@ patches:
     kind: fix
     summary: Layers and spectral transforms accept a graph without nodes, without edges, or of one node
     symptom: >-
-      NaN from ChebConv or LocalCartesian, "cannot reshape tensor of 0 elements" in FeaStConv, or
+      NaN from ChebConv, "cannot reshape tensor of 0 elements" in FeaStConv, or
       "Cannot use scipy.linalg.eig for sparse A with k >= N - 1"
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/conv/cheb_conv.py
     after: torch_geometric.nn
     when: *pyg_2_3
     differs:
-      zero by zero: >-
-        A Laplacian, a node's offsets or an edge in `Spherical` that are all 0, for which upstream
-        gives NaN
+      zero by zero: A Laplacian of zeros, for which upstream gives NaN
     fails_on: *recent_pyg
 
   pyg.strided_ids:

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from ..core import settings
 from ..core.site import Site
-from .indices import check_ids, check_pointers
+from . import memo
+from .indices import check_ids, check_pointers, in_range
 from .mode import eager, readable
 
 # By layout: the pointers, the ids, and the dimension that those count.
@@ -44,3 +45,14 @@ def check_matrix(site: Site, name: str, matrix: Any) -> None:
     if id(matrix) not in _passed:
         weakref.finalize(matrix, _passed.pop, id(matrix), None)
     _passed[id(matrix)] = state
+
+
+def check_columns(site: Site, name: str, matrix: Any, count: int) -> None:
+    """For a SparseTensor, which `trust_data` leaves unchecked. Anything else passes."""
+    if type(matrix).__name__ != "SparseTensor" or not eager():
+        return
+    ids = matrix.storage.col()
+    if len(ids) and not memo.passes_once(
+        [ids], ("columns", count), lambda: in_range(ids, (count,))
+    ):
+        check_ids(site, f"{name}'s col", ids, count)

@@ -519,3 +519,19 @@ def other_layer(draw, name):
     if name == "LapPosEncoder":  # whose backward pass fails upstream
         return module(x, x).detach()
     return module(graph, x).clone()
+
+
+@program(*DGL_1_1)
+def label_propagation(draw):
+    import dgl
+
+    graph = simple(draw)
+    return dgl.nn.LabelPropagation(2, 0.5)(graph, draw.ids(3, graph.num_nodes(), [torch.long]))
+
+
+@program("dgl", "2.0")
+def dense_transformer(draw):
+    import dgl
+
+    nodes, layer = draw.size(), draw.module(dgl.nn.EGTLayer(4, 3, 2, 0))
+    return layer(draw.floats(2, nodes, 4), draw.floats(2, nodes, nodes, 3))

@@ -145,3 +145,27 @@ def sparse_samples(draw):
     draw.declare("sparse.samplers", "biased", applies=False)  # so every neighbour is taken
     sampled, ids = matrix.sample_adj(seeds, draw.pick(-1, 2, 9))
     return matrix.sample(3, draw.maybe(seeds)), sampled.nnz(), ids.sort()[0]
+
+
+@program(
+    "torch_sparse",
+    "0.6.16",
+    each=["neighbor_sample", "hetero_neighbor_sample", "ego_k_hop_sample_adj", "hgt_sample"],
+)
+def sampler_ops(draw, name):
+    nodes, relation = draw.size(2), "a__to__a"
+    ptr, ids = torch.arange(nodes + 1) * 2, draw.randint(nodes, 2 * nodes)
+    seeds, fanout = draw.ids(nodes, 2, [torch.long]).unique(), draw.pick(-1, 2, 9)
+    draw.declare("sparse.samplers", "biased", applies=False)  # so every neighbour is taken
+    typed = {relation: ptr}, {relation: ids}, {"a": seeds}
+    return getattr(torch.ops.torch_sparse, name)(
+        *{
+            "neighbor_sample": (ptr, ids, seeds, [fanout] * 2, False, draw.chance()),
+            "hetero_neighbor_sample": (
+                *(["a"], [("a", "to", "a")], *typed),
+                *({relation: [fanout] * 2}, 2, False, draw.chance()),
+            ),
+            "ego_k_hop_sample_adj": (ptr, ids, seeds, 2, max(fanout, 2), False),
+            "hgt_sample": (*typed, {"a": [3, 3]}, 2),
+        }[name]
+    )

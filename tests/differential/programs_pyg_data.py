@@ -279,7 +279,7 @@ def transform(draw, name):
     pos = draw.floats(nodes, 2 if name == "Polar" else 3, grad=False) * (name != "TargetIndegree")
     has_loop = bool((edges[0] == edges[1]).any())
     draw.declare(
-        "pyg.small_graphs", "zero by zero", name in ("LocalCartesian", "Spherical") and has_loop
+        "pyg.empty_graphs", "no length", name in ("LocalCartesian", "Spherical") and has_loop
     )
     options = {} if "Normalize" in name else {"norm": draw.chance(0.8), "cat": draw.chance()}
     return getattr(transforms, name)(**options)(Data(x=pos, pos=pos, edge_index=edges)).to_dict()

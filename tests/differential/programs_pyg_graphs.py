@@ -93,6 +93,15 @@ def largest_eigenvalue(draw):
 
 
 @program(*PYG)
+def eigenvectors(draw):
+    from torch_geometric import transforms
+
+    is_dense = not older("torch_geometric", "2.4")  # or else ARPACK picks its own start
+    found = transforms.AddLaplacianEigenvectorPE(2)(graph(draw, 8)).laplacian_eigenvector_pe
+    return found if is_dense else found.shape
+
+
+@program(*PYG)
 def methods_of_data(draw):
     data = graph(draw, **ATTR)
     subset = draw.ids(data.num_nodes, 3, LONG).unique()
@@ -199,3 +208,10 @@ def through_dgl(draw):
     return utils.from_dgl(
         utils.to_dgl(data.to_heterogeneous() if draw.chance() else data)
     ).to_dict()
+
+
+@program(*PYG)
+def sorted_ids(draw):
+    from torch_geometric.utils import index_sort
+
+    return index_sort(draw.ids(9, draw.size()), draw.maybe(9))

@@ -6,6 +6,7 @@ GNNGUARD_TEST_SEEDS sets how many seeds each program gets.
 
 import contextlib
 import ctypes
+import gc
 import importlib
 import os
 import random
@@ -13,6 +14,7 @@ import re
 import sys
 import warnings
 from collections.abc import Mapping
+from types import FunctionType
 
 import numpy
 import pytest
@@ -20,7 +22,7 @@ from support import bare, older, require
 
 import gnnguard
 from gnnguard.core.hooks import is_installed, is_stand_in
-from gnnguard.core.ledger import is_wrapped
+from gnnguard.core.ledger import is_wrapped, wrappers_of
 from gnnguard.core.patch import resolve, upstream_function
 
 torch = require("torch", "1.8")
@@ -169,6 +171,15 @@ def test_the_programs_reach_every_patched_entry_point():
     if is_installed("dgl") and older("dgl", "2.0"):  # `dgl.heterographs` goes around these there
         missed = {target for target in missed if not target.endswith(TYPED_KERNELS)}
     assert functions and missed <= NOT_CALLED
+    # Some patches find their functions themselves, and name no targets.
+    unnamed = {
+        wrapper
+        for found in gc.get_objects()
+        if type(found) is FunctionType and found not in functions.values()
+        for wrapper in wrappers_of(found)
+        if type(wrapper) is FunctionType and ".devices." not in wrapper.__module__
+    }
+    assert unnamed and not {each for each in unnamed if each.__code__ not in reached}
 
 
 TYPED_KERNELS = (":gspmm_hetero", ":gsddmm_hetero", ":_update_grad_minmax_hetero")

@@ -57,6 +57,23 @@ def _gated(call: Callable[..., Tensor], self: Any, graph: Any, feat: Tensor, ety
         return call(self, graph, feat, etypes)
 
 
+@PATCH.wraps("dgl.nn:LabelPropagation.forward")
+def _labels(call: Callable[..., Tensor], labels: Tensor, **rest: Any) -> Tensor:
+    """No labels name no classes."""
+    if not eager() or labels.shape not in ((0,), (0, 1)):
+        return call(labels=labels, **rest)
+    _SITE.stepped_in()
+    return torch.zeros(0, 0, device=labels.device)
+
+
+@PATCH.wraps("dgl.nn:EGTLayer.forward", since="2.0")
+def _dense(call: Callable[..., Any], nfeat: Tensor, **rest: Any) -> Any:
+    if not eager() or nfeat.numel() > 0:
+        return call(nfeat=nfeat, **rest)
+    with tolerating_empty_tensors(_SITE):
+        return call(nfeat=nfeat, **rest)
+
+
 def reproduce() -> None:
     graph = dgl.heterograph({("a", "r", "b"): ([], [])}, {"a": 2, "b": 0})
     conv = dgl.nn.GATConv((4, 4), 3, 2, residual=True, allow_zero_in_degree=True)

@@ -30,18 +30,22 @@ def _einsum(equation: str, *operands: Tensor) -> Tensor:
     return _nonzero(result) if equation in ("ijk->i", "ij->") else result  # DMoN's count of edges
 
 
-_TORCH = View(torch, sqrt=lambda degrees: _nonzero(degrees).sqrt(), einsum=_einsum)
+def _norm(*args: Any, **options: Any) -> Tensor:
+    result = torch.norm(*args, **options)
+    return _nonzero(result) if options.get("keepdim") else result  # of a wholly masked graph
 
 
-@PATCH.wraps("torch_geometric.nn:dense_mincut_pool", rebinds=["torch", "_rank3_diag"])
+_TORCH = View(torch, sqrt=lambda degrees: _nonzero(degrees).sqrt(), einsum=_einsum, norm=_norm)
+
+
+@PATCH.wraps("torch_geometric.nn:dense_mincut_pool", rebinds=["torch", "_rank3_trace"])
 def _mincut(call: Callable[..., Any], **arguments: Any) -> Any:
-    def diagonal(degrees: Tensor) -> Tensor:
-        has_no_edges = (degrees == 0).all(1, keepdim=True)
-        return globals_of(call)["_rank3_diag"](degrees.masked_fill(has_no_edges, 1))
-
     if not eager():
         return call(**arguments)
-    return with_globals(call, torch=_TORCH, _rank3_diag=diagonal)(**arguments)
+    trace = globals_of(call)["_rank3_trace"]
+    fraction = iter([trace, lambda volumes: _nonzero(trace(volumes))])  # it takes these two in turn
+    pool = with_globals(call, torch=_TORCH, _rank3_trace=lambda matrices: next(fraction)(matrices))
+    return pool(**arguments)
 
 
 @PATCH.wraps("torch_geometric.nn:DMoNPooling.forward", rebinds=["torch"])
@@ -56,13 +60,15 @@ def _dmon(call: Callable[..., Any], mask: Any, **rest: Any) -> Any:
 
 def _cluster_loss(assignments: Tensor, sizes: Tensor, upstream: Tensor) -> Tensor:
     """Upstream divides each graph's term by every graph's size."""
-    are_equal = (sizes == sizes[:1]).all()
-    if on_cpu(sizes):
-        if are_equal:
-            return upstream
-        PATCH.site("DMoNPooling").stepped_in()
-    each = assignments.sum(1).norm(dim=1) / sizes * assignments.size(2) ** 0.5 - 1
-    return torch.where(are_equal, upstream, each.mean().to(upstream.dtype))
+    is_right = ((sizes == sizes[:1]) & (sizes != 0)).all()
+    if on_cpu(sizes) and is_right:
+        return upstream
+    each = assignments.sum(1).norm(dim=1) / _nonzero(sizes) * assignments.size(2) ** 0.5 - 1
+    loss = each.masked_fill(sizes == 0, 0).mean().to(upstream.dtype)
+    if not on_cpu(sizes):
+        return torch.where(is_right, upstream, loss)
+    PATCH.site("DMoNPooling").stepped_in()
+    return loss
 
 
 def reproduce() -> None:

@@ -29,6 +29,13 @@ class _Change(NamedTuple):
     reduce: str
 
 
+class _Rule(NamedTuple):
+    follow: Callable[[_Change], None]  # how the edges change
+    handled: Callable[[Any], list[str]]  # the attributes that the transform sees to itself
+    since: str | None = None
+    makes_nodes_of_edges: bool = False
+
+
 def _kept_in_order(change: _Change) -> None:
     """The n-th copy of an edge is still its n-th copy."""
     edges = change.store.edge_index
@@ -130,34 +137,28 @@ def _own_attr(transform: Any) -> list[str]:
     return [transform.attr]
 
 
-# How each changes the edges, and the attributes that it sees to itself.
-_TRANSFORMS: dict[str, tuple[Callable[[_Change], None], Callable[[Any], list[str]]]] = {
-    "AddSelfLoops": (_kept_in_order, _own_attr),
-    "AddRemainingSelfLoops": (_kept_in_order, _own_attr),
-    "RemoveSelfLoops": (_kept_in_order, _own_attr),
-    "GCNNorm": (_kept_in_order, lambda _: ["edge_weight"]),
-    "HalfHop": (_kept_in_order, lambda _: []),
-    "RemoveDuplicatedEdges": (_merged, lambda transform: transform.keys),
-    "TwoHop": (_merged, lambda _: ["edge_attr"]),
-    **dict.fromkeys(
-        ("KNNGraph", "RadiusGraph", "GDC", "LineGraph"), (_replaced, lambda _: ["edge_attr"])
-    ),
-    **dict.fromkeys(("FaceToEdge", "Delaunay"), (_replaced, lambda _: [])),
+_TRANSFORMS = {
+    "AddSelfLoops": _Rule(_kept_in_order, _own_attr),
+    "AddRemainingSelfLoops": _Rule(_kept_in_order, _own_attr, since="2.4"),
+    "RemoveSelfLoops": _Rule(_kept_in_order, _own_attr, since="2.6"),
+    "GCNNorm": _Rule(_kept_in_order, lambda _: ["edge_weight"]),
+    "HalfHop": _Rule(_kept_in_order, lambda _: [], since="2.4"),
+    "RemoveDuplicatedEdges": _Rule(_merged, lambda transform: transform.keys),
+    "TwoHop": _Rule(_merged, lambda _: ["edge_attr"]),
+    "LineGraph": _Rule(_replaced, lambda _: ["edge_attr"], makes_nodes_of_edges=True),
+    **dict.fromkeys(("KNNGraph", "RadiusGraph", "GDC"), _Rule(_replaced, lambda _: ["edge_attr"])),
+    **dict.fromkeys(("FaceToEdge", "Delaunay"), _Rule(_replaced, lambda _: [])),
 }
-_SINCE = {"AddRemainingSelfLoops": "2.4", "HalfHop": "2.4", "RemoveSelfLoops": "2.6"}
+# Upstream always sums.
+_COALESCE = _Rule(_merged, lambda reduce: ["edge_attr"] if reduce in ("sum", "add") else [])
 
 
 def _in_step(
-    site: Site,
-    stores: list[Any],
-    handled: list[str],
-    follow: Callable[[_Change], None],
-    reduce: str,
-    call: Callable[[], Any],
+    site: Site, rule: _Rule, subject: Any, stores: list[Any], reduce: str, call: Callable[[], Any]
 ) -> Any:
     """`call` changes the stores in place."""
     changes = [
-        _Change(site, store, edges, per_edge(store, handled), reduce)
+        _Change(site, store, edges, per_edge(store, rule.handled(subject)), reduce)
         for store in stores
         for edges in [store.get("edge_index")]
         if readable(edges) and edges.dim() == 2
@@ -167,18 +168,20 @@ def _in_step(
         edges = change.store.get("edge_index")
         if not change.left_behind or edges is None or _are_equal(edges, change.old_edges):
             continue
-        if site.name == "LineGraph" and change.store.num_nodes == change.old_edges.size(1):
+        if rule.makes_nodes_of_edges and change.store.num_nodes == change.old_edges.size(1):
             continue  # they describe the new nodes
         _leave_the_doubtful(change)
         if change.left_behind:
             site.stepped_in()
-            follow(change)
+            rule.follow(change)
     return result
 
 
 def _leave_the_doubtful(change: _Change) -> None:
-    for name in [name for name in change.left_behind if not is_surely_per_edge(change.store, name)]:
-        if len(change.left_behind.pop(name)) > 1 and not _has_only_grown(change):
+    doubtful = [name for name in change.left_behind if not is_surely_per_edge(change.store, name)]
+    have_moved = doubtful and not _has_only_grown(change)
+    for name in doubtful:
+        if len(change.left_behind.pop(name)) > 1 and have_moved:
             change.site.warn(
                 name,
                 "has as many rows as there were edges, and stays as it is while they change",
@@ -190,29 +193,25 @@ def _are_equal(edges: Tensor, others: Tensor) -> bool:
     return edges.shape == others.shape and bool((edges == others.to(edges.device)).all())
 
 
-def _following(name: str) -> Callable[..., Any]:
-    follow, handled = _TRANSFORMS[name]
-    site = PATCH.site(name)
-
+def _following(site: Site, rule: _Rule) -> Callable[..., Any]:
     def transform(call: Callable[..., Any], self: Any, data: Any) -> Any:
         stores = getattr(data, "edge_stores", [])
         reduce = getattr(self, "reduce", "sum")
-        return _in_step(site, stores, handled(self), follow, reduce, lambda: call(self, data))
+        return _in_step(site, rule, self, stores, reduce, lambda: call(self, data))
 
     return transform
 
 
-for _name in _TRANSFORMS:
-    PATCH.wraps(f"torch_geometric.transforms:{_name}.forward|__call__", since=_SINCE.get(_name))(
-        _following(_name)
+for _name, _rule in _TRANSFORMS.items():
+    PATCH.wraps(f"torch_geometric.transforms:{_name}.forward|__call__", since=_rule.since)(
+        _following(PATCH.site(_name), _rule)
     )
 
 
 @PATCH.wraps("torch_geometric.data.storage:EdgeStorage.coalesce")
 def _coalesce(call: Callable[..., Any], self: Any, reduce: str) -> Any:
-    handled = ["edge_attr"] if reduce in ("sum", "add") else []  # upstream always sums
     site = PATCH.site("Data.coalesce")
-    return _in_step(site, [self], handled, _merged, reduce, lambda: call(self, reduce))
+    return _in_step(site, _COALESCE, reduce, [self], reduce, lambda: call(self, reduce))
 
 
 def reproduce() -> None:

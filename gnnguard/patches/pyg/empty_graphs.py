@@ -27,14 +27,6 @@ _NORMS = (
     "MeanSubtractionNorm",
     "DiffGroupNorm",
 )
-_EDGE_TRANSFORMS = (
-    "Distance",
-    "Cartesian",
-    "LocalCartesian",
-    "Polar",
-    "Spherical",
-    "TargetIndegree",
-)
 
 
 @PATCH.wraps(*(f"torch_geometric.nn.norm:{name}.forward" for name in _NORMS))
@@ -64,23 +56,60 @@ def _pool(call: Callable[..., Tensor], x: Any, batch: Any, **rest: Any) -> Tenso
     return call(x, batch, **rest)
 
 
-@PATCH.wraps(*(f"torch_geometric.transforms:{name}.forward|__call__" for name in _EDGE_TRANSFORMS))
-def _edge_transform(call: Callable[..., Any], self: Any, data: Any) -> Any:
-    """These divide by the longest edge, which may be missing or of length 0."""
-    edges = data.edge_index
-    pos = data.pos
-    if not readable(edges) or not self.norm:
-        return call(self, data)
-    if edges.numel() == 0:
-        self = copy.copy(self)
-        self.norm = False
-    elif _divides_by_zero(self, pos, edges):
-        self = copy.copy(self)
-        self.max = 1.0
-    else:
-        return call(self, data)
-    PATCH.site(type(self).__name__).stepped_in()
-    return call(self, data)
+def _mend_offsets(transform: Any, data: Any) -> bool:
+    """Each node's offsets are divided by the longest, which is 0 if it has just a self-loop."""
+    if not (transform.norm and data.edge_attr.isnan().any()):
+        return False
+    sources, targets = data.pos.reshape(len(data.pos), -1)[data.edge_index]
+    offsets = data.edge_attr[:, -sources.size(1) :]
+    offsets[offsets.isnan() & (sources == targets)] = sum(getattr(transform, "interval", [1])) / 2
+    return True
+
+
+def _mend_angles(transform: Any, data: Any) -> bool:
+    """An edge of length 0 has no direction. It gets 0 for one angle, and NaN for the other."""
+    if not data.edge_attr[:, -1].isnan().any():
+        return False
+    data.edge_attr[data.edge_attr[:, -3] == 0, -1] = 0
+    return True
+
+
+# Each with what mends its result in place, and says whether it had to.
+_EDGE_TRANSFORMS: dict[str, Callable[[Any, Any], bool] | None] = {
+    **dict.fromkeys(("Distance", "Cartesian", "Polar", "TargetIndegree")),
+    "LocalCartesian": _mend_offsets,
+    "Spherical": _mend_angles,
+}
+
+
+def _edge_transform(name: str, mend: Callable[[Any, Any], bool] | None) -> Callable[..., Any]:
+    def transform(call: Callable[..., Any], self: Any, data: Any) -> Any:
+        if not readable(data.edge_index):
+            return call(self, data)
+        able = _with_a_divisor(self, data.pos, data.edge_index)
+        data = call(able, data)
+        if (mend and mend(self, data)) or able is not self:
+            PATCH.site(name).stepped_in()
+        return data
+
+    return transform
+
+
+for _name, _mend in _EDGE_TRANSFORMS.items():
+    PATCH.wraps(f"torch_geometric.transforms:{_name}.forward|__call__")(
+        _edge_transform(_name, _mend)
+    )
+
+
+def _with_a_divisor(transform: Any, pos: Any, edges: Tensor) -> Any:
+    """It divides by the longest edge. Where that is missing or of length 0, a copy does not."""
+    if transform.norm and edges.numel() == 0:
+        transform = copy.copy(transform)
+        transform.norm = False
+    elif transform.norm and _divides_by_zero(transform, pos, edges):
+        transform = copy.copy(transform)
+        transform.max = 1.0
+    return transform
 
 
 def _divides_by_zero(transform: Any, pos: Any, edges: Tensor) -> bool:

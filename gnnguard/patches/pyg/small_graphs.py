@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch_geometric.utils import get_laplacian, to_dense_adj
 
+from ...core.ledger import globals_of
 from ...core.patch import Patch
 from ...guards.mode import on_cpu, readable
 from ..empty_tensors import tolerating_empty_tensors
@@ -32,15 +33,20 @@ def _scaled_laplacian(
     if normalization is None and lambda_max is not None:
         lambda_max = lambda_max + (lambda_max == 0)
     elif lambda_max is None and readable(edge_index):
-        is_zero = normalization is None and _joins_nothing(edge_index)
+        is_zero = normalization is None and _joins_nothing(edge_index, rest["edge_weight"])
         if is_zero or rest["num_nodes"] == 0:
             PATCH.site("ChebConv").stepped_in()
             lambda_max = 1.0
     return call(edge_index=edge_index, normalization=normalization, lambda_max=lambda_max, **rest)
 
 
-def _joins_nothing(edges: Tensor) -> bool:
-    return edges.numel() == 0 or (on_cpu(edges) and torch.equal(edges[0], edges[1]))
+def _joins_nothing(edges: Tensor, weights: Any = None) -> bool:
+    if edges.numel() == 0 or not on_cpu(edges):
+        return edges.numel() == 0
+    links = edges[0] != edges[1]
+    if readable(weights) and weights.shape == links.shape and on_cpu(weights):
+        links &= weights != 0
+    return not links.any()
 
 
 @PATCH.wraps("torch_geometric.nn:FeaStConv.forward")
@@ -111,6 +117,14 @@ def _lambda_max(call: Callable[..., Any], self: Any, data: Any) -> Any:
     return data
 
 
+@PATCH.wraps(f"{_TRANSFORMS}:AddLaplacianEigenvectorPE.forward|__call__")
+def _eigenvectors(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    if data.num_nodes != 0 or not _is_empty(data.edge_index):
+        return call(self, data)
+    PATCH.site("AddLaplacianEigenvectorPE").stepped_in()
+    return globals_of(call)["add_node_attr"](data, torch.zeros(0, self.k), self.attr_name)
+
+
 @PATCH.wraps(f"{_TRANSFORMS}:GDC.forward|__call__")
 def _diffusion(call: Callable[..., Any], self: Any, data: Any) -> Any:
     if data.num_nodes != 0 or not _is_empty(data.edge_index):
@@ -131,28 +145,6 @@ def _diffusion_matrix(
     edges = torch.cat([edge_index, edge_index.new_ones(2, 1)], 1)
     weights = torch.cat([edge_weight, edge_weight.new_zeros(1)])
     return call(edge_index=edges, edge_weight=weights, num_nodes=2, **rest)[:1, :1]
-
-
-@PATCH.wraps(f"{_TRANSFORMS}:LocalCartesian.forward|__call__")
-def _local_offsets(call: Callable[..., Any], self: Any, data: Any) -> Any:
-    """Each node's offsets are divided by the longest, which is 0 if it has just a self-loop."""
-    data = call(self, data)
-    if self.norm and readable(data.pos) and data.edge_attr.isnan().any():
-        sources, targets = data.pos.reshape(len(data.pos), -1)[data.edge_index]
-        offsets = data.edge_attr[:, -sources.size(1) :]
-        PATCH.site("LocalCartesian").stepped_in()
-        offsets[offsets.isnan() & (sources == targets)] = sum(getattr(self, "interval", [1])) / 2
-    return data
-
-
-@PATCH.wraps(f"{_TRANSFORMS}:Spherical.forward|__call__")
-def _angles(call: Callable[..., Any], self: Any, data: Any) -> Any:
-    """An edge of length 0 has no direction. It gets 0 for one angle, and NaN for the other."""
-    data = call(self, data)
-    if readable(data.edge_attr) and data.edge_attr[:, -1].isnan().any():
-        PATCH.site("Spherical").stepped_in()
-        data.edge_attr[data.edge_attr[:, -3] == 0, -1] = 0
-    return data
 
 
 def reproduce() -> None:

@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 
 from ...core.patch import Patch
-from ...guards.indices import check_ids
-from ...guards.mode import eager, on_cpu
-from ...guards.sparse import check_matrix
+from ...guards.mode import on_cpu
+from ...guards.sparse import check_columns, check_matrix
 from ..expect import expect_refusal
 
 PATCH = Patch(__name__)
@@ -22,8 +21,8 @@ def _spmm(call: Callable[..., Tensor], src: Any, other: Any, reduce: str) -> Ten
     # Elsewhere, each matrix that a layer derives would cost a sync. Stock layers check their input.
     if isinstance(other, Tensor) and on_cpu(other):
         check_matrix(_SITE, "adj_t", src)
-        if type(src).__name__ == "SparseTensor" and other.dim() > 1 and eager():  # `trust_data`
-            check_ids(_SITE, "adj_t's col", src.storage.col(), other.size(-2))
+        if other.dim() > 1:
+            check_columns(_SITE, "adj_t", src, other.size(-2))
     return call(src, other, reduce)
 
 

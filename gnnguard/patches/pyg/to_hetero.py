@@ -42,8 +42,6 @@ class _Training(int):
     def __repr__(self) -> str:
         return repr(int.__bool__(self))
 
-    __hash__ = int.__hash__
-
 
 def _noting_its_use(name: str) -> Callable[..., Any]:
     def method(self: _Training, *others: Any) -> Any:
@@ -114,7 +112,8 @@ def _as_module(ledger: Ledger, root: Any, name: str, aggregation: type) -> Calla
 
 
 def _trace(call: Callable[..., Any], module: Any, **rest: Any) -> Any:
-    if _compares_by_identity(type(module).forward):
+    uses = _uses_of_the_mode(type(module).forward)
+    if any(then.opname == "IS_OP" or then.argval in ("is", "is not") for _, then in uses):
         return call(module, **rest)
     mode = module.training
     flag = module.training = _Training(mode)
@@ -127,7 +126,8 @@ def _trace(call: Callable[..., Any], module: Any, **rest: Any) -> Any:
     finally:
         module.training = mode
     traced.training = mode
-    if flag.was_tested:
+    # In `0.5 * self.training` the float does the work, unseen by the flag.
+    if flag.was_tested or any(first.opname.startswith("BINARY_") for first, _ in uses):
         _SITE.warn(
             "self.training",
             f"decides what forward does, and stays {mode} after train() and eval()",
@@ -136,12 +136,15 @@ def _trace(call: Callable[..., Any], module: Any, **rest: Any) -> Any:
     return traced
 
 
-def _compares_by_identity(forward: Any) -> bool:
+def _uses_of_the_mode(forward: Any) -> list[tuple[dis.Instruction, dis.Instruction]]:
+    """The two instructions after each read of `training`."""
     steps = list(dis.get_instructions(forward)) if hasattr(forward, "__code__") else []
-    return any(
-        read.argval == "training" and (use.opname == "IS_OP" or use.argval in ("is", "is not"))
-        for read, use in zip(steps, steps[2:])
-    )
+    triples = zip(steps, steps[1:], steps[2:])
+    return [(first, then) for read, first, then in triples if _reads_the_mode(read)]
+
+
+def _reads_the_mode(step: dis.Instruction) -> bool:
+    return step.opname == "LOAD_ATTR" and step.argval == "training"
 
 
 def _became_a_module(model: GraphModule, node: Node) -> bool:
@@ -158,20 +161,17 @@ def _became_a_module(model: GraphModule, node: Node) -> bool:
 
 
 def _follow_the_mode(model: GraphModule) -> None:
-    reads = []
+    def read(value: Any) -> Any:
+        return (
+            model.graph.create_node("get_attr", "training") if type(value) is _Training else value
+        )
 
-    def replaced(value: Any) -> Any:
-        if not isinstance(value, _Training):
-            return value
-        reads.append(model.graph.create_node("get_attr", "training"))
-        return reads[-1]
-
-    for node in list(model.graph.nodes):
-        if _became_a_module(model, node):
-            reads.append(node)
+    nodes = list(model.graph.nodes)
+    dropouts = [node for node in nodes if _became_a_module(model, node)]
+    for node in nodes:
         with model.graph.inserting_before(node):
-            node.args, node.kwargs = map_aggregate((node.args, node.kwargs), replaced)
-    if reads:
+            node.args, node.kwargs = map_aggregate((node.args, node.kwargs), read)
+    if dropouts or len(model.graph.nodes) > len(nodes):
         _SITE.stepped_in()
         model.recompile()
 

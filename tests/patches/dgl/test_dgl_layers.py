@@ -118,3 +118,17 @@ def test_no_edges(name, nodes):
 @pytest.mark.parametrize("name", BIPARTITE)
 def test_no_target_nodes(name):
     assert_like_a_full_graph(name, dgl.create_block(([], []), 3, 0))
+
+
+def test_label_propagation_without_nodes():
+    labels = torch.zeros(0, dtype=torch.long)
+    assert nn.LabelPropagation(2, 0.5)(dgl.graph(([], [])), labels).shape == (0, 0)
+
+
+def test_a_dense_transformer_without_nodes():
+    require("dgl", "2.0")
+    nodes, pairs = torch.ones(2, 0, 4), torch.ones(2, 0, 0, 3)
+    assert [out.shape for out in nn.EGTLayer(4, 3, 2, 0)(nodes, pairs)] == [
+        nodes.shape,
+        pairs.shape,
+    ]

@@ -64,6 +64,15 @@ def test_a_branch_on_the_mode_is_pointed_out(factor):
         nn.to_hetero(Branching(), METADATA)
 
 
+def test_a_float_times_the_mode_is_pointed_out():
+    class Scaling(torch.nn.Module):
+        def forward(self, x):
+            return torch.nn.functional.dropout(x, 0.5 * self.training)
+
+    with warned("stays True after train"):
+        nn.to_hetero(Scaling(), METADATA)
+
+
 @pytest.mark.parametrize("name", ["add", "mean", "max"])
 def test_global_pooling_in_to_hetero(name):
     pool = getattr(nn, f"global_{name}_pool")

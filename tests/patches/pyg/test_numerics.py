@@ -30,6 +30,17 @@ def test_dense_pooling_of_a_graph_without_edges(name):
     assert total.isfinite() and torch.autograd.grad(total, x)[0].isfinite().all()
 
 
+@pytest.mark.parametrize("name", ["mincut", "DMoN"])
+def test_dense_pooling_of_a_wholly_masked_graph(name):
+    x, adj = torch.randn(2, 6, 3, requires_grad=True), U.to_dense_adj(RING).repeat(2, 1, 1)
+    mask = torch.tensor([[True], [False]]).repeat(1, 6)
+    pool = (
+        nn.DMoNPooling(3, 2) if name == "DMoN" else lambda *_: nn.dense_mincut_pool(x, adj, x, mask)
+    )
+    total = sum(result.sum() for result in pool(x, adj, mask))
+    assert total.isfinite() and torch.autograd.grad(total, x)[0].isfinite().all()
+
+
 def test_the_cluster_loss_of_a_batch_is_the_mean_of_its_graphs():
     require("torch_geometric", "2.5")
     pool, x, sizes = nn.DMoNPooling(3, 2), torch.randn(2, 9, 3), [3, 9]
@@ -152,3 +163,13 @@ def test_transforms_on_tiny_graphs(name, graph):
 def test_the_largest_eigenvalue_of_two_nodes():
     data = Data(edge_index=torch.tensor([[0, 1], [1, 0]]), num_nodes=2)
     assert T.LaplacianLambdaMax()(data).lambda_max == pytest.approx(2)
+
+
+def test_weights_of_zero_are_no_edges_to_chebconv():
+    conv, x = nn.ChebConv(4, 4, 3, normalization=None), torch.randn(6, 4)
+    torch.testing.assert_close(conv(x, RING, torch.zeros(12)), conv(x, NO_EDGES))
+
+
+def test_eigenvectors_of_no_nodes():
+    data = T.AddLaplacianEigenvectorPE(3)(Data(edge_index=NO_EDGES, num_nodes=0))
+    assert data.laplacian_eigenvector_pe.shape == (0, 3)
