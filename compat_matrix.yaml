@@ -130,6 +130,22 @@ patches:
       empty row: A row without entries in `sample`, which gets its own id
     fails_on: [torch2.1, torch2.3, torch2.7]
 
+  sparse.products:
+    kind: fix
+    summary: >-
+      The real torch_sparse's products have right derivatives, and add long rows in float32
+    symptom: >-
+      A gradient penalty or a loss on forces that gives wrong gradients or none, or 1,000 ones that
+      add up to 256
+    link: https://github.com/rusty1s/pytorch_sparse/blob/0.6.18/csrc/spmm.cpp
+    after: torch_sparse
+    when: {torch: ">=1.13", torch_sparse: ">=0.6.16"}
+    differs:
+      second: A second derivative through a sum or a mean
+      shared: The gradient of another branch beside a `max` or `min` with empty rows and no values
+      half: On the CPU, a row or column of over 64 entries in bfloat16, or 512 in float16
+    fails_on: [torch2.1, torch2.3, torch2.7]
+
   spline.stand_in:
     kind: provide
     summary: torch_spline_conv imports and works without being compiled
@@ -676,8 +692,8 @@ patches:
         A label, a face or a converted attribute with as many rows as there are nodes or edges; in
         GraphSAINT and ShaDow, an edge attribute where nodes and edges are equally many
       in doubt: >-
-        A weight that fits nodes and edges alike, or an `edge_type` that ToUndirected adds up (a
-        warning)
+        A weight that fits nodes and edges alike, an `edge_type` that ToUndirected adds up, or the
+        `y` of a single node in a transform that has seen no larger graph (a warning)
     fails_on: *recent_pyg
 
   pyg.edge_attributes:

@@ -169,3 +169,18 @@ def sampler_ops(draw, name):
             "hgt_sample": (*typed, {"a": [3, 3]}, 2),
         }[name]
     )
+
+
+@program("torch_sparse", "0.6.16", each=["sum", "mean", "min", "max"])
+def sparse_product(draw, name):
+    nodes, dtype = draw.size(1), draw.pick(*FLOATS, torch.bfloat16)
+    row, col = draw.edges(nodes, dtypes=[torch.long]).contiguous()
+    value = draw.maybe(draw.floats(len(row)))
+    matrix = importlib.import_module("torch_sparse").SparseTensor(
+        row, None, col, value, (nodes, nodes)
+    )
+    x = draw.floats(*draw.pick((), (2,)), nodes, 3, dtype=dtype)
+    out = matrix.matmul(x, name).mul_(2)
+    if not x.requires_grad:
+        return out
+    return out, torch.autograd.grad(out.square().sum(), x, create_graph=True)[0].detach()

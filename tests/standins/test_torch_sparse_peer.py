@@ -4,7 +4,7 @@ import inspect
 import pickle
 
 import pytest
-from support import require, run_code, search_path, write
+from support import bare, require, run_code, search_path, write
 
 from gnnguard.core.hooks import is_installed
 
@@ -87,3 +87,41 @@ def test_it_takes_the_place_of_a_broken_build_and_pickles_pass_both_ways(tmp_pat
     back = pickle.loads((tmp_path / "ours.pkl").read_bytes())
     assert type(back) is real.SparseTensor and back == matrix.t()
     assert vars(back.storage).keys() == vars(matrix.storage).keys()
+
+
+@pytest.mark.parametrize("batch", [(), (2,)])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max"])
+def test_the_real_products_have_second_derivatives(reduce, weighted, batch):
+    require("torch_sparse", "0.6.16")
+    row, col = torch.tensor([[0, 0, 2, 2, 2], [0, 1, 0, 2, 3]])
+
+    def product(x, value=None):
+        return real.SparseTensor(row, None, col, value, (3, 4)).matmul(x, reduce)
+
+    shapes = [(*batch, 4, 2), (5,)][: 1 + weighted]
+    inputs = [torch.rand(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+    assert torch.autograd.gradcheck(product, inputs)
+    assert torch.autograd.gradgradcheck(product, inputs)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_the_real_products_add_long_rows_and_columns(dtype):
+    require("torch_sparse", "0.6.16")
+    hub = real.SparseTensor(row=torch.zeros(4096, dtype=torch.long), col=torch.arange(4096))
+    ones, x = torch.ones(4096, 1, dtype=dtype), torch.ones(1, 1, dtype=dtype, requires_grad=True)
+    assert ((hub @ ones).item(), hub.matmul(ones, "mean").item()) == (4096, 1)
+    assert torch.autograd.grad(hub.t() @ x, x, ones)[0].item() == 4096
+
+
+@pytest.mark.parametrize("reduce", ["min", "max"])
+def test_a_residual_beside_a_real_extreme_keeps_its_gradient(reduce):
+    require("torch_sparse", "0.6.16")
+    matrix = real.SparseTensor(torch.tensor([0]), None, torch.tensor([1]), None, (2, 2))
+
+    def gradient():
+        x = torch.ones(2, 1, requires_grad=True)
+        residual = x * 1
+        return torch.autograd.grad(residual + matrix.matmul(x, reduce), x, torch.ones(2, 1))[0]
+
+    assert gradient().tolist() == [[1], [2]] != bare(gradient).tolist()
