@@ -368,6 +368,7 @@ TRANSFORMS = {
         dgl.add_nodes(g, 2, {"feat": torch.ones(2, 2)}), [0], [1, 2], {"w": torch.ones(2)}
     ),
     "masks": lambda dgl, g: g.subgraph(g.nodes() > 0).edge_subgraph(torch.tensor([0])),
+    "stars": lambda dgl, g: dgl.out_subgraph(dgl.in_subgraph(g, [0, 1]), [1, 2]),
     "reversals": lambda dgl, g: dgl.AddReverse()(dgl.to_bidirected(dgl.reverse(g), True)),
     "hops": lambda dgl, g: dgl.metapath_reachable_graph(dgl.khop_graph(g, 2), ["_E"]),
     "line_graph": lambda dgl, g: dgl.line_graph(g, shared=True),

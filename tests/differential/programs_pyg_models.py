@@ -137,3 +137,13 @@ def sparse_product(draw):
     convert = draw.pick(utils.to_torch_coo_tensor, utils.to_torch_csr_tensor)
     matrix = convert(draw.edges(nodes, count=draw.size(1), dtypes=LONG), size=nodes)
     return utils.spmm(matrix, draw.floats(nodes, 2), draw.pick("sum", "mean"))
+
+
+@program("torch_geometric", "2.7")
+def typed_embeddings(draw):
+    from torch_geometric import nn, utils
+
+    relation, nodes = ("a", "to", "a"), draw.size(1)
+    model = draw.module(nn.HeteroConv({relation: nn.SAGEConv(2, 2)}))
+    given = {"a": draw.floats(nodes, 2)}, {relation: draw.edges(nodes, dtypes=[torch.long])}
+    return utils.get_embeddings_hetero(model, None, *given), model.training

@@ -49,7 +49,7 @@ def _fault(name: str, first: Tensor, op: Any, named: dict[str, Any]) -> str | No
         return _NO_KERNEL
     most = MAX_TERMS[first.dtype]
     terms = first.size(-1) if op == "dot" and first.dim() > 1 else 0
-    if name == "edge_softmax" and edge_count(named["graph"], 0) > most:
+    if name == "edge_softmax" and min(len(first), edge_count(named["graph"], 0)) > most:
         terms = _largest_group(index_of(named["graph"]), named["norm_by"])
     return "upstream holds a long sum in bfloat16" if terms > most else None
 

@@ -51,6 +51,12 @@ def _transform(call: Callable[..., Any], **arguments: Any) -> Any:
 PATCH.wraps(*(f"dgl.{name}" if ":" in name else f"dgl:{name}" for name in _TRANSFORMS))(_transform)
 
 
+@PATCH.wraps("dgl:edge_subgraph", "dgl:in_subgraph", "dgl:out_subgraph")
+def _subgraph(call: Callable[..., Any], **arguments: Any) -> Any:
+    """One that drops nodes may be meant to pick a single graph."""
+    return call(**arguments) if arguments["relabel_nodes"] else _transform(call, **arguments)
+
+
 @PATCH.wraps("dgl:DGLGraph._reset_cached_info")
 def _reset(call: Callable[..., None], self: Any) -> None:
     loss = _loss(self, "add_nodes or add_edges")

@@ -11,13 +11,13 @@ from torch import Tensor
 
 from ...guards import memo
 from ...guards.mode import readable
-from ...guards.names import sounds_like_edges
 from ._internals import attributes_in
 
 NODES, EDGES, NEITHER = "nodes", "edges", "neither"
 _ORIGINS = "_describes"  # a plain dict on the store, which copies and pickles keep
 _LABELS = ("label", "label_index", "label_time")
 _OF_GRAPHS = ("y", "u", "idx", "label")  # where they have one row, and the graph one edge
+_ONE_PER_EDGE = ("weight", "time", "dist", "distance", "length")  # a plural may be a graph's
 _STANDARD = {"face": NEITHER, "ptr": NEITHER, "e_id": EDGES}
 
 
@@ -97,7 +97,7 @@ def per_edge(store: Any, apart_from: Iterable[str] = ()) -> dict[str, Any]:
 
 def is_surely_per_edge(store: Any, name: str) -> bool:
     """For one of `per_edge`. Twelve labels of a molecule with twelve edges are not."""
-    is_named_so = "edge" in name.split("_") or name == "time" or sounds_like_edges(name)
+    is_named_so = "edge" in name.split("_") or (name in _ONE_PER_EDGE and len(store[name]) > 1)
     return is_named_so or store._key is not None or described_by(store, name) == EDGES
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import weakref
 from typing import Any, Callable
 
 import torch
@@ -29,6 +30,7 @@ PATCH = Patch(__name__)
 _SITE = PATCH.site("Data")
 _CHANGING_NODES = ("VirtualNode", "ToDense", "Pad", "RemoveIsolatedNodes")
 _STORAGE = "torch_geometric.data.storage"
+_labels_graphs: weakref.WeakKeyDictionary[Any, bool] = weakref.WeakKeyDictionary()  # by transform
 
 
 def _asks_for(wanted: str) -> Callable[..., bool]:
@@ -103,17 +105,26 @@ def _warn_of_summed_types(given: torch.Tensor, merged: torch.Tensor) -> None:
 
 @PATCH.wraps(*(f"torch_geometric.transforms:{name}.forward|__call__" for name in _CHANGING_NODES))
 def _one_node(call: Callable[..., Any], self: Any, data: Any) -> Any:
-    if not isinstance(data, Data) or rows_of(data.y) != 1 or data.num_nodes != 1:
+    """One label may be the graph's or its only node's. The transform's earlier graphs tell."""
+    rows = rows_of(data.y) if isinstance(data, Data) else None
+    if rows is None or type(self).__hash__ is None or "y" in getattr(self, "exclude_keys", ()):
         return call(self, data)
-    if "y" in getattr(self, "exclude_keys", ()):
+    if (rows, data.num_nodes) != (1, 1):
+        _labels_graphs[self] = rows == 1
         return call(self, data)
-    PATCH.site(type(self).__name__).repair(
-        "y",
-        "of a graph with one node would gain or lose rows, as if it were that node's label",
-        "If it is, call it node_y",
-    )
-    with hidden(data.stores[0], ["y"]):
-        return call(self, data)
+    site = PATCH.site(type(self).__name__)
+    if _labels_graphs.get(self):
+        site.stepped_in()
+        with hidden(data.stores[0], ["y"]):
+            return call(self, data)
+    result = call(self, data)
+    if self not in _labels_graphs and rows_of(result.y) != 1:
+        site.warn(
+            "y",
+            "of a graph with one node gains or loses rows, as that node's label would",
+            "If it is the node's, call it node_y; if the graph's, set it after this transform",
+        )
+    return result
 
 
 @PATCH.wraps(

@@ -50,6 +50,9 @@ def _splittable(batch: Any) -> Any:
         if regrouping.is_needed():
             _SITE.stepped_in()
             regrouped = regrouping.applied_to(copy.copy(batch))
+            if any(getattr(value, "requires_grad", False) for value in values):
+                _looks[id(batch)] = _Look([], [], None)  # a kept copy would have one backward pass
+                return regrouped
         tensors = [weakref.ref(value) for value in values if isinstance(value, Tensor)]
         look = _looks[id(batch)] = _Look(state, tensors, regrouped)
     return batch if look.regrouped is None else look.regrouped

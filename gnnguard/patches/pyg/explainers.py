@@ -69,6 +69,7 @@ def _predict(call: Callable[..., Any], self: Any, *args: Any, **kwargs: Any) -> 
 
 
 @PATCH.wraps("torch_geometric.utils:get_embeddings")
+@PATCH.wraps("torch_geometric.utils:get_embeddings_hetero", since="2.7")
 def _embed(call: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
     hooks = {layer: set(layer._forward_hooks) for layer in model.modules()}
     try:

@@ -14,7 +14,7 @@ from ...core.patch import Patch
 from ...core.site import Site
 from ...guards.mode import readable
 from ..expect import expect
-from ._attributes import per_edge, rows_of
+from ._attributes import is_surely_per_edge, per_edge, rows_of
 from ._internals import type_of
 
 PATCH = Patch(__name__)
@@ -87,6 +87,13 @@ def _fixed_points(call: Callable[..., Any], self: Any, data: Any) -> Any:
     return call(self, data)
 
 
+def _tells_edges_apart(store: Any) -> bool:
+    return any(
+        is_surely_per_edge(store, name) and not (readable(value) and (value == value[:1]).all())
+        for name, value in per_edge(store).items()
+    )
+
+
 @PATCH.wraps("torch_geometric.transforms:LineGraph.forward|__call__")
 def _line_graph(call: Callable[..., Any], self: Any, data: Any) -> Any:
     edges = data.edge_index
@@ -105,7 +112,8 @@ def _line_graph(call: Callable[..., Any], self: Any, data: Any) -> Any:
         places = torch.arange(edges.size(1), device=edges.device)
         order = coalesce(edges, places, count, "min")[1] if per_edge(store) else places
         if len(order) == len(places):
-            given_ids = None if torch.equal(order, places) else order
+            is_misnumbered = not torch.equal(order, places) and _tells_edges_apart(store)
+            given_ids = order if is_misnumbered else None
         elif features is not None:
             data.edge_index, data.edge_attr = coalesce(edges, features, count)
     else:  # upstream leaves loops out of the structure, but counts them and takes their features

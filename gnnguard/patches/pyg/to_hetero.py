@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import dis
+import functools
 import itertools
 import typing
 import warnings
 from typing import Any, Callable
 
 import torch
-from torch.fx import GraphModule, Node, Proxy
+from torch.fx import GraphModule, Proxy, graph_module
 from torch.fx.node import map_aggregate
 from torch.fx.proxy import TraceError
 from torch_geometric import nn
@@ -22,11 +23,6 @@ from ..expect import expect
 PATCH = Patch(__name__)
 _SITE = PATCH.site("to_hetero")
 _ONCE_IN_FX = ("Callable", "List", "Type", "Union")  # where older PyG looks for them
-_DROPOUTS: dict[Any, type[torch.nn.Module]] = {
-    torch.nn.functional.dropout: torch.nn.Dropout,
-    torch.nn.functional.dropout1d: torch.nn.Dropout1d,
-    torch.nn.functional.dropout2d: torch.nn.Dropout2d,
-}
 _READOUTS = {
     "global_add_pool": nn.SumAggregation,
     "global_mean_pool": nn.MeanAggregation,
@@ -147,17 +143,22 @@ def _reads_the_mode(step: dis.Instruction) -> bool:
     return step.opname == "LOAD_ATTR" and step.argval == "training"
 
 
-def _became_a_module(model: GraphModule, node: Node) -> bool:
-    """Unpickling traces a model again, which would freeze a read of `training` but not a module."""
-    options = dict(node.kwargs)
-    if node.op != "call_function" or node.target not in _DROPOUTS or len(node.args) != 1:
-        return False
-    if not isinstance(options.pop("training", None), _Training) or isinstance(options["p"], Node):
-        return False
-    name = f"{node.name}_module"
-    model.add_module(name, _DROPOUTS[node.target](**options).train(model.training))
-    node.op, node.target, node.kwargs = "call_module", name, {}
-    return True
+@PATCH.installs
+def _install(ledger: Ledger) -> None:
+    """Unpickling traces a model's code again, which would freeze its reads of `training`."""
+    retrace = graph_module._deserialize_graph_module
+
+    @functools.wraps(retrace)
+    def load(forward: Any, body: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        if "training" not in body or not _uses_of_the_mode(forward):
+            return retrace(forward, body, *args, **kwargs)
+        marked = {**body, "training": _Training(body["training"])}
+        model: Any = retrace(forward, marked, *args, **kwargs)
+        model.training = body["training"]
+        _follow_the_mode(model)
+        return model
+
+    ledger.set(graph_module, "_deserialize_graph_module", load)
 
 
 def _follow_the_mode(model: GraphModule) -> None:
@@ -167,11 +168,10 @@ def _follow_the_mode(model: GraphModule) -> None:
         )
 
     nodes = list(model.graph.nodes)
-    dropouts = [node for node in nodes if _became_a_module(model, node)]
     for node in nodes:
         with model.graph.inserting_before(node):
             node.args, node.kwargs = map_aggregate((node.args, node.kwargs), read)
-    if dropouts or len(model.graph.nodes) > len(nodes):
+    if len(model.graph.nodes) > len(nodes):
         _SITE.stepped_in()
         model.recompile()
 

@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 import torch
-from support import pairs, refused, require, row, warned
+from support import bare, pairs, refused, require, row, warned
 
 pyg = require("torch_geometric", "2.3.1")
 T, U, Data, Batch = pyg.transforms, pyg.utils, pyg.data.Data, pyg.data.Batch
@@ -175,6 +175,17 @@ def test_a_changed_batch_is_regrouped_once_until_it_changes_again():
     assert batch[0].edge_index.tolist() == [[0, 0, 1], [0, 0, 1]]
 
 
+def test_each_graph_of_a_changed_batch_has_its_gradient():
+    batch = Batch.from_data_list([Data(torch.ones(2, 1), torch.tensor([[0], [1]]))] * 2)
+    batch.edge_index = U.add_self_loops(batch.edge_index)[0]
+    batch.edge_attr = torch.ones(6, requires_grad=True)
+    with torch.no_grad():
+        batch.get_example(0)
+    for index in (0, 1):
+        batch[index].edge_attr.sum().backward()
+    assert batch.edge_attr.grad.tolist() == [1] * 6
+
+
 def test_labels_of_a_graph_that_has_as_many_edges_are_never_moved():
     def molecule():
         edges = torch.tensor([[2, 1, 0], [0, 2, 1]])
@@ -187,10 +198,29 @@ def test_labels_of_a_graph_that_has_as_many_edges_are_never_moved():
 
 @pytest.mark.parametrize("name", ["VirtualNode", "ToDense", "Pad", "RemoveIsolatedNodes"])
 def test_the_label_of_a_graph_with_one_node(name):
-    edges = torch.zeros(2, int(name != "RemoveIsolatedNodes"), dtype=torch.long)
-    data = Data(torch.ones(1, 1), edges, y=torch.tensor([5]))
+    def graph(nodes, labels):
+        edges = torch.zeros(2, int(name != "RemoveIsolatedNodes"), dtype=torch.long)
+        return Data(torch.ones(nodes, 1), edges, y=torch.full((labels,), 5))
+
+    change = transform(name, *[4] * (name in ("ToDense", "Pad")))
+    as_of_a_node = bare(lambda: change(graph(1, 1))).y.tolist()
     with warned("y of a graph with one node"):
-        assert transform(name, *[4] * (name in ("ToDense", "Pad")))(data).y.tolist() == [5]
+        assert change(graph(1, 1)).y.tolist() == as_of_a_node != [5]
+    for labels, expected in ((1, [5]), (3, as_of_a_node)):
+        change(graph(3, labels))
+        assert change(graph(1, 1)).y.tolist() == expected
+
+
+@pytest.mark.parametrize("name,count", [("lengths", 3), ("weights", 3), ("time", 1)])
+def test_values_of_a_whole_graph_stay_although_they_sound_like_edges(name, count):
+    def graph():
+        edges = torch.tensor([[2, 1, 0], [0, 2, 1]])[:, :count]
+        return Data(edge_index=edges, num_nodes=4, **{name: torch.arange(count)})
+
+    assert T.AddSelfLoops()(graph())[name].tolist() == [*range(count)]
+    assert torch.equal(
+        *(run(lambda: T.LineGraph()(graph())).edge_index for run in (bare, lambda job: job()))
+    )
 
 
 def test_old_ids_of_typed_nodes_are_pointed_out():

@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 import torch
-from support import python, require, warned, write
+from support import bare, python, require, warned, write
 
 pyg = require("torch_geometric", "2.3.1")
 nn, explain = pyg.nn, require("torch_geometric.explain")
@@ -48,6 +48,9 @@ def test_dropout_follows_the_mode_after_to_hetero(options, traced_in_training):
     original = Dropping().train(traced_in_training)
     model = convert(original, METADATA, **options)
     assert original.training is traced_in_training
+    assert len([*model.modules()]) == len(
+        [*bare(lambda: convert(original, METADATA, **options)).modules()]
+    )
     reloaded = [] if options else [pickle.loads(pickle.dumps(model))]  # upstream cannot, with bases
     for twin in (model, copy.deepcopy(model), *reloaded):
         for mode in (False, True, False):
@@ -108,6 +111,14 @@ def test_a_failed_explanation_leaves_no_trace(name):
     with pytest.raises(IndexError):
         run(x, RING, target=torch.full((5,), 9), index=0)
     assert model.training and torch.equal(model(x, RING), before)
+
+
+def test_failed_embeddings_of_types_leave_no_hook():
+    require("torch_geometric", "2.7")
+    model = nn.HGTConv(9, 4, METADATA)
+    with pytest.raises(RuntimeError):
+        pyg.utils.get_embeddings_hetero(model, None, *typed_input())
+    assert model.training and not model._forward_hooks
 
 
 def test_failed_embeddings_leave_no_hook():
