@@ -24,6 +24,18 @@ STACKS: dict[str, dict[str, list[str]]] = yaml.safe_load(
     (ROOT / "compat_matrix.yaml").read_bytes()
 )["stacks"]
 EVERY_STACK_NEEDS = ["numba", "PyYAML", "packaging", "tqdm", "pytest"]
+# The packages put -O2 after CFLAGS, so only a wrapper has the last word. Most of each file's time
+# goes to torch's headers, which the first file therefore precompiles, with its own flags.
+QUICK_COMPILER = r"""#!/bin/bash
+set -- "$@" -O0 -g0 -w
+[[ $* == *" -c "* ]] || exec g++ "$@"
+header=$0.h
+if [ ! -e "$header" ]; then
+  echo "#include <torch/extension.h>" > "$header"
+  g++ $(sed -E 's/ (-[co] |-DTORCH_EXTENSION_NAME)[^ ]+//g' <<<"$*") -x c++-header "$header"
+fi
+exec g++ -include "$header" "$@"
+"""
 
 
 def build(name: str) -> Path:
@@ -58,9 +70,8 @@ def _compiled_wheel(python: Path, requirement: str) -> Path:
     wheels = CACHE / "wheels" / f"{requirement}-{abi}"
     if not list(wheels.glob("*.whl")):
         with tempfile.TemporaryDirectory() as scratch:
-            # The packages put -O2 after CFLAGS, so only a wrapper has the last word.
             compiler = Path(scratch, "g++")
-            compiler.write_text('#!/bin/sh\nexec g++ "$@" -O0 -g0 -w\n')
+            compiler.write_text(QUICK_COMPILER)
             compiler.chmod(0o755)
             # Those of 2019 build for CUDA whenever a toolkit exists.
             Path(scratch, "sitecustomize.py").write_text(
