@@ -143,7 +143,7 @@ patches:
     differs:
       second: A second derivative through a sum or a mean
       shared: The gradient of another branch beside a `max` or `min` with empty rows and no values
-      half: On the CPU, a row or column of over 64 entries in bfloat16, or 512 in float16
+      half: On the CPU, a sum of over 64 terms in bfloat16 or 512 in float16, forward or backward
     fails_on: [torch2.1, torch2.3, torch2.7]
 
   spline.stand_in:
@@ -691,6 +691,9 @@ patches:
       same length: >-
         A label, a face or a converted attribute with as many rows as there are nodes or edges; in
         GraphSAINT and ShaDow, an edge attribute where nodes and edges are equally many
+      graph's y: >-
+        In VirtualNode, ToDense, Pad and RemoveIsolatedNodes, a `y` with a row per node, once the
+        same transform has seen so many rows on a graph of another size
       in doubt: >-
         A weight that fits nodes and edges alike, an `edge_type` that ToUndirected adds up, or the
         `y` of a single node in a transform that has seen no larger graph (a warning)
@@ -718,7 +721,8 @@ patches:
     after: torch_geometric.transforms
     when: *pyg_2_3
     differs:
-      line graph: Unsorted edges, self-loops or node attributes in LineGraph
+      line graph: >-
+        Unsorted edges with attributes, self-loops or node attributes in LineGraph
       old ids: Node ids in an attribute that is not relabelled (a warning)
     fails_on: *recent_pyg
 

@@ -134,3 +134,14 @@ def test_only_a_form_that_was_given_has_no_order():
     rows = sparse.from_csr(torch.tensor([0, 1, 2]), torch.tensor([0, 1]))
     assert rows.csr()[2] is None and sparse.identity((2, 2)).csc()[2] is None
     assert rows.csc()[2].tolist() == sparse.spmatrix(rows.indices()).csr()[2].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])
+def test_each_way_to_the_gradient_of_a_product_of_two_matrices(dtype):
+    def loss(values):
+        return (matrix(values) @ matrix(values).T).val.abs().sum()
+
+    values = torch.randn(5, dtype=dtype, requires_grad=True)
+    (expected,) = torch.autograd.grad(loss(values), values)
+    (recorded,) = torch.autograd.grad(loss(values), values, create_graph=True)
+    torch.testing.assert_close([recorded, torch.func.grad(loss)(values)], [expected] * 2)

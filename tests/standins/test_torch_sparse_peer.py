@@ -112,6 +112,24 @@ def test_the_real_products_add_long_rows_and_columns(dtype):
     ones, x = torch.ones(4096, 1, dtype=dtype), torch.ones(1, 1, dtype=dtype, requires_grad=True)
     assert ((hub @ ones).item(), hub.matmul(ones, "mean").item()) == (4096, 1)
     assert torch.autograd.grad(hub.t() @ x, x, ones)[0].item() == 4096
+    weight = torch.ones(1, requires_grad=True)
+    out = real.SparseTensor.eye(1).set_value(weight, "coo") @ ones.t()
+    assert torch.autograd.grad(out, weight, ones.t())[0].item() == 4096
+
+
+def test_long_columns_leave_the_real_forward_pass_alone():
+    matrix = real.SparseTensor.from_dense(torch.rand(100, 10))
+    x = torch.randn(10, 4).bfloat16().requires_grad_()
+    assert torch.equal(matrix @ x, bare(lambda: matrix @ x))
+
+
+def test_the_real_products_save_nothing_that_upstream_does_not(recwarn):
+    with torch.inference_mode():
+        weights = torch.ones(2, dtype=torch.float64)
+    eye, x = real.SparseTensor.eye(2, has_value=False), torch.ones(2, 1, requires_grad=True)
+    assert torch.autograd.grad((eye.set_value(weights, "coo") @ x).sum(), x)[0].sum() == 2
+    pickle.dumps(eye.matmul(x, "max"))
+    assert not [each for each in recwarn if "hook" in str(each.message)]
 
 
 @pytest.mark.parametrize("reduce", ["min", "max"])

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ...guards.mode import eager
 from ...tensors import expand, stable_order
 
 
@@ -35,13 +36,13 @@ class _Product(torch.autograd.Function):
         left, right, *patterns = ctx.saved_tensors
         of_result, of_left, of_right = _chains(*(ids.long() for ids in patterns))
         terms = grad[of_result]
-        to_left = torch.zeros_like(left).index_add(0, of_left, terms * right[of_right])
-        to_right = torch.zeros_like(right).index_add(0, of_right, terms * left[of_left])
+        to_left = torch.zeros_like(left).index_add(0, of_left, terms * right[of_right].conj())
+        to_right = torch.zeros_like(right).index_add(0, of_right, terms * left[of_left].conj())
         return None, to_left, to_right, None, None, None
 
 
 def values_of(product: Tensor, left: tuple[Tensor, Tensor], right: tuple[Tensor, Tensor]) -> Tensor:
     """Of torch's coalesced `product` of two matrices, each given as its ids and its values."""
-    if not product.requires_grad:
+    if not (product.requires_grad and eager()):
         return product.values()
     return _Product.apply(product.values(), left[1], right[1], product.indices(), left[0], right[0])

@@ -51,10 +51,14 @@ def _transform(call: Callable[..., Any], **arguments: Any) -> Any:
 PATCH.wraps(*(f"dgl.{name}" if ":" in name else f"dgl:{name}" for name in _TRANSFORMS))(_transform)
 
 
-@PATCH.wraps("dgl:edge_subgraph", "dgl:in_subgraph", "dgl:out_subgraph")
-def _subgraph(call: Callable[..., Any], **arguments: Any) -> Any:
+@PATCH.wraps(*(f"dgl:{kind}_subgraph" for kind in ("node", "edge", "in", "out")))
+def _subgraph(call: Callable[..., Any], graph: Any, **rest: Any) -> Any:
     """One that drops nodes may be meant to pick a single graph."""
-    return call(**arguments) if arguments["relabel_nodes"] else _transform(call, **arguments)
+    result = call(graph, **rest)
+    loss = _loss(graph, call.__name__)
+    if loss is not None and result.num_nodes() == graph.num_nodes() and _graphs_in(result) == 1:
+        vars(result)[_MARK] = loss
+    return result
 
 
 @PATCH.wraps("dgl:DGLGraph._reset_cached_info")

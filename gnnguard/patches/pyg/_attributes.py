@@ -9,6 +9,7 @@ import numpy
 import torch
 from torch import Tensor
 
+from ...core.site import Site
 from ...guards import memo
 from ...guards.mode import readable
 from ._internals import attributes_in
@@ -97,8 +98,15 @@ def per_edge(store: Any, apart_from: Iterable[str] = ()) -> dict[str, Any]:
 
 def is_surely_per_edge(store: Any, name: str) -> bool:
     """For one of `per_edge`. Twelve labels of a molecule with twelve edges are not."""
-    is_named_so = "edge" in name.split("_") or (name in _ONE_PER_EDGE and len(store[name]) > 1)
+    may_be_one_value = len(store[name]) <= 1
+    is_usual = (name in _ONE_PER_EDGE or name.startswith("bond_")) and not may_be_one_value
+    is_named_so = "edge" in name.split("_") or is_usual
     return is_named_so or store._key is not None or described_by(store, name) == EDGES
+
+
+def warn_of_doubt(site: Site, name: str) -> None:
+    problem = "has as many rows as there were edges, and stays as it is while they change"
+    site.warn(name, problem, f"Call it edge_{name} if it describes edges")
 
 
 @contextlib.contextmanager

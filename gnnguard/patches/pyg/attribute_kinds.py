@@ -30,7 +30,8 @@ PATCH = Patch(__name__)
 _SITE = PATCH.site("Data")
 _CHANGING_NODES = ("VirtualNode", "ToDense", "Pad", "RemoveIsolatedNodes")
 _STORAGE = "torch_geometric.data.storage"
-_labels_graphs: weakref.WeakKeyDictionary[Any, bool] = weakref.WeakKeyDictionary()  # by transform
+# By transform, the rows of its last graph's `y`, or None if that may have described nodes or edges.
+_rows_per_graph: weakref.WeakKeyDictionary[Any, int | None] = weakref.WeakKeyDictionary()
 
 
 def _asks_for(wanted: str) -> Callable[..., bool]:
@@ -104,21 +105,22 @@ def _warn_of_summed_types(given: torch.Tensor, merged: torch.Tensor) -> None:
 
 
 @PATCH.wraps(*(f"torch_geometric.transforms:{name}.forward|__call__" for name in _CHANGING_NODES))
-def _one_node(call: Callable[..., Any], self: Any, data: Any) -> Any:
-    """One label may be the graph's or its only node's. The transform's earlier graphs tell."""
+def _labels(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    """A `y` as long as the nodes may be the graph's. The transform's earlier graphs tell."""
     rows = rows_of(data.y) if isinstance(data, Data) else None
     if rows is None or type(self).__hash__ is None or "y" in getattr(self, "exclude_keys", ()):
         return call(self, data)
-    if (rows, data.num_nodes) != (1, 1):
-        _labels_graphs[self] = rows == 1
-        return call(self, data)
     site = PATCH.site(type(self).__name__)
-    if _labels_graphs.get(self):
+    if rows == data.num_nodes and _rows_per_graph.get(self) == rows:
         site.stepped_in()
         with hidden(data.stores[0], ["y"]):
             return call(self, data)
+    if (rows, data.num_nodes) != (1, 1):
+        is_of_graph = rows == 1 or rows not in (data.num_nodes, data.num_edges)
+        _rows_per_graph[self] = rows if is_of_graph else None
+        return call(self, data)
     result = call(self, data)
-    if self not in _labels_graphs and rows_of(result.y) != 1:
+    if self not in _rows_per_graph and rows_of(result.y) != 1:
         site.warn(
             "y",
             "of a graph with one node gains or loses rows, as that node's label would",

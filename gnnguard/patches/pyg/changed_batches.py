@@ -35,11 +35,15 @@ def _writes(value: Any) -> int:
     return value._version if isinstance(value, Tensor) and not value.is_inference() else 0
 
 
+def _values_of(batch: Any) -> list[Any]:
+    return [value for store in attributes_in(batch.stores) for value in store.values()]
+
+
 def _splittable(batch: Any) -> Any:
     """The batch, or a copy that knows where its graphs end now."""
     if not eager() or not hasattr(batch, "_slice_dict"):
         return batch
-    values = [value for store in attributes_in(batch.stores) for value in store.values()]
+    values = _values_of(batch)
     state = [(id(value), _writes(value)) for value in values]
     look = _looks.get(id(batch))
     if look is None:
@@ -50,7 +54,8 @@ def _splittable(batch: Any) -> Any:
         if regrouping.is_needed():
             _SITE.stepped_in()
             regrouped = regrouping.applied_to(copy.copy(batch))
-            if any(getattr(value, "requires_grad", False) for value in values):
+            kept = set(map(id, _values_of(regrouped)))
+            if any(getattr(v, "requires_grad", False) for v in values if id(v) not in kept):
                 _looks[id(batch)] = _Look([], [], None)  # a kept copy would have one backward pass
                 return regrouped
         tensors = [weakref.ref(value) for value in values if isinstance(value, Tensor)]

@@ -13,9 +13,10 @@ from ...core.patch import Patch
 from ...core.site import Site
 from ...graph.negatives import first_seen
 from ...guards.mode import readable
+from ...guards.names import sounds_like_edges
 from ...tensors import stable_order
 from ..expect import expect
-from ._attributes import is_surely_per_edge, per_edge
+from ._attributes import is_surely_per_edge, per_edge, warn_of_doubt
 
 PATCH = Patch(__name__)
 _SUMMED = ("edge_weight", "edge_attr")
@@ -181,12 +182,8 @@ def _leave_the_doubtful(change: _Change) -> None:
     doubtful = [name for name in change.left_behind if not is_surely_per_edge(change.store, name)]
     have_moved = doubtful and not _has_only_grown(change)
     for name in doubtful:
-        if len(change.left_behind.pop(name)) > 1 and have_moved:
-            change.site.warn(
-                name,
-                "has as many rows as there were edges, and stays as it is while they change",
-                f"Call it edge_{name} if it describes edges",
-            )
+        if len(change.left_behind.pop(name)) > 1 and (have_moved or sounds_like_edges(name)):
+            warn_of_doubt(change.site, name)
 
 
 def _are_equal(edges: Tensor, others: Tensor) -> bool:

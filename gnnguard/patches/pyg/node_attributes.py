@@ -14,7 +14,7 @@ from ...core.patch import Patch
 from ...core.site import Site
 from ...guards.mode import readable
 from ..expect import expect
-from ._attributes import is_surely_per_edge, per_edge, rows_of
+from ._attributes import is_surely_per_edge, per_edge, rows_of, warn_of_doubt
 from ._internals import type_of
 
 PATCH = Patch(__name__)
@@ -88,10 +88,17 @@ def _fixed_points(call: Callable[..., Any], self: Any, data: Any) -> Any:
 
 
 def _tells_edges_apart(store: Any) -> bool:
-    return any(
-        is_surely_per_edge(store, name) and not (readable(value) and (value == value[:1]).all())
+    """Whether an attribute surely does. Those that only may get a warning."""
+    varying = [
+        name
         for name, value in per_edge(store).items()
-    )
+        if not (readable(value) and (value == value[:1]).all())
+    ]
+    if any(is_surely_per_edge(store, name) for name in varying):
+        return True
+    for name in varying:
+        warn_of_doubt(_LINE_GRAPH, name)
+    return False
 
 
 @PATCH.wraps("torch_geometric.transforms:LineGraph.forward|__call__")

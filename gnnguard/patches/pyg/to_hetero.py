@@ -10,7 +10,7 @@ import warnings
 from typing import Any, Callable
 
 import torch
-from torch.fx import GraphModule, Proxy, graph_module
+from torch.fx import GraphModule, Node, Proxy, graph_module
 from torch.fx.node import map_aggregate
 from torch.fx.proxy import TraceError
 from torch_geometric import nn
@@ -123,13 +123,19 @@ def _trace(call: Callable[..., Any], module: Any, **rest: Any) -> Any:
         module.training = mode
     traced.training = mode
     # In `0.5 * self.training` the float does the work, unseen by the flag.
-    if flag.was_tested or any(first.opname.startswith("BINARY_") for first, _ in uses):
+    is_operand = any(first.opname.startswith("BINARY_") for first, _ in uses)
+    if flag.was_tested or (is_operand and not any(map(_operates_on_the_mode, traced.graph.nodes))):
         _SITE.warn(
             "self.training",
             f"decides what forward does, and stays {mode} after train() and eval()",
             "Move that code into a submodule",
         )
     return traced
+
+
+def _operates_on_the_mode(node: Node) -> bool:
+    is_operator = getattr(node.target, "__module__", None) == "_operator"
+    return is_operator and _Training in map(type, node.args)
 
 
 def _uses_of_the_mode(forward: Any) -> list[tuple[dis.Instruction, dis.Instruction]]:
@@ -153,7 +159,10 @@ def _install(ledger: Ledger) -> None:
         if "training" not in body or not _uses_of_the_mode(forward):
             return retrace(forward, body, *args, **kwargs)
         marked = {**body, "training": _Training(body["training"])}
-        model: Any = retrace(forward, marked, *args, **kwargs)
+        try:
+            model: Any = retrace(forward, marked, *args, **kwargs)
+        except TypeError:  # as in `_trace`
+            return retrace(forward, body, *args, **kwargs)
         model.training = body["training"]
         _follow_the_mode(model)
         return model

@@ -9,7 +9,6 @@ import torch_sparse
 from torch import Tensor
 
 from ...core.patch import Patch
-from ...core.router import route
 from ...graph.derivatives import tied
 from ...guards.mode import readable, worth_a_look
 from ...guards.values import MAX_TERMS
@@ -43,39 +42,46 @@ class _Differentiable(torch.autograd.Function):
             dots = (shares * other.index_select(-2, col)).sum_to_size(len(col), 1)[:, 0]
             to_value = tied(torch.zeros_like(dots), dots)
         if ctx.needs_input_grad[5]:
-            terms = shares if value is None else shares * value[:, None].to(shares.dtype)
+            terms = shares if value is None else shares * value[:, None]
             zeros = torch.zeros_like(other)
             to_other = tied(zeros, zeros.index_add(-2, col, terms))
         return grad.detach(), None, None, None, to_value, to_other
 
 
-def _fault(src: Any, other: Tensor) -> str | None:
-    most = MAX_TERMS.get(other.dtype)
-    if most is None or src.nnz() <= most or not worth_a_look(other):
-        return None
-    is_long = src.storage.rowcount().max() > most
-    if is_long or (other.requires_grad and src.storage.colcount().max() > most):
-        return "upstream holds a long sum in half precision"
-    return None
+def _differentiable(call: Callable[..., Tensor], src: Any, other: Tensor) -> Tensor:
+    out = call(src, other)
+    if not out.requires_grad:
+        return out
+    ptr, col, value = src.csr()
+    value = None if value is None else value.to(other.dtype)  # upstream too saves only this copy
+    return _Differentiable.apply(out, call.__name__ == "spmm_mean", ptr, col, value, other)
+
+
+def _has_long_sums_backward(src: Any, other: Tensor, most: int) -> bool:
+    if not torch.is_grad_enabled():
+        return False
+    if src.requires_grad() and other.numel() > most * other.size(-2):
+        return True
+    return other.requires_grad and bool((src.storage.colcount() > most).any())
 
 
 @PATCH.wraps("torch_sparse.matmul:spmm_sum", "torch_sparse.matmul:spmm_mean")
 def _product(call: Callable[..., Tensor], src: Any, other: Any) -> Tensor:
-    def upstream(dense: Tensor) -> Tensor:
-        out = call(src, dense)
-        if not out.requires_grad:
-            return out
-        return _Differentiable.apply(out, call.__name__ == "spmm_mean", *src.csr(), dense)
-
-    if not readable(other):
+    if not readable(other) or other.dim() < 2:
         return call(src, other)
-    return route(
-        _SITE,
-        lambda: _fault(src, other),
-        lambda: upstream(other),
-        lambda: upstream(other.float()).to(other.dtype),
-        follows_setting=False,
-    )
+    most = MAX_TERMS.get(other.dtype)
+    if most is None or not worth_a_look(other):
+        return _differentiable(call, src, other)
+    has_long_rows = (src.storage.rowcount() > most).any()
+    if not (has_long_rows or _has_long_sums_backward(src, other, most)):
+        return _differentiable(call, src, other)
+    _SITE.stepped_in("upstream holds a long sum in half precision")
+    wide = _differentiable(call, src, other.float()).to(other.dtype)
+    return wide if has_long_rows else tied(call(src, other), wide)
+
+
+def _own_copy(grads: tuple[Tensor | None, ...]) -> tuple[Tensor | None, ...]:
+    return (None if grads[0] is None else grads[0].clone(), *grads[1:])
 
 
 @PATCH.wraps("torch_sparse.matmul:spmm_min", "torch_sparse.matmul:spmm_max")
@@ -83,7 +89,7 @@ def _extreme(call: Callable[..., Any], src: Any, other: Any) -> Any:
     """Without values, it zeroes the empty rows in a gradient that other branches may share."""
     result = call(src, other)
     if readable(other) and result[0].requires_grad and not src.has_value():
-        result[0].register_hook(lambda grad: grad if grad is None else grad.clone())
+        result[0].grad_fn.register_prehook(_own_copy)
     return result
 
 

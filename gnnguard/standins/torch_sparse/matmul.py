@@ -158,7 +158,7 @@ def spspmm_sum(src: SparseTensor, other: SparseTensor) -> SparseTensor:
     product = torch.sparse.mm(_torch_factor(src, dtype), _torch_factor(other, dtype)).coalesce()
     ids, values = product.indices(), product.values()
     if not torch.jit.is_scripting():  # noqa: SIM102, since TorchScript skips only a bare test
-        if product.requires_grad and eager():
+        if product.requires_grad:
             values = values_of(product, _entries(src, product), _entries(other, product))
     value = values.to(dtype) if src.has_value() or other.has_value() else None
     storage = of_entries(ids[0], ids[1], value, (src.size(0), other.size(1)), False)

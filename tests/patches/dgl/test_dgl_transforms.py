@@ -158,6 +158,7 @@ MERGING = [
     *(dgl.AddSelfLoop(), dgl.AddReverse(), dgl.AddEdge(0.5), dgl.ToSimple(), dgl.KHopGraph(2)),
     lambda graph: dgl.add_self_loop(dgl.reverse(graph)).int().local_var(),
     lambda graph: dgl.edge_subgraph(graph, [0, 1], relabel_nodes=False),
+    lambda graph: graph.subgraph(graph.nodes()),
     lambda graph: dgl.out_subgraph(dgl.in_subgraph(graph, [0, 4]), [0, 3]),
 ]
 

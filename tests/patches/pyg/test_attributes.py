@@ -168,6 +168,7 @@ def test_an_edge_between_graphs():
 def test_a_changed_batch_is_regrouped_once_until_it_changes_again():
     batch = Batch.from_data_list([Data(torch.ones(2, 1), torch.tensor([[0], [1]]))] * 9)
     batch.edge_index = U.add_self_loops(batch.edge_index)[0]
+    batch.x.requires_grad_()
     before = row("pyg.changed_batches").stepped_in
     assert all(batch[i].num_edges == 3 for i in range(9))
     assert row("pyg.changed_batches").stepped_in == before + 1
@@ -211,16 +212,30 @@ def test_the_label_of_a_graph_with_one_node(name):
         assert change(graph(1, 1)).y.tolist() == expected
 
 
-@pytest.mark.parametrize("name,count", [("lengths", 3), ("weights", 3), ("time", 1)])
-def test_values_of_a_whole_graph_stay_although_they_sound_like_edges(name, count):
-    def graph():
-        edges = torch.tensor([[2, 1, 0], [0, 2, 1]])[:, :count]
-        return Data(edge_index=edges, num_nodes=4, **{name: torch.arange(count)})
+def unsorted(count=3, **attributes):
+    edges = torch.tensor([[2, 1, 0], [0, 2, 1]])[:, :count]
+    return Data(edge_index=edges, num_nodes=4, **attributes)
 
-    assert T.AddSelfLoops()(graph())[name].tolist() == [*range(count)]
-    assert torch.equal(
-        *(run(lambda: T.LineGraph()(graph())).edge_index for run in (bare, lambda job: job()))
-    )
+
+@pytest.mark.parametrize("change", [T.AddSelfLoops(), T.LineGraph()])
+@pytest.mark.parametrize("name", ["lengths", "weights"])
+def test_what_may_describe_the_whole_graph_stays_with_a_warning(name, change):
+    expected = bare(lambda: change(unsorted(**{name: torch.arange(3)})))
+    with warned(f"Call it edge_{name}"):
+        found = change(unsorted(**{name: torch.arange(3)}))
+    assert found[name].tolist() == [0, 1, 2] and torch.equal(found.edge_index, expected.edge_index)
+
+
+def test_a_single_time_is_the_graphs_and_bonds_are_edges():
+    assert T.AddSelfLoops()(unsorted(1, time=torch.tensor([7]))).time.tolist() == [7]
+    assert unsorted(bond_type=torch.arange(3)).coalesce().bond_type.tolist() == [2, 1, 0]
+
+
+def test_three_labels_of_a_graph_with_three_nodes():
+    change = T.VirtualNode()
+    for nodes in (5, 3):
+        data = Data(torch.ones(nodes, 1), torch.tensor([[0], [1]]), y=torch.arange(3))
+        assert change(data).y.tolist() == [0, 1, 2]
 
 
 def test_old_ids_of_typed_nodes_are_pointed_out():

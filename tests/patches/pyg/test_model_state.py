@@ -76,6 +76,23 @@ def test_a_float_times_the_mode_is_pointed_out():
         nn.to_hetero(Scaling(), METADATA)
 
 
+def test_a_tensor_times_the_mode_follows_it_quietly():
+    class Scaling(torch.nn.Module):
+        def forward(self, x):
+            return x * self.training
+
+    model, x = nn.to_hetero(Scaling(), METADATA), typed_input()[0]
+    assert [bool(model.train(mode)(x)["a"].any()) for mode in (True, False)] == [True, False]
+
+
+def test_another_traced_model_that_reads_its_mode_still_unpickles():
+    graph = torch.fx.Graph()
+    arguments = graph.placeholder("x"), 1.0, graph.create_node("get_attr", "training")
+    graph.output(graph.call_function(torch.dropout, arguments))
+    model = torch.fx.GraphModule(torch.nn.Module().eval(), graph)
+    assert pickle.loads(pickle.dumps(model))(torch.ones(1)) == 1
+
+
 @pytest.mark.parametrize("name", ["add", "mean", "max"])
 def test_global_pooling_in_to_hetero(name):
     pool = getattr(nn, f"global_{name}_pool")
