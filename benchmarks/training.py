@@ -198,7 +198,8 @@ def other_ways(device):
 
 
 def growth(device):
-    for name, setting in (("GCN", "auto"), ("GAT", "always")):
+    """Three `Linear`s alone show what the larger tensors cost any model."""
+    for name, setting in (("GCN", "auto"), ("GAT", "always"), ("Linear", "auto")):
         switch(setting)
         steps = {n: step_of(name, device, lambda d, n=n: skewed(d, n)) for n in (1, 10)}
         times = median_times(steps, 2)
