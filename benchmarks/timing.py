@@ -77,6 +77,7 @@ def overhead(title, step, seconds=20, turn=0.2):
     while time.perf_counter() < deadline:
         order = (True, False) if len(runs) % 2 else (False, True)
         runs.append({guarded: timed(guarded) for guarded in order})
+    gnnguard.enable()  # the next benchmark may need it to prepare its input
     ratio = statistics.median(run[True] / run[False] for run in runs)
     bare = statistics.median(run[False] for run in runs)
     print(f"{title}: bare {bare * 1e3:.3g} ms, guarded {ratio - 1:+.1%} ({len(runs)} pairs)")

@@ -1,6 +1,7 @@
 """Training steps of three layers, forward and backward, bare and guarded. Stack: pip."""
 
 import ctypes
+import itertools
 import multiprocessing
 import re
 import warnings
@@ -17,6 +18,7 @@ import gnnguard
 import gnnguard.ops
 
 NODES, EDGES, WIDTH = 40_000, 560_000, 128
+M_MMAP_THRESHOLD = -3
 NEEDED_TO_IMPORT = ["dgl.graphbolt_library", "dgl.sparse_library", "dgl.torchdata"]
 Linear, ReLU, Sequential = torch.nn.Linear, torch.nn.ReLU, torch.nn.Sequential
 
@@ -210,8 +212,10 @@ def _resident(field):
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
-def _peak(name, setting):
+def _peak(name, setting, returns_blocks):
     """Beyond the input and the loaded code, and with what gnnguard keeps between steps."""
+    if returns_blocks:  # by default glibc keeps freed blocks of up to 32 MB, and seldom reuses them
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**17)
     switch(setting)
     step_of(name, "cpu")()
     step = step_of(name, "cpu")
@@ -232,9 +236,10 @@ def memory(device):
         ("DGL's GraphConv", "always"),
     )
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        for name, setting in cases:
-            ours, bare = (pool.apply(_peak, (name, each)) for each in (setting, None))
-            print(f"Peak memory of {name}: gnnguard {ours:.0f} MB, bare {bare:.0f} MB", flush=True)
+        for (name, setting), kind in itertools.product(cases, ("resident", "in use")):
+            jobs = ((name, each, kind == "in use") for each in (setting, None))
+            ours, bare = (pool.apply(_peak, job) for job in jobs)
+            print(f"{name}, peak {kind}: gnnguard {ours:.0f} MB, bare {bare:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":
