@@ -530,7 +530,7 @@ def label_propagation(draw):
     return dgl.nn.LabelPropagation(2, 0.5)(graph, draw.ids(3, graph.num_nodes(), [torch.long]))
 
 
-@program("dgl", "2.0")
+@program(*DGL_1_1)
 def dense_transformer(draw):
     import dgl
 

@@ -126,7 +126,6 @@ def test_label_propagation_without_nodes():
 
 
 def test_a_dense_transformer_without_nodes():
-    require("dgl", "2.0")
     nodes, pairs = torch.ones(2, 0, 4), torch.ones(2, 0, 0, 3)
     assert [out.shape for out in nn.EGTLayer(4, 3, 2, 0)(nodes, pairs)] == [
         nodes.shape,

@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 import torch
-from support import bare, python, require, warned, write
+from support import python, require, warned, write
 
 pyg = require("torch_geometric", "2.3.1")
 nn, explain = pyg.nn, require("torch_geometric.explain")
@@ -48,9 +48,7 @@ def test_dropout_follows_the_mode_after_to_hetero(options, traced_in_training):
     original = Dropping().train(traced_in_training)
     model = convert(original, METADATA, **options)
     assert original.training is traced_in_training
-    assert len([*model.modules()]) == len(
-        [*bare(lambda: convert(original, METADATA, **options)).modules()]
-    )
+    assert not any(isinstance(part, torch.nn.Dropout) for part in model.modules())
     reloaded = [] if options else [pickle.loads(pickle.dumps(model))]  # upstream cannot, with bases
     for twin in (model, copy.deepcopy(model), *reloaded):
         for mode in (False, True, False):
