@@ -325,3 +325,11 @@ def test_it_scripts_and_the_saved_function_needs_only_torch(tmp_path):
         print(*(torch.allclose(hops(*case[:3]), case[3]) for case in torch.load("cases.pt")))
     """
     assert run_code(check, cwd=tmp_path).stdout.split() == ["True"] * 3
+
+
+def test_a_factor_from_inference_mode_beside_a_learned_one():
+    ids, weights = ([0, 1, 1], [1, 0, 1]), torch.ones(3, requires_grad=True)
+    with torch.inference_mode():
+        fixed = matrix(*ids).set_value(torch.ones(3), "coo")
+    product = fixed @ matrix(*ids).set_value(weights, "coo")
+    assert torch.autograd.grad(product.storage.value().sum(), weights)[0].tolist() == [1, 2, 2]

@@ -45,4 +45,6 @@ def values_of(product: Tensor, left: tuple[Tensor, Tensor], right: tuple[Tensor,
     """Of torch's coalesced `product` of two matrices, each given as its ids and its values."""
     if not (product.requires_grad and eager()):
         return product.values()
-    return _Product.apply(product.values(), left[1], right[1], product.indices(), left[0], right[0])
+    operands = left[1], right[1], product.indices(), left[0], right[0]
+    savable = (each.clone() if each.is_inference() else each for each in operands)
+    return _Product.apply(product.values(), *savable)
