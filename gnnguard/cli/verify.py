@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, Any, Callable, Mapping
 import gnnguard
 
 from ..core import settings
-from ..core.errors import SetupError, unknown
 from . import devices, dgl_training, jobs, verify_report
 from .outcomes import CANNOT_BE_IMPORTED, RIGHT, SECONDS_PER_RUN, described, ending
 
@@ -95,8 +94,7 @@ def _reproducers(patch_ids: list[str], also_bare: bool) -> dict[str, Callable[[]
     from ..core import matrix
 
     for patch_id in patch_ids:
-        if patch_id not in matrix.load().patches:
-            raise SetupError(f"gnnguard: {unknown('patch id', patch_id, matrix.load().patches)}")
+        matrix.check_id(patch_id)
     gnnguard.enable(only=patch_ids or None)
     wanted = [row.id for row in gnnguard.status() if row.state != "skipped"]
     # Patches build on each other, so the patched runs get all that the user has not skipped.

@@ -77,6 +77,11 @@ def load() -> Matrix:
 
 
 @functools.lru_cache(maxsize=None)
+def check_id(patch_id: str, where: str = "gnnguard") -> None:
+    if patch_id not in load().patches:
+        raise SetupError(f"{where}: {unknown('patch id', patch_id, load().patches)}")
+
+
 def adapter(api: str) -> str:
     """The first of an API's calling conventions that fits the imported libraries."""
     return next(name for name, when in load().adapters[api].items() if when.unmet() is None)

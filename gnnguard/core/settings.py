@@ -104,7 +104,5 @@ def _patch_ids(setting: str, given: str | Iterable[str]) -> frozenset[str]:
     for patch_id in ids:
         from . import matrix  # only now: reading it would triple the time of a plain import
 
-        if patch_id not in matrix.load().patches:
-            problem = unknown("patch id", patch_id, matrix.load().patches)
-            raise SetupError(f"gnnguard: {setting} (GNNGUARD_{setting.upper()}): {problem}")
+        matrix.check_id(patch_id, f"gnnguard: {setting} (GNNGUARD_{setting.upper()})")
     return frozenset(ids)

@@ -37,14 +37,16 @@ def _loss(graph: Any, name: str) -> tuple[str, int] | None:
     return (name, count) if count > 1 else vars(graph).get(_MARK)
 
 
+def _mark(result: Any, loss: tuple[str, int] | None) -> None:
+    if loss is not None and _graphs_in(result) == 1:
+        vars(result)[_MARK] = loss
+
+
 def _transform(call: Callable[..., Any], **arguments: Any) -> Any:
     name = call.__name__.replace("update_graph_structure", "a transform")
     loss = _loss(next(iter(arguments.values())), name)
     result = call(**arguments)
-    if loss is not None:
-        graph: Any = result[0] if isinstance(result, tuple) else result
-        if _graphs_in(graph) == 1:
-            vars(graph)[_MARK] = loss
+    _mark(result[0] if isinstance(result, tuple) else result, loss)
     return result
 
 
@@ -56,8 +58,8 @@ def _subgraph(call: Callable[..., Any], graph: Any, **rest: Any) -> Any:
     """One that drops nodes may be meant to pick a single graph."""
     result = call(graph, **rest)
     loss = _loss(graph, call.__name__)
-    if loss is not None and result.num_nodes() == graph.num_nodes() and _graphs_in(result) == 1:
-        vars(result)[_MARK] = loss
+    if loss is not None and result.num_nodes() == graph.num_nodes():
+        _mark(result, loss)
     return result
 
 

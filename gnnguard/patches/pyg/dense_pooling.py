@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, Callable
 
 import torch
@@ -43,9 +44,13 @@ def _mincut(call: Callable[..., Any], **arguments: Any) -> Any:
     if not eager():
         return call(**arguments)
     trace = globals_of(call)["_rank3_trace"]
-    fraction = iter([trace, lambda volumes: _nonzero(trace(volumes))])  # it takes these two in turn
-    pool = with_globals(call, torch=_TORCH, _rank3_trace=lambda matrices: next(fraction)(matrices))
-    return pool(**arguments)
+    turns = itertools.count()
+
+    def guarded_trace(matrices: Tensor) -> Tensor:
+        """The first is of the cuts, and the second of the volumes that those are divided by."""
+        return _nonzero(trace(matrices)) if next(turns) == 1 else trace(matrices)
+
+    return with_globals(call, torch=_TORCH, _rank3_trace=guarded_trace)(**arguments)
 
 
 @PATCH.wraps("torch_geometric.nn:DMoNPooling.forward", rebinds=["torch"])

@@ -150,16 +150,14 @@ _TRANSFORMS = {
     **dict.fromkeys(("KNNGraph", "RadiusGraph", "GDC"), _Rule(_replaced, lambda _: ["edge_attr"])),
     **dict.fromkeys(("FaceToEdge", "Delaunay"), _Rule(_replaced, lambda _: [])),
 }
-# Upstream always sums.
-_COALESCE = _Rule(_merged, lambda reduce: ["edge_attr"] if reduce in ("sum", "add") else [])
 
 
 def _in_step(
-    site: Site, rule: _Rule, subject: Any, stores: list[Any], reduce: str, call: Callable[[], Any]
+    site: Site, rule: _Rule, owner: Any, stores: list[Any], reduce: str, call: Callable[[], Any]
 ) -> Any:
-    """`call` changes the stores in place."""
+    """`call`, a method of `owner`, changes the stores in place."""
     changes = [
-        _Change(site, store, edges, per_edge(store, rule.handled(subject)), reduce)
+        _Change(site, store, edges, per_edge(store, rule.handled(owner)), reduce)
         for store in stores
         for edges in [store.get("edge_index")]
         if readable(edges) and edges.dim() == 2
@@ -208,7 +206,8 @@ for _name, _rule in _TRANSFORMS.items():
 @PATCH.wraps("torch_geometric.data.storage:EdgeStorage.coalesce")
 def _coalesce(call: Callable[..., Any], self: Any, reduce: str) -> Any:
     site = PATCH.site("Data.coalesce")
-    return _in_step(site, _COALESCE, reduce, [self], reduce, lambda: call(self, reduce))
+    rule = _Rule(_merged, lambda _: ["edge_attr"] if reduce in ("sum", "add") else [])  # it sums
+    return _in_step(site, rule, self, [self], reduce, lambda: call(self, reduce))
 
 
 def reproduce() -> None:
