@@ -76,12 +76,12 @@ def load() -> Matrix:
     return parse((inside if inside.exists() else _PACKAGE.parent / inside.name).read_bytes())
 
 
-@functools.lru_cache(maxsize=None)
 def check_id(patch_id: str, where: str = "gnnguard") -> None:
     if patch_id not in load().patches:
         raise SetupError(f"{where}: {unknown('patch id', patch_id, load().patches)}")
 
 
+@functools.lru_cache(maxsize=None)
 def adapter(api: str) -> str:
     """The first of an API's calling conventions that fits the imported libraries."""
     return next(name for name, when in load().adapters[api].items() if when.unmet() is None)
