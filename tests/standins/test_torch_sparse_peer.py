@@ -132,6 +132,15 @@ def test_the_real_products_save_nothing_that_upstream_does_not(recwarn):
     assert not [each for each in recwarn if "hook" in str(each.message)]
 
 
+def test_a_real_half_product_trains_after_inference():
+    matrix = real.SparseTensor(torch.arange(2), torch.arange(3), torch.arange(2))
+    x = torch.ones(2, 1, dtype=torch.bfloat16)
+    with torch.inference_mode():
+        matrix.matmul(x, "mean")
+    out = matrix.matmul(x.requires_grad_(), "mean")
+    assert torch.autograd.grad(out.sum(), x)[0].tolist() == [[1], [1]]
+
+
 @pytest.mark.parametrize("reduce", ["min", "max"])
 def test_a_residual_beside_a_real_extreme_keeps_its_gradient(reduce):
     require("torch_sparse", "0.6.16")

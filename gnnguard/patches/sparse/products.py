@@ -62,7 +62,7 @@ def _has_long_sums_backward(src: Any, other: Tensor, most: int) -> bool:
         return False
     if src.requires_grad() and other.numel() > most * other.size(-2):
         return True
-    return other.requires_grad and bool((src.storage.colcount() > most).any())
+    return other.requires_grad and bool((src.storage.col().bincount() > most).any())
 
 
 @PATCH.wraps("torch_sparse.matmul:spmm_sum", "torch_sparse.matmul:spmm_mean")
@@ -72,7 +72,8 @@ def _product(call: Callable[..., Tensor], src: Any, other: Any) -> Tensor:
     most = MAX_TERMS.get(other.dtype)
     if most is None or not worth_a_look(other):
         return _differentiable(call, src, other)
-    has_long_rows = (src.storage.rowcount() > most).any()
+    # Not `rowcount`: what the storage caches under `inference_mode` would break later training.
+    has_long_rows = (src.storage.rowptr().diff() > most).any()
     if not (has_long_rows or _has_long_sums_backward(src, other, most)):
         return _differentiable(call, src, other)
     _SITE.stepped_in("upstream holds a long sum in half precision")
