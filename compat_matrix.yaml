@@ -691,12 +691,10 @@ patches:
       same length: >-
         A label, a face or a converted attribute with as many rows as there are nodes or edges; in
         GraphSAINT and ShaDow, an edge attribute where nodes and edges are equally many
-      graph's y: >-
-        In VirtualNode, ToDense, Pad and RemoveIsolatedNodes, a `y` with a row per node, once the
-        same transform has seen so many rows on a graph of another size
       in doubt: >-
-        A weight that fits nodes and edges alike, an `edge_type` that ToUndirected adds up, or the
-        `y` of a single node in a transform that has seen no larger graph (a warning)
+        A weight that fits nodes and edges alike, an `edge_type` that ToUndirected adds up, or a
+        graph's `y` that VirtualNode, ToDense, Pad or RemoveIsolatedNodes may take for its nodes'
+        (a warning)
     fails_on: *recent_pyg
 
   pyg.edge_attributes:

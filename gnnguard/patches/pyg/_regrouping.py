@@ -20,6 +20,19 @@ _STANDARD_PER_EDGE = ("edge_attr", "edge_weight", "edge_type")
 _REMEDY = "Split the batch first, and change each graph"
 
 
+class _Reordered(torch.autograd.Function):
+    """torch's indexing allows one backward pass, and each graph may have its own."""
+
+    @staticmethod
+    def forward(ctx: Any, value: Tensor, order: Tensor) -> Tensor:
+        ctx.order = order
+        return value[order]
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return torch.zeros_like(grad).index_copy(0, ctx.order.to(grad.device), grad), None
+
+
 class Regrouping:
     """Each dict is by a store's type and an attribute's name."""
 
@@ -48,7 +61,10 @@ class Regrouping:
         batch._inc_dict = _updated(batch._inc_dict, self._increments)
         for (key, name), order in self._orders.items():
             value = stores[key][name]
-            stores[key][name] = value[:, order] if name == "edge_index" else value[order]
+            if value.requires_grad:
+                stores[key][name] = _Reordered.apply(value, order)
+            else:
+                stores[key][name] = value[:, order] if name == "edge_index" else value[order]
         for key, ends in self._node_ends.items():
             if hasattr(stores[key], "_num_nodes"):
                 stores[key]._num_nodes = ends.diff().tolist()

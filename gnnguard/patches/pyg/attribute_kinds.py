@@ -30,8 +30,8 @@ PATCH = Patch(__name__)
 _SITE = PATCH.site("Data")
 _CHANGING_NODES = ("VirtualNode", "ToDense", "Pad", "RemoveIsolatedNodes")
 _STORAGE = "torch_geometric.data.storage"
-# By transform, the rows of its last graph's `y`, or None if that may have described nodes or edges.
-_rows_per_graph: weakref.WeakKeyDictionary[Any, int | None] = weakref.WeakKeyDictionary()
+# By a transform's id, the rows of its last graph's `y`, or None if those were its nodes or edges.
+_rows_per_graph: dict[int, int | None] = {}
 
 
 def _asks_for(wanted: str) -> Callable[..., bool]:
@@ -106,25 +106,23 @@ def _warn_of_summed_types(given: torch.Tensor, merged: torch.Tensor) -> None:
 
 @PATCH.wraps(*(f"torch_geometric.transforms:{name}.forward|__call__" for name in _CHANGING_NODES))
 def _labels(call: Callable[..., Any], self: Any, data: Any) -> Any:
-    """A `y` as long as the nodes may be the graph's. The transform's earlier graphs tell."""
+    """A `y` as long as the nodes may be the graph's. Earlier graphs decide only the warning."""
     rows = rows_of(data.y) if isinstance(data, Data) else None
-    if rows is None or type(self).__hash__ is None or "y" in getattr(self, "exclude_keys", ()):
+    if rows is None:
         return call(self, data)
-    site = PATCH.site(type(self).__name__)
-    if rows == data.num_nodes and _rows_per_graph.get(self) == rows:
-        site.stepped_in()
-        with hidden(data.stores[0], ["y"]):
-            return call(self, data)
-    if (rows, data.num_nodes) != (1, 1):
+    if id(self) not in _rows_per_graph:
+        _rows_per_graph[id(self)] = 1
+        weakref.finalize(self, _rows_per_graph.pop, id(self), None)
+    is_in_doubt = rows == data.num_nodes == _rows_per_graph[id(self)]
+    if not is_in_doubt and (rows, data.num_nodes) != (1, 1):
         is_of_graph = rows == 1 or rows not in (data.num_nodes, data.num_edges)
-        _rows_per_graph[self] = rows if is_of_graph else None
-        return call(self, data)
+        _rows_per_graph[id(self)] = rows if is_of_graph else None
     result = call(self, data)
-    if self not in _rows_per_graph and rows_of(result.y) != 1:
-        site.warn(
+    if is_in_doubt and rows_of(result.y) not in (rows, None):
+        PATCH.site(type(self).__name__).warn(
             "y",
-            "of a graph with one node gains or loses rows, as that node's label would",
-            "If it is the node's, call it node_y; if the graph's, set it after this transform",
+            f"gains or loses rows in a graph of {rows} node(s), as the nodes' labels would",
+            "If it is the nodes', call it node_y; if the graph's, set it after this transform",
         )
     return result
 

@@ -23,7 +23,7 @@ _SITE = PATCH.site("Batch")
 class _Look(NamedTuple):
     """What a batch held when it was last looked at, so that a loop over its graphs looks once."""
 
-    state: list[tuple[int, int]]
+    state: list[object]
     tensors: list[weakref.ref[Tensor]]  # while these live, no other has their ids
     regrouped: Any  # None if it needed no change
 
@@ -31,20 +31,17 @@ class _Look(NamedTuple):
 _looks: dict[int, _Look] = {}  # by the batch's id
 
 
-def _writes(value: Any) -> int:
-    return value._version if isinstance(value, Tensor) and not value.is_inference() else 0
-
-
-def _values_of(batch: Any) -> list[Any]:
-    return [value for store in attributes_in(batch.stores) for value in store.values()]
+def _state_of(value: Any) -> object:
+    is_watched = isinstance(value, Tensor) and not value.is_inference()
+    return (id(value), value._version, value.requires_grad) if is_watched else id(value)
 
 
 def _splittable(batch: Any) -> Any:
     """The batch, or a copy that knows where its graphs end now."""
     if not eager() or not hasattr(batch, "_slice_dict"):
         return batch
-    values = _values_of(batch)
-    state = [(id(value), _writes(value)) for value in values]
+    values = [value for store in attributes_in(batch.stores) for value in store.values()]
+    state = [torch.is_grad_enabled(), torch.is_inference_mode_enabled(), *map(_state_of, values)]
     look = _looks.get(id(batch))
     if look is None:
         weakref.finalize(batch, _looks.pop, id(batch), None)
@@ -54,10 +51,6 @@ def _splittable(batch: Any) -> Any:
         if regrouping.is_needed():
             _SITE.stepped_in()
             regrouped = regrouping.applied_to(copy.copy(batch))
-            kept = set(map(id, _values_of(regrouped)))
-            if any(getattr(v, "requires_grad", False) for v in values if id(v) not in kept):
-                _looks[id(batch)] = _Look([], [], None)  # a kept copy would have one backward pass
-                return regrouped
         tensors = [weakref.ref(value) for value in values if isinstance(value, Tensor)]
         look = _looks[id(batch)] = _Look(state, tensors, regrouped)
     return batch if look.regrouped is None else look.regrouped

@@ -7,6 +7,9 @@ import pytest
 import torch
 from support import bare, pairs, refused, require, row, warned
 
+import gnnguard
+from gnnguard.core import site
+
 pyg = require("torch_geometric", "2.3.1")
 T, U, Data, Batch = pyg.transforms, pyg.utils, pyg.data.Data, pyg.data.Batch
 SEEDS = range(8)
@@ -176,15 +179,28 @@ def test_a_changed_batch_is_regrouped_once_until_it_changes_again():
     assert batch[0].edge_index.tolist() == [[0, 0, 1], [0, 0, 1]]
 
 
-def test_each_graph_of_a_changed_batch_has_its_gradient():
+@pytest.mark.parametrize("needs_gradient_at_first", [False, True])
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad, torch.inference_mode])
+def test_each_graph_of_a_changed_batch_has_its_gradient(mode, needs_gradient_at_first):
     batch = Batch.from_data_list([Data(torch.ones(2, 1), torch.tensor([[0], [1]]))] * 2)
     batch.edge_index = U.add_self_loops(batch.edge_index)[0]
-    batch.edge_attr = torch.ones(6, requires_grad=True)
-    with torch.no_grad():
+    batch.edge_attr = torch.ones(6, requires_grad=needs_gradient_at_first)
+    with mode():
         batch.get_example(0)
-    for index in (0, 1):
-        batch[index].edge_attr.sum().backward()
-    assert batch.edge_attr.grad.tolist() == [1] * 6
+    batch.edge_attr.requires_grad_()
+    before = row("pyg.changed_batches").stepped_in
+    for index, graph in enumerate(batch.to_data_list()):
+        (graph.edge_attr * (index + 1)).sum().backward()
+    assert batch.edge_attr.grad.tolist() == [1, 2, 1, 1, 2, 2]
+    assert row("pyg.changed_batches").stepped_in <= before + 1
+
+
+def test_a_changed_batch_can_be_trained_on_after_inference():
+    batch = Batch.from_data_list([Data(torch.ones(2, 1), torch.tensor([[0], [1]]))] * 2)
+    batch.edge_index = U.add_self_loops(batch.edge_index)[0]
+    with torch.inference_mode():
+        batch.get_example(0)
+    assert not batch[1].edge_index.is_inference()
 
 
 def test_labels_of_a_graph_that_has_as_many_edges_are_never_moved():
@@ -205,11 +221,14 @@ def test_the_label_of_a_graph_with_one_node(name):
 
     change = transform(name, *[4] * (name in ("ToDense", "Pad")))
     as_of_a_node = bare(lambda: change(graph(1, 1))).y.tolist()
-    with warned("y of a graph with one node"):
-        assert change(graph(1, 1)).y.tolist() == as_of_a_node != [5]
-    for labels, expected in ((1, [5]), (3, as_of_a_node)):
-        change(graph(3, labels))
-        assert change(graph(1, 1)).y.tolist() == expected
+    for _ in ("as the first graph", "after a larger one with one label"):
+        site._warned.clear()
+        with warned("y gains or loses rows"):
+            assert change(graph(1, 1)).y.tolist() == as_of_a_node != [5]
+        change(graph(3, 1))
+    change(graph(3, 3))
+    with gnnguard.enable(strict=True):
+        assert change(graph(1, 1)).y.tolist() == as_of_a_node
 
 
 def unsorted(count=3, **attributes):
@@ -231,11 +250,25 @@ def test_a_single_time_is_the_graphs_and_bonds_are_edges():
     assert unsorted(bond_type=torch.arange(3)).coalesce().bond_type.tolist() == [2, 1, 0]
 
 
+def test_a_label_that_pad_leaves_out_is_in_no_doubt():
+    data = Data(torch.ones(1, 1), torch.zeros(2, 0, dtype=torch.long), y=torch.ones(1))
+    with gnnguard.enable(strict=True):
+        assert T.Pad(4, exclude_keys=["y"])(data).y is None
+
+
 def test_three_labels_of_a_graph_with_three_nodes():
-    change = T.VirtualNode()
-    for nodes in (5, 3):
+    class Unhashable(T.VirtualNode):
+        def __hash__(self):
+            return hash([])
+
+    def labels(nodes):
         data = Data(torch.ones(nodes, 1), torch.tensor([[0], [1]]), y=torch.arange(3))
-        assert change(data).y.tolist() == [0, 1, 2]
+        return change(data).y.tolist()
+
+    change = Unhashable()
+    assert (labels(3), labels(5)) == ([0, 1, 2, 0], [0, 1, 2])
+    with warned("y gains or loses rows in a graph of 3"):
+        assert labels(3) == [0, 1, 2, 0]
 
 
 def test_old_ids_of_typed_nodes_are_pointed_out():
