@@ -7,7 +7,7 @@ import contextlib
 import functools
 import importlib
 import json
-import multiprocessing
+import multiprocessing.connection
 import os
 import sys
 import threading
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _NOT_APPLICABLE = "not applicable: "
 _KERNELS = "the kernels"
+_SECONDS_TO_CLEAN_UP = 5
 # Starting a process polls all others, and only one thread can read a process's exit status.
 _process_table = threading.Lock()
 
@@ -142,7 +143,12 @@ def _in_subprocess(context: Any, patch_id: str, skip: list[str] | None) -> str:
         raise _ForkServerDiedError from error
     sender.close()
     try:
-        return receiver.recv() if receiver.poll(SECONDS_PER_RUN) else "hangs"
+        if not receiver.poll(SECONDS_PER_RUN):
+            return "hangs"
+        outcome: str = receiver.recv()
+        # Killed at once, it would leave its semaphores, and Python would warn after the summary.
+        multiprocessing.connection.wait([process.sentinel], _SECONDS_TO_CLEAN_UP)
+        return outcome
     except EOFError:
         with _process_table:
             process.join()

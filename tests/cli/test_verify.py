@@ -27,6 +27,22 @@ def test_verify_fails_if_a_patched_run_is_wrong(tmp_path):
     assert result.stdout.splitlines()[-1].startswith("Wrong: pyg.edge_conv_no_edges.")
 
 
+def test_no_warning_follows_the_summary_when_a_run_holds_a_semaphore(tmp_path):
+    require("torch_geometric")
+    program = """
+        import multiprocessing.util, time, torch
+        equal, locks = torch.equal, []
+        def equal_with_a_lock(a, b):  # as a progress bar makes one
+            locks.append(multiprocessing.RLock())
+            multiprocessing.util.Finalize(None, time.sleep, (0.1,), exitpriority=1)
+            return equal(a, b)
+        torch.equal = equal_with_a_lock
+    """
+    write(tmp_path / "sitecustomize.py", program)
+    result = gnnguard("verify", "pyg.edge_conv_no_edges", PYTHONPATH=search_path(tmp_path))
+    assert result.returncode == 0 and "leaked" not in result.stderr
+
+
 def test_verify_tries_every_kernel_on_each_device():
     torch = require("torch", "2.0")
     result = gnnguard("verify", "--kernels")
