@@ -108,9 +108,9 @@ def test_ctrl_c_while_patching():
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGUSR1", "SIGKILL"])
 def test_a_signal_to_run_report_reaches_the_program_once(tmp_path, name):
     code = f"""
-        import signal, sys
-        if {name!r} != "SIGKILL":
-            signal.signal(signal.{name}, lambda *_: print("signalled", flush=True))
+        import os, signal, sys
+        if {name!r} != "SIGKILL":  # no print, since the signal may come inside the one below
+            signal.signal(signal.{name}, lambda *_: os.write(1, b"signalled\\n"))
         print("ready", flush=True)
         sys.stdin.read()
     """
