@@ -4,6 +4,7 @@ import os
 import random
 import sys
 
+import numpy
 import pytest
 import sample_data
 import torch
@@ -26,6 +27,9 @@ def pytest_runtest_setup(item):
 def clean_slate():
     torch.manual_seed(0)
     random.seed(0)
+    numpy.random.seed(0)
+    if "dgl" in sys.modules:
+        sys.modules["dgl"].seed(0)
     site._warned.clear()
     with gnnguard.enable():
         yield

@@ -172,6 +172,7 @@ def test_the_programs_reach_every_patched_entry_point():
         missed = {target for target in missed if not target.endswith(TYPED_KERNELS)}
     assert functions and missed <= NOT_CALLED
     # Some patches find their functions themselves, and name no targets.
+    gc.collect()  # or what earlier tests have left would count
     unnamed = {
         wrapper
         for found in gc.get_objects()

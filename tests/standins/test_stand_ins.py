@@ -87,10 +87,11 @@ def test_a_scripted_reduction_loads_with_nothing_but_torch(tmp_path):
 
 def test_a_build_for_another_torch_gives_one_warning(tmp_path):
     stacks = Path(os.environ.get("GNNGUARD_STACKS", "~/.cache/gnnguard-stacks")).expanduser()
-    builds = list(stacks.glob("torch2.3/lib/python3.11/site-packages/torch_scatter"))
-    if not builds or sys.version_info[:2] != (3, 11) or is_installed("torch_scatter"):
+    is_complete = (stacks / "torch2.3" / "recipe.json").exists()  # another job may be building it
+    if not is_complete or sys.version_info[:2] != (3, 11) or is_installed("torch_scatter"):
         pytest.skip("needs the torch2.3 stack's build, and another torch on Python 3.11")
-    shutil.copytree(builds[0], tmp_path / "torch_scatter")
+    build = stacks / "torch2.3/lib/python3.11/site-packages/torch_scatter"
+    shutil.copytree(build, tmp_path / "torch_scatter")
     code = "import gnnguard, torch, torch_scatter; print(torch_scatter.scatter_add(torch.ones(2), torch.tensor([0, 0])).item())"
     result = run_code(code, PYTHONPATH=search_path(tmp_path))
     assert result.stdout == "2.0\n" and result.stderr.count("GuardWarning: ") == 1
