@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any, Callable
 
 import torch
@@ -14,11 +15,14 @@ from ..expect import expect
 
 PATCH = Patch(__name__)
 _TGN = "torch_geometric.nn.models.tgn"
+_EXACT_IN_FLOAT32 = 2**24
+# A split whose parts are this near their sizes stays, since published results rest on such splits.
+_TOLERATED_SHARE = 0.01
 
 
 @PATCH.wraps("torch_geometric.data:TemporalData.train_val_test_split")
 def _split(call: Callable[..., Any], self: Any, **ratios: Any) -> Any:
-    parts = call(self, **ratios)
+    parts = _by_exact_times(call, self, ratios)
     times = [part.t for part in parts if len(part.t) > 0]
     if all(early.max() <= late.min() for early, late in zip(times, times[1:])):
         return parts
@@ -27,7 +31,22 @@ def _split(call: Callable[..., Any], self: Any, **ratios: Any) -> Any:
         "is not sorted, which would put later events into training than into the test",
         "Sort the events first, with data[data.t.argsort()]",
     )
-    return call(self[stable_order(self.t)], **ratios)
+    return _by_exact_times(call, self[stable_order(self.t)], ratios)
+
+
+def _by_exact_times(call: Callable[..., Any], events: Any, ratios: dict[str, Any]) -> Any:
+    """Upstream compares whole times in float32, where Unix time moves in steps of two minutes."""
+    parts = call(events, **ratios)
+    if events.t.is_floating_point() or events.t.abs().max() < _EXACT_IN_FLOAT32:
+        return parts
+    precise = copy.copy(events)
+    precise.t = events.t.cpu().double()
+    sizes = [len(part.t) for part in call(precise, **ratios)]
+    if all(abs(len(part.t) - size) <= _TOLERATED_SHARE * size for part, size in zip(parts, sizes)):
+        return parts
+    PATCH.site("TemporalData.train_val_test_split").stepped_in()
+    first, second = sizes[0], sizes[0] + sizes[1]
+    return events[:first], events[first:second], events[second:]
 
 
 @PATCH.wraps(f"{_TGN}:LastNeighborLoader.insert")

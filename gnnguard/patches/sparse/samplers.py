@@ -57,6 +57,8 @@ _CHOOSES: dict[str, Callable[..., bool]] = {
 }
 
 
+# TorchScript knows a builtin by its address, which another function would get if this were freed.
+@functools.lru_cache(maxsize=None)
 def _routed(name: str, real: Any) -> Callable[..., Any]:
     @functools.wraps(real)
     def op(*arguments: Any, **named: Any) -> Any:

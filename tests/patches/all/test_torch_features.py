@@ -83,7 +83,7 @@ def test_same_result_as_bare(feature, edge_count):
     try:
         expected = bare(result)
     except Exception as error:
-        pytest.skip(f"fails on bare upstream too: {type(error).__name__}")
+        pytest.skip(f"fails on bare upstream too: {error!r:.200}")
     assert torch.equal(result(), expected)
 
 

@@ -178,7 +178,7 @@ def test_upstreams_path_runs_where_ours_would_show(feature, kernels):
     try:
         expected = bare(result)
     except Exception as error:
-        pytest.skip(f"fails on bare upstream too: {type(error).__name__}")
+        pytest.skip(f"fails on bare upstream too: {error!r:.200}")
     with gnnguard.enable(kernels=kernels):
         assert "None" not in paths(result) and all(map(torch.equal, result(), expected))
 

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import assert_frequencies, pairs, refused, require, warned
+from support import assert_frequencies, bare, pairs, refused, require, run_code, warned
 
 pyg = require("torch_geometric", "2.3.1")
 U, Data = pyg.utils, pyg.data.Data
@@ -135,3 +135,33 @@ def test_a_sampler_of_torch_sparse_still_scripts():
     matrix = extension.SparseTensor.from_edge_index(STAR.flip(0), sparse_sizes=(4, 4))
     ids = torch.jit.script(extension.sample_adj)(matrix, torch.tensor([0]), 3)[1]
     assert sorted(ids.tolist()) == [0, 1, 2, 3]
+
+
+def test_no_function_is_scripted_as_a_sampler_once_gnnguard_is_off():
+    require("torch_sparse")
+    code = """
+        import gc, gnnguard, torch, torch_sparse
+        gnnguard.disable()
+        gc.collect()
+        functions = [lambda: None for _ in range(200_000)]  # they fill every freed place
+        print(set(map(torch.jit._builtins._find_builtin, functions)))
+    """
+    assert run_code(code).stdout.strip() == "{None}"
+
+
+@pytest.mark.parametrize("start", [1_700_000_000, 1_700_000_000_000])
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.filterwarnings("ignore:.*not sorted")
+def test_timestamps_are_split_as_their_offsets_are(start, shuffled):
+    ids = torch.randperm(100) if shuffled else torch.arange(100)
+    parts = pyg.data.TemporalData(src=ids, dst=ids, t=start + ids).train_val_test_split()
+    assert [len(part.t) for part in parts] == [70, 15, 15]
+    assert torch.cat([part.t for part in parts]).tolist() == list(range(start, start + 100))
+
+
+def test_a_long_stream_keeps_the_borders_that_upstream_has_rounded():
+    ids = torch.arange(100_000)
+    events = pyg.data.TemporalData(src=ids, dst=ids, t=1_700_000_000 + ids)
+    sizes = [len(part.t) for part in events.train_val_test_split()]
+    assert sizes == [len(part.t) for part in bare(events.train_val_test_split)]
+    assert sizes != [70_000, 15_000, 15_000]
