@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import functools
+import inspect
 import itertools
 import typing
 import warnings
@@ -19,6 +20,7 @@ from torch_geometric.nn import fx
 from ...core.ledger import Ledger
 from ...core.patch import Patch, upstream_function
 from ..expect import expect
+from ._readouts import count_graphs_across_types
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("to_hetero")
@@ -62,6 +64,7 @@ def _convert(call: Callable[..., Any], module: Any, **rest: Any) -> Any:
     finally:
         ledger.undo()
     _follow_the_mode(model)
+    count_graphs_across_types(model)
     return model
 
 
@@ -108,19 +111,22 @@ def _as_module(ledger: Ledger, root: Any, name: str, aggregation: type) -> Calla
 
 
 def _trace(call: Callable[..., Any], module: Any, **rest: Any) -> Any:
-    uses = _uses_of_the_mode(type(module).forward)
+    uses = [use for method in _traced_methods(module) for use in _uses_of_the_mode(method)]
     if any(then.opname == "IS_OP" or then.argval in ("is", "is not") for _, then in uses):
         return call(module, **rest)
     mode = module.training
-    flag = module.training = _Training(mode)
+    flag, marks = _Training(mode), Ledger()
     try:
+        for part in module.modules():
+            if vars(part).get("training") is mode:  # one in the other mode is frozen on purpose
+                marks.set(part, "training", flag)
         traced = call(module, **rest)
-    except TypeError:  # torch's C functions take a true bool alone
+    except (TypeError, ValueError):  # torch's C functions and `train` take a true bool alone
         flag.was_tested = True
-        module.training = mode
+        marks.undo()
         traced = call(module, **rest)
     finally:
-        module.training = mode
+        marks.undo()
     traced.training = mode
     # In `0.5 * self.training` the float does the work, unseen by the flag.
     is_operand = any(first.opname.startswith("BINARY_") for first, _ in uses)
@@ -131,6 +137,17 @@ def _trace(call: Callable[..., Any], module: Any, **rest: Any) -> Any:
             "Move that code into a submodule",
         )
     return traced
+
+
+def _traced_methods(module: torch.nn.Module) -> list[Any]:
+    """`forward`, and the methods that it names, directly or through others."""
+    methods = [type(module).forward]
+    for method in methods:
+        for name in getattr(getattr(method, "__code__", None), "co_names", ()):
+            found = None if hasattr(torch.nn.Module, name) else getattr(type(module), name, None)
+            if inspect.isfunction(found) and found not in methods:
+                methods.append(found)
+    return methods
 
 
 def _operates_on_the_mode(node: Node) -> bool:

@@ -1,6 +1,7 @@
 """A model's result does not depend on what was built, traced or explained before."""
 
 import copy
+import itertools
 import pickle
 
 import pytest
@@ -91,16 +92,21 @@ def test_another_traced_model_that_reads_its_mode_still_unpickles():
     assert pickle.loads(pickle.dumps(model))(torch.ones(1)) == 1
 
 
+class Readout(torch.nn.Module):
+    def __init__(self, pool):
+        super().__init__()
+        self.pool = pool
+
+    def forward(self, x, batch):
+        return self.pool(x, batch)
+
+
 @pytest.mark.parametrize("name", ["add", "mean", "max"])
 def test_global_pooling_in_to_hetero(name):
     pool = getattr(nn, f"global_{name}_pool")
 
-    class Readout(torch.nn.Module):
-        def forward(self, x, batch):
-            return pool(x, batch)
-
     x, batch = typed_input()[0], torch.tensor([0, 0, 1, 1, 1])
-    found = nn.to_hetero(Readout(), METADATA)(x, dict.fromkeys(x, batch))
+    found = nn.to_hetero(Readout(pool), METADATA)(x, dict.fromkeys(x, batch))
     torch.testing.assert_close(found, pool(x["a"], batch) + pool(x["b"], batch))
 
 
@@ -156,3 +162,60 @@ def test_an_explainer_learns_as_if_it_were_the_first():
     expected = gradients(model)
     explainer(model, explain.GNNExplainer(2))(x, RING, **wanted)
     torch.testing.assert_close(gradients(model), expected)
+
+
+def molecules(rings):
+    graphs = [
+        pyg.data.HeteroData(a={"x": torch.ones(2, 1)}, b={"x": torch.full((count, 1), 10.0)})
+        for count in rings
+    ]
+    batch = pyg.data.Batch.from_data_list(graphs)
+    return batch.x_dict, batch.batch_dict
+
+
+@pytest.mark.filterwarnings("error::gnnguard.GuardWarning")
+@pytest.mark.parametrize("aggregation", [nn.global_add_pool, nn.SumAggregation()])
+def test_a_readout_where_some_graphs_lack_a_type(aggregation):
+    model = nn.to_hetero(Readout(aggregation), METADATA)
+    for twin in (model, copy.deepcopy(model)):
+        for rings in itertools.product([0, 2], repeat=3):
+            assert twin(*molecules(rings))[:, 0].tolist() == [2 + 10 * count for count in rings]
+        assert twin(molecules([1])[0], {}).tolist() == [[12]]
+
+
+def test_a_missing_type_gets_what_its_aggregation_gives_an_empty_group():
+    model = nn.to_hetero(Readout(nn.MulAggregation()), METADATA)
+    assert model(*molecules([1, 0, 0]))[:, 0].tolist() == [11, 2, 2]
+
+
+def test_the_mode_of_a_submodule_is_followed_too():
+    class Gated(Dropping):
+        def forward(self, x, edge_index):
+            return torch.nn.functional.dropout(self.conv(x, edge_index), 0.5, self.conv.training)
+
+    original = Gated()
+    model = nn.to_hetero(original, METADATA)
+    assert all(part.training is True for part in (*original.modules(), *model.modules()))
+    for mode in (False, True):
+        assert bool((model.train(mode)(*typed_input())["a"] == 0).any()) is mode
+
+
+def test_the_mode_in_another_method_is_pointed_out():
+    class Scaling(torch.nn.Module):
+        def drop(self, x):
+            return torch.nn.functional.dropout(x, 0.5 * self.training)
+
+        def forward(self, x):
+            return self.drop(x)
+
+    with warned("stays True after train"):
+        nn.to_hetero(Scaling(), METADATA)
+
+
+def test_a_model_that_hands_its_mode_to_train_still_converts():
+    class Handing(Dropping):
+        def forward(self, x, edge_index):
+            return self.conv.train(self.training)(x, edge_index)
+
+    with warned("stays True after train"):
+        assert nn.to_hetero(Handing(), METADATA)(*typed_input())["a"].shape == (5, 32)
