@@ -25,7 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     module, _, name = arguments.target.partition(":")
-    if not module or not name or module.endswith(".py") or "/" in module:
+    if module.endswith(".py") or "/" in module:
+        arguments.parser.error(
+            f"expected package.module:dataset, not the path {module!r}. "
+            "For `dataset` in data/mine.py, write data.mine:dataset"
+        )
+    if not module or not name:
         arguments.parser.error(f"expected package.module:dataset, not {arguments.target!r}")
     sys.path.insert(0, os.getcwd())  # as `python -m` does
     try:
