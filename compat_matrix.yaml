@@ -573,6 +573,7 @@ patches:
         A model that passes on `self.training` and changes its mode, or that branches on it (a
         warning)
       earlier Sequential: A Sequential that is not the last one built
+      readout: A readout of a batch whose last graphs lack a node type
     fails_on: *recent_pyg
 
   pyg.dict_order:
@@ -603,8 +604,8 @@ patches:
 
   pyg.dense_pooling:
     kind: fix
-    summary: MinCut and DMoN pooling give finite losses and gradients, and the right cluster loss
-    symptom: NaN with an unused cluster or a graph without edges
+    summary: Dense pooling gives finite losses and gradients, and the right cluster loss
+    symptom: NaN with an unused cluster or a graph without edges, or from DiffPool in float16
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/nn/dense/dmon_pool.py
     after: torch_geometric.nn
     when: *pyg_2_3
@@ -612,6 +613,7 @@ patches:
       mixes_sizes: {torch_geometric: ">=2.5"}
     differs:
       zero degree: A cluster or a graph without edges, or a graph that is wholly masked
+      zero share: An assignment of 0 in `dense_diff_pool` in float16
       sizes: >-
         DMoNPooling's cluster loss for graphs of several sizes
     fails_on: *recent_pyg
@@ -640,6 +642,7 @@ patches:
     when: *pyg_2_3
     differs:
       zero by zero: A Laplacian of zeros, for which upstream gives NaN
+      few nodes: AddLaplacianEigenvectorPE on at most k nodes (padded with zeros)
     fails_on: *recent_pyg
 
   pyg.strided_ids:
@@ -661,6 +664,17 @@ patches:
     differs:
       bad ids: >-
         An id past the matrix's size, or pointers that fall (refused)
+    fails_on: *recent_pyg
+
+  pyg.overflow:
+    kind: fix
+    summary: Means, variances and norms of large graphs are right in float16
+    symptom: inf from global_mean_pool or StdAggregation, or a GraphNorm whose output is all bias
+    link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/utils/_scatter.py
+    after: torch_geometric.nn
+    when: *pyg_2_3
+    differs:
+      overflow: A sum or a count past 65,504, on the CPU or in strict mode
     fails_on: *recent_pyg
 
   pyg.formulas:
@@ -693,8 +707,8 @@ patches:
         GraphSAINT and ShaDow, an edge attribute where nodes and edges are equally many
       in doubt: >-
         A weight that fits nodes and edges alike, an `edge_type` that ToUndirected adds up, or a
-        graph's `y` that VirtualNode, ToDense, Pad or RemoveIsolatedNodes may take for its nodes'
-        (a warning)
+        graph's `y` that VirtualNode, ToDense, Pad or RemoveIsolatedNodes may take for its nodes',
+        or ToUndirected for its edges' (a warning)
     fails_on: *recent_pyg
 
   pyg.edge_attributes:
@@ -705,14 +719,19 @@ patches:
     after: torch_geometric.transforms
     when: *pyg_2_3
     differs:
-      left behind: An edge attribute that upstream leaves as it was while the edges change
-      in doubt: Another attribute with as many rows as there were edges (a warning)
+      left behind: >-
+        An edge attribute that upstream leaves as it was while the edges change. A program that then
+        mends it by itself needs this patch turned off
+      in doubt: >-
+        Another attribute with as many rows as there were edges, or one of repeated edges that
+        ToSparseTensor merges (a warning)
     fails_on: *recent_pyg
 
   pyg.node_attributes:
     kind: fix
     summary: >-
-      LineGraph gives each new node its own edge's features, and stale node ids are pointed out
+      LineGraph gives each new node its own edge's features, edges follow nodes that are picked by
+      time, and stale node ids are pointed out
     symptom: >-
       A line graph with the wrong features or edges, or a face or edge_label_index with old ids
     link: https://github.com/pyg-team/pytorch_geometric/blob/master/torch_geometric/transforms/line_graph.py
@@ -722,6 +741,9 @@ patches:
       line graph: >-
         Unsorted edges with attributes, self-loops or node attributes in LineGraph
       old ids: Node ids in an attribute that is not relabelled (a warning)
+      times: >-
+        Edges of nodes that `sort_by_time`, `up_to` or `snapshot` renumbers (repaired), or times
+        that fit nodes and edges alike (a warning)
     fails_on: *recent_pyg
 
   pyg.doubled_loops:
@@ -771,6 +793,7 @@ patches:
     when: *pyg_2_3
     differs:
       unsorted: Events out of order in a split (repaired)
+      timestamps: Times so large that their rounding changes a part of the split by more than 1%
       latest: >-
         More events at a node than LastNeighborLoader keeps, or a node without messages in
         LastAggregator

@@ -108,6 +108,17 @@ def methods_of_data(draw):
     return data.subgraph(subset).to_dict(), data.edge_attrs(), data.coalesce().to_dict()
 
 
+@program("torch_geometric", "2.5")
+def by_time(draw):
+    data, of_nodes = graph(draw, **ATTR), draw.chance(0.3)
+    draw.declare("pyg.node_attributes", "times", data.num_nodes == data.num_edges)
+    if of_nodes:
+        data.time, data.edge_index = draw.randint(9, data.num_nodes), None
+    else:
+        data.time = draw.randint(9, data.num_edges)
+    return [each.to_dict() for each in (data.sort_by_time(), data.up_to(4), data.snapshot(2, 6))]
+
+
 @program(*PYG)
 def saint_sampler(draw):
     from torch_geometric.loader import GraphSAINTNodeSampler
@@ -187,6 +198,11 @@ def to_types(draw):
     return typed.subgraph({"0": torch.tensor([0])}).to_dict(), [
         store.edge_attrs() for store in typed.edge_stores
     ]
+
+
+@program(*PYG)
+def to_one_type(draw):
+    return graph(draw, **ATTR).to_heterogeneous().to_homogeneous().to_dict()
 
 
 @program(*PYG)

@@ -40,6 +40,27 @@ def traced(draw, name):
     return typed(*typed_input(draw))
 
 
+class Readout(torch.nn.Module):
+    def __init__(self, aggregation):
+        super().__init__()
+        self.aggregation = aggregation
+
+    def forward(self, x, batch):
+        return self.aggregation(x, batch).tanh()
+
+
+@program(*PYG)
+def typed_readout(draw):
+    from torch_geometric import nn
+
+    model = Readout(draw.pick(nn.MeanAggregation(), nn.SoftmaxAggregation(learn=True)))
+    typed = draw.module(nn.to_hetero(model, (["a", "b"], RELATIONS), draw.pick("sum", "max")))
+    x = typed_input(draw)[0]
+    batch = {key: draw.batch(len(rows)) for key, rows in x.items()}
+    draw.declare("pyg.to_hetero", "readout", batch["a"][-1] != batch["b"][-1])
+    return typed(x, batch), typed(x, {})
+
+
 @program("torch_geometric", "2.4")
 def by_type(draw):
     from torch_geometric import nn
@@ -90,6 +111,26 @@ def dense_pooling(draw, name):
     if name == "DMoNPooling":
         return draw.module(nn.DMoNPooling(3, 2).to(dtype))(x, adj, mask)
     return nn.dense_mincut_pool(x, adj, draw.floats(2, nodes, 2, dtype=dtype), mask)
+
+
+@program(*PYG)
+def diff_pool(draw):
+    from torch_geometric import nn
+
+    nodes, dtype = draw.size(2), draw.pick(torch.float16, torch.float32)
+    return nn.dense_diff_pool(*(draw.floats(nodes, size, dtype=dtype) for size in (3, nodes, 2)))
+
+
+@program(*PYG)
+def statistics_in_half(draw):
+    from torch_geometric import nn
+
+    nodes, dtype = draw.size(2), draw.pick(torch.float16, torch.float16, torch.float32)
+    x, batch = draw.floats(nodes, 2, dtype=dtype), draw.batch(nodes, gaps=False)
+    norms = nn.GraphNorm(2), nn.GraphSizeNorm(), nn.LayerNorm(2), nn.PairNorm()
+    tracking = nn.InstanceNorm(2, track_running_stats=True)
+    pools = nn.StdAggregation(), nn.MultiAggregation(["mean", "var"])
+    return [draw.module(each.to(dtype))(x, batch) for each in (*norms, tracking, *pools)]
 
 
 # The release that brought each, and its arguments.

@@ -90,10 +90,16 @@ def per_edge(store: Any, apart_from: Iterable[str] = ()) -> dict[str, Any]:
     if found and any(
         name != "edge_index" and labelled_pairs(store, name) is None
         for name, value in attributes.items()
-        if name.endswith("index") and getattr(value, "shape", None) == edges.shape
+        if getattr(value, "shape", None) == edges.shape
+        if name.endswith("index") or value is edges or _may_be_edges(value, edges)
     ):
         return {}  # the program has put the edges aside, perhaps together with these
     return found
+
+
+def _may_be_edges(value: Any, edges: Tensor) -> bool:
+    """For a value of the same shape. Of two edges, it may as well be their features."""
+    return getattr(value, "dtype", None) == edges.dtype and edges.size(1) != len(edges)
 
 
 def is_surely_per_edge(store: Any, name: str) -> bool:

@@ -44,7 +44,8 @@ class Regrouping:
         self._increments: dict[tuple[Any, str], Tensor] = {}
         self._orders: dict[tuple[Any, str], Tensor] = {}
         self._node_ends: dict[Any, Tensor] = {}  # of the types whose nodes have changed
-        if type(batch).__inc__ in (Data.__inc__, HeteroData.__inc__):
+        is_stock = type(batch).__inc__ in (Data.__inc__, HeteroData.__inc__)
+        if is_stock or all(map(self._shifts_edges_by_nodes, self._stores)):
             for key in self._stores:
                 self._place_nodes(key)
             for key in self._stores:
@@ -80,6 +81,21 @@ class Regrouping:
             if isinstance(ends.get(name), Tensor) and ends[name].dim() == 1 and readable(value)
         }
 
+    def _shifts_edges_by_nodes(self, key: Any) -> bool:
+        """Whether a program's own `__inc__` has treated `edge_index` as PyG's does."""
+        if "edge_index" not in self._stores[key]:
+            return True
+        by_name = self._batch._inc_dict if key is None else self._batch._inc_dict.get(key, {})
+        shifts: Any = by_name.get("edge_index")
+        starts = [self._starts(side) for side in _end_types(key)]
+        if not readable(shifts) or len(shifts) != self._batch.num_graphs:
+            return False
+        columns = shifts.cpu().reshape(len(shifts), -1).t()
+        return all(
+            first is not None and first.tolist() == column.tolist()
+            for first, column in zip(starts, (columns[0], columns[-1]))
+        )
+
     def _length(self, key: Any, name: str) -> int | None:
         store = self._stores[key]
         dim = self._batch.__cat_dim__(name, store[name], store)
@@ -112,7 +128,7 @@ class Regrouping:
         edges = store.get("edge_index")
         if not readable(edges) or edges.shape[:-1] != (2,) or edges.dtype != torch.long:
             return
-        types = (None, None) if key is None else (key[0], key[-1])
+        types = _end_types(key)
         collated = self._collated(key)
         old: Any = collated.get("edge_index")
         has_new_nodes = any(side in self._node_ends for side in types)
@@ -151,7 +167,8 @@ class Regrouping:
         ]
         for name in ("edge_index", *names):
             self._ends[key, name] = ends
-            self._increments[key, name] = torch.zeros_like(starts[0])
+            if name not in collated:
+                self._increments[key, name] = torch.zeros_like(starts[0])
             if not is_grouped:
                 self._orders[key, name] = stable_order(sources)
         self._increments[key, "edge_index"] = torch.stack(starts, 1)[:, :, None]
@@ -180,8 +197,12 @@ class Regrouping:
 
     def _check_length(self, name: str, length: int | None, expected: int) -> None:
         problem = f"has {length} rows and had {expected} at collation"
-        if length is not None and length > expected:
+        if length is not None and length != expected:
             self._site.warn(name, f"{problem}, so the graphs get the wrong ones", _REMEDY)
+
+
+def _end_types(key: Any) -> tuple[Any, Any]:
+    return (None, None) if key is None else (key[0], key[-1])
 
 
 def _within(graphs: Tensor, count: int) -> bool:

@@ -25,6 +25,7 @@ from ._attributes import (
     per_edge,
     rows_of,
 )
+from ._internals import attributes_in
 
 PATCH = Patch(__name__)
 _SITE = PATCH.site("Data")
@@ -32,6 +33,8 @@ _CHANGING_NODES = ("VirtualNode", "ToDense", "Pad", "RemoveIsolatedNodes")
 _STORAGE = "torch_geometric.data.storage"
 # By a transform's id, the rows of its last graph's `y`, or None if those were its nodes or edges.
 _rows_per_graph: dict[int, int | None] = {}
+# By a ToUndirected's id, the attributes that have not fitted the edges of some graph.
+_not_per_edge: dict[int, set[str]] = {}
 
 
 def _asks_for(wanted: str) -> Callable[..., bool]:
@@ -88,11 +91,34 @@ def _to_undirected(call: Callable[..., Any], self: Any, data: Any) -> Any:
                 stack.enter_context(hidden(store, labels))
             if not reverses and self.reduce in ("add", "sum") and "edge_type" in store:
                 typed.append((store, store.edge_type))
+        doubtful = _only_now_per_edge(self, data) if isinstance(data, Data) else {}
         result = call(self, data)
+    for name, rows in doubtful.items():
+        if rows_of(result[name]) != rows:
+            PATCH.site("ToUndirected").warn(
+                name,
+                f"is doubled with this graph's {rows} edge(s), and did not fit those of others",
+                "If it is the graph's, set it after this transform",
+            )
     for store, types in typed:
         if readable(types) and len(store.edge_type) < 2 * len(types):
             _warn_of_summed_types(types, store.edge_type)
     return result
+
+
+def _only_now_per_edge(transform: Any, data: Data) -> dict[str, int]:
+    """Attributes that are as long as this graph's edges, and were not in an earlier graph."""
+    edges = data.edge_index
+    if not readable(edges) or edges.dim() != 2:
+        return {}
+    if id(transform) not in _not_per_edge:
+        _not_per_edge[id(transform)] = set()
+        weakref.finalize(transform, _not_per_edge.pop, id(transform), None)
+    known = _not_per_edge[id(transform)]
+    attributes = attributes_in(data.stores)[0]
+    rows = {name: rows_of(value) for name, value in attributes.items() if "edge" not in name}
+    known.update(name for name in rows if rows[name] != edges.size(1))
+    return {name: edges.size(1) for name in known if rows.get(name) == edges.size(1)}
 
 
 def _warn_of_summed_types(given: torch.Tensor, merged: torch.Tensor) -> None:

@@ -84,6 +84,17 @@ def _to_dgl(call: Callable[..., Any], data: Any) -> Any:
     return graph
 
 
+@PATCH.wraps("torch_geometric.data:HeteroData.to_homogeneous")
+def _to_homogeneous(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
+    data = call(self, **rest)
+    of_graph, of_nodes, of_edges = (
+        {name for store in stores for name in store}
+        for stores in (self.stores[:1], self.node_stores, self.edge_stores)
+    )
+    note_origins(data, of_nodes - of_edges - of_graph, of_edges - of_nodes - of_graph)
+    return data
+
+
 @PATCH.wraps("torch_geometric.data:Data.to_heterogeneous")
 def _to_heterogeneous(call: Callable[..., Any], self: Any, **given: Any) -> Any:
     """Upstream names the types that occur, and then looks for the types 0, 1, 2 and so on."""

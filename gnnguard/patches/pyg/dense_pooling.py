@@ -1,4 +1,4 @@
-"""MinCut and DMoN pooling with an unused cluster, a graph without edges, or graphs of two sizes."""
+"""Dense pooling with an unused cluster, a graph without edges, or graphs of two sizes."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ PATCH = Patch(__name__)
 
 
 def _nonzero(divisor: Tensor) -> Tensor:
-    """What is divided by a zero here is zero too."""
+    """What is divided by a zero here, or multiplied by its logarithm, is zero too."""
     is_zero = divisor == 0
     if on_cpu(divisor):  # elsewhere the look would be a sync
         if not is_zero.any():
@@ -61,6 +61,15 @@ def _dmon(call: Callable[..., Any], mask: Any, **rest: Any) -> Any:
     if mask is not None and PATCH.holds("mixes_sizes"):
         loss = _cluster_loss(assignments, mask.reshape(len(assignments), -1).sum(1), loss)
     return (assignments, *others, loss)
+
+
+@PATCH.wraps("torch_geometric.nn:dense_diff_pool", rebinds=["torch"])
+def _diff_pool(call: Callable[..., Any], s: Any, **rest: Any) -> Any:
+    """In float16, the small number that keeps the entropy from the logarithm of 0 is itself 0."""
+    if getattr(s, "dtype", None) is not torch.float16 or not eager():
+        return call(s=s, **rest)
+    guarded = View(torch, log=lambda shares: _nonzero(shares).log())
+    return with_globals(call, torch=guarded)(s=s, **rest)
 
 
 def _cluster_loss(assignments: Tensor, sizes: Tensor, upstream: Tensor) -> Tensor:

@@ -72,9 +72,8 @@ def _merged(change: _Change) -> None:
 def _replaced(change: _Change) -> None:
     for name in change.left_behind:
         if (name.startswith("edge_") and "label" not in name) or name == "e_id":
-            if name != "edge_weight":  # which goes as quietly as upstream's edge_attr
-                problem = "describes the edges that are replaced, so it is dropped"
-                change.site.repair(name, problem, "Delete or rename it beforehand")
+            problem = "describes the edges that are replaced, so it is dropped"
+            change.site.repair(name, problem, "Delete or rename it beforehand")
             del change.store[name]
         else:
             change.site.warn(
@@ -208,6 +207,27 @@ def _coalesce(call: Callable[..., Any], self: Any, reduce: str) -> Any:
     site = PATCH.site("Data.coalesce")
     rule = _Rule(_merged, lambda _: ["edge_attr"] if reduce in ("sum", "add") else [])  # it sums
     return _in_step(site, rule, self, [self], reduce, lambda: call(self, reduce))
+
+
+@PATCH.wraps("torch_geometric.transforms:ToSparseTensor.forward|__call__")
+def _to_matrix(call: Callable[..., Any], self: Any, data: Any) -> Any:
+    """torch's sparse tensors merge the copies of an edge."""
+    attributes = [
+        (store, name, len(value))
+        for store in getattr(data, "edge_stores", [])
+        if self.remove_edge_index and readable(store.get("edge_index"))
+        for name, value in per_edge(store, [self.attr]).items()
+        if is_surely_per_edge(store, name)
+    ]
+    result = call(self, data)
+    for store, name, rows in attributes:
+        if isinstance(store.adj_t, Tensor) and store.adj_t._nnz() < rows:
+            PATCH.site("ToSparseTensor").warn(
+                name,
+                f"has {rows} rows, and the repeated edges merge into {store.adj_t._nnz()} entries",
+                "Call data.coalesce() first",
+            )
+    return result
 
 
 def reproduce() -> None:

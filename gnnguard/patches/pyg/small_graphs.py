@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any, Callable
 
 import torch
@@ -119,10 +120,22 @@ def _lambda_max(call: Callable[..., Any], self: Any, data: Any) -> Any:
 
 @PATCH.wraps(f"{_TRANSFORMS}:AddLaplacianEigenvectorPE.forward|__call__")
 def _eigenvectors(call: Callable[..., Any], self: Any, data: Any) -> Any:
-    if data.num_nodes != 0 or not _is_empty(data.edge_index):
+    """A graph of n nodes has n - 1 eigenvectors to give. Zeros stand for the others."""
+    site, count = PATCH.site("AddLaplacianEigenvectorPE"), data.num_nodes
+    if count is None or count > self.k or not readable(data.edge_index):
         return call(self, data)
-    PATCH.site("AddLaplacianEigenvectorPE").stepped_in()
-    return globals_of(call)["add_node_attr"](data, torch.zeros(0, self.k), self.attr_name)
+    if count == 0:
+        site.stepped_in()
+    else:
+        problem = f"is {self.k}, too many for a graph of {count} node(s), so the rest are zeros"
+        site.repair("k", problem, "Leave out such graphs, or lower k")
+    found = torch.zeros(count, 0)
+    if count > 1:
+        fewer = copy.copy(self)
+        fewer.k, fewer.attr_name = count - 1, "eigenvectors"
+        found = call(fewer, copy.copy(data)).eigenvectors
+    padded = torch.nn.functional.pad(found, (0, self.k - found.size(1)))
+    return globals_of(call)["add_node_attr"](data, padded, self.attr_name)
 
 
 @PATCH.wraps(f"{_TRANSFORMS}:GDC.forward|__call__")

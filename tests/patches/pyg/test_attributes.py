@@ -280,3 +280,98 @@ def test_old_ids_of_typed_nodes_are_pointed_out():
     for change in (lambda d: d.subgraph({"b": torch.tensor([1])}), T.RemoveIsolatedNodes()):
         with warned("edge_label_index keeps the old ids"):
             change(data.clone())
+
+
+@pytest.mark.filterwarnings("error::gnnguard.GuardWarning")
+@pytest.mark.parametrize("aside", [lambda edges: edges, torch.clone])
+def test_weights_stay_with_edges_that_were_put_aside(aside):
+    data = unsorted(pos=torch.rand(4, 2), edge_weight=torch.arange(3.0))
+    data.bonds = aside(data.edge_index)
+    assert T.KNNGraph(2)(data).edge_weight.tolist() == [0, 1, 2]
+
+
+def test_weights_are_not_dropped_in_silence():
+    with warned("edge_weight describes the edges that are replaced"):
+        data = T.KNNGraph(2)(unsorted(pos=torch.rand(4, 2), edge_weight=torch.ones(3)))
+    assert data.edge_weight is None
+
+
+def test_attributes_of_edges_that_a_matrix_merges():
+    data = Data(edge_index=torch.tensor([[0, 0, 2], [1, 1, 0]]), num_nodes=4)
+    data.edge_type = torch.tensor([1, 1, 3])
+    change = T.ToSparseTensor(layout=torch.sparse_csr)
+    with warned("edge_type has 3 rows, and the repeated edges merge into 2"):
+        change(data.clone())
+    with gnnguard.enable(strict=True):
+        assert change(data.coalesce()).edge_type.tolist() == [3, 1]
+
+
+@pytest.mark.parametrize("name,rows", [("y", 3), ("energy", 1)])
+def test_a_graphs_attribute_that_is_doubled_with_its_edges(name, rows):
+    change = T.ToUndirected()
+    with gnnguard.enable(strict=True):
+        assert len(change(unsorted(2, **{name: torch.ones(rows)}))[name]) == rows
+        assert len(T.ToUndirected()(unsorted(rows, **{name: torch.ones(rows)}))[name]) == 2 * rows
+    with warned(f"{name} is doubled"):
+        change(unsorted(rows, **{name: torch.ones(rows)}))
+
+
+def test_a_rating_stays_with_its_edges_on_the_way_through_one_type():
+    edges = {"edge_index": torch.tensor([[0, 1], [1, 1]]), "rating": torch.tensor([3, 4])}
+    data = pyg.data.HeteroData({"a": {"x": torch.ones(2, 1)}, ("a", "r", "a"): edges})
+    back = data.to_homogeneous().to_heterogeneous()
+    assert back["a", "r", "a"].rating.tolist() == [3, 4] and "rating" not in back["a"]
+
+
+BY_TIME = {"sort_by_time": ((), 0, 9), "up_to": ((5,), 0, 5), "snapshot": ((2, 7), 2, 7)}
+
+
+@pytest.mark.filterwarnings("ignore:.*old ids of nodes that their times")
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize("name", BY_TIME)
+def test_edges_follow_nodes_that_are_picked_by_time(name, typed, seed):
+    require("torch_geometric", "2.5")
+    torch.manual_seed(seed)
+    arguments, first, last = BY_TIME[name]
+    edges, times = labelled(seed).edge_index, torch.randint(9, (7,))
+    data = Data(torch.arange(7), edges, code(edges), time=times)
+    found = getattr(data.to_heterogeneous() if typed else data, name)(*arguments)
+    nodes, links = found.node_stores[0], found.edge_stores[0]
+    stays = ((times >= first) & (times <= last))[edges].all(0)
+    assert torch.equal(nodes.x[links.edge_index], edges[:, stays])
+    assert torch.equal(links.edge_attr, code(edges)[stays])
+
+
+def test_times_that_fit_nodes_and_edges():
+    require("torch_geometric", "2.5")
+    ring = torch.tensor([[0, 1, 2], [1, 2, 0]])
+    with warned("time is taken to describe nodes"):
+        found = Data(torch.ones(3), ring, time=torch.tensor([3, 2, 1])).up_to(2)
+    assert torch.equal(found.edge_index, ring)
+
+
+class WithOwnIncrement(Data):
+    def __inc__(self, key, *others):
+        return 50 if key == self.shifted else super().__inc__(key, *others)
+
+
+def batch_of_own_class(shifted):
+    edges = torch.tensor([[0, 1], [1, 2]])
+    graph = WithOwnIncrement(torch.ones(3, 1), edges, bond=torch.arange(2), shifted=shifted)
+    return Batch.from_data_list([graph, graph])
+
+
+def test_a_changed_batch_with_an_increment_of_its_own():
+    batch = batch_of_own_class("bond")
+    batch.edge_index, batch.bond = batch.edge_index[:, 1:], batch.bond[1:]
+    found = [(graph.edge_index.tolist(), graph.bond.tolist()) for graph in batch.to_data_list()]
+    assert found == [([[1], [2]], [1]), ([[0, 1], [1, 2]], [0, 1])]
+    assert batch_of_own_class("edge_index")[1].edge_index.tolist() == [[0, 1], [1, 2]]
+
+
+def test_an_attribute_that_was_shortened_after_collation():
+    batch = Batch.from_data_list([Data(torch.ones(2, 1))] * 3)
+    batch.x = batch.x[1:]
+    with warned("x has 5 rows and had 6"):
+        batch.get_example(0)

@@ -173,3 +173,50 @@ def test_weights_of_zero_are_no_edges_to_chebconv():
 def test_eigenvectors_of_no_nodes():
     data = T.AddLaplacianEigenvectorPE(3)(Data(edge_index=NO_EDGES, num_nodes=0))
     assert data.laplacian_eigenvector_pe.shape == (0, 3)
+
+
+@pytest.mark.parametrize("nodes", [1, 2, 3])
+def test_eigenvectors_of_too_few_nodes(nodes):
+    require("torch_geometric", "2.3.1" if nodes == 1 else "2.5")  # ARPACK needs more
+    edges = U.to_undirected(torch.stack([torch.arange(nodes - 1), torch.arange(1, nodes)]))
+    with warned("the rest are zeros"):
+        data = T.AddLaplacianEigenvectorPE(3, "pe")(Data(edge_index=edges, num_nodes=nodes))
+    lengths = torch.tensor([1.0] * (nodes - 1) + [0.0] * (4 - nodes))
+    torch.testing.assert_close(data.pe.norm(dim=0), lengths)
+
+
+IN_HALF = {
+    "mean": nn.MeanAggregation,
+    "variance": nn.VarAggregation,
+    "deviation": nn.StdAggregation,
+    "several": lambda: nn.MultiAggregation(["mean", "std", "max"]),
+    "GraphNorm": lambda: nn.GraphNorm(2),
+    "GraphSizeNorm": nn.GraphSizeNorm,
+    "InstanceNorm": lambda: nn.InstanceNorm(2, affine=True, track_running_stats=True),
+    "LayerNorm": lambda: nn.LayerNorm(2),
+    "MeanSubtractionNorm": nn.MeanSubtractionNorm,
+    "PairNorm": nn.PairNorm,
+}
+
+
+@pytest.mark.parametrize("nodes,scale", [(1000, 90.0), (70_000, 0.3)], ids=["sum", "count"])
+@pytest.mark.parametrize("name", IN_HALF)
+def test_large_graphs_in_float16(name, nodes, scale):
+    require("torch", "2.3")  # which has these ops in float16 on the CPU
+    x, batch = (scale * (1 + torch.randn(nodes, 2))).half(), torch.zeros(nodes, dtype=torch.long)
+    narrow, wide = IN_HALF[name]().half(), IN_HALF[name]().double()
+    found, expected = narrow(x, batch), wide(x.double(), batch).half().detach()
+    torch.testing.assert_close(found, expected, rtol=0.01, atol=float(expected.max()) / 1000)
+    torch.testing.assert_close(narrow.state_dict(), wide.half().state_dict(), rtol=0.01, atol=0)
+
+
+def test_the_entropy_of_certain_and_masked_nodes_in_float16():
+    require("torch", "2.3")
+    x, adj, mask = torch.ones(1, 6, 1), U.to_dense_adj(RING), torch.arange(6)[None] < 5
+    logits = (torch.randn(1, 6, 2) * torch.tensor([1, 1, 1, 99, 99, 1])[:, None]).requires_grad_()
+    found, expected = (
+        nn.dense_diff_pool(x.to(dtype), adj.to(dtype), logits.to(dtype), mask)[3].float()
+        for dtype in (torch.float16, torch.float32)
+    )
+    gradients = [torch.autograd.grad(loss, logits)[0] for loss in (found, expected)]
+    torch.testing.assert_close((found, gradients[0]), (expected, gradients[1]), rtol=0, atol=0.002)

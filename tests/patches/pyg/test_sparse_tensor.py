@@ -4,7 +4,7 @@ import copy
 import pickle
 
 import pytest
-from support import pairs, python, refused, require, run_code, write
+from support import pairs, python, refused, require, run_code, warned, write
 
 from gnnguard.core.hooks import is_installed
 
@@ -169,7 +169,8 @@ def test_the_layer_wise_sampler_takes_that_tensor():
 )
 def test_attributes_of_edges_that_were_merged_are_not_sampled(sampler):
     edges = torch.tensor([[1, 1, 2, 0, 0], [0, 0, 1, 2, 1]])
-    data = torchs(Data(edge_index=edges, num_nodes=3, edge_attr=torch.arange(5)))
+    with warned("repeated edges merge"):
+        data = torchs(Data(edge_index=edges, num_nodes=3, edge_attr=torch.arange(5)))
     with refused("edge_attr has 5 rows.*imports torch_sparse"):
         sampler(data)
 
