@@ -570,8 +570,8 @@ patches:
     when: *pyg_2_3
     differs:
       mode: >-
-        A model that passes on `self.training` and changes its mode, or that branches on it (a
-        warning)
+        A model that passes on its or a submodule's `training` and changes its mode, which both then
+        follow, or that branches on it (a warning)
       earlier Sequential: A Sequential that is not the last one built
       readout: A readout of a batch whose last graphs lack a node type
     fails_on: *recent_pyg
@@ -742,8 +742,8 @@ patches:
         Unsorted edges with attributes, self-loops or node attributes in LineGraph
       old ids: Node ids in an attribute that is not relabelled (a warning)
       times: >-
-        Edges of nodes that `sort_by_time`, `up_to` or `snapshot` renumbers (repaired), or times
-        that fit nodes and edges alike (a warning)
+        Edges of nodes that `sort_by_time`, `up_to` or `snapshot` renumbers (repaired, so a program
+        must not relabel them again), or times that fit nodes and edges alike (a warning)
     fails_on: *recent_pyg
 
   pyg.doubled_loops:

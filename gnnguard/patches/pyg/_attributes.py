@@ -30,6 +30,14 @@ def rows_of(value: Any) -> int | None:
     return len(value) if isinstance(value, (list, tuple)) else None
 
 
+def taken(value: Any, rows: Tensor) -> Any:
+    if isinstance(value, Tensor):
+        return value[rows.to(value.device)]
+    if isinstance(value, numpy.ndarray):
+        return value[rows.tolist()]
+    return [value[row] for row in rows.tolist()]
+
+
 def note_origins(data: Any, of_nodes: Iterable[str], of_edges: Iterable[str]) -> None:
     """Keep what a conversion knew, for the names from which PyG would guess wrongly."""
     origins = {name: NODES for name in of_nodes if "edge" in name and name in data}

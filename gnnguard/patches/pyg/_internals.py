@@ -10,6 +10,16 @@ def type_of(store: Any) -> Any:
     return store._key
 
 
+def end_types(key: Any) -> tuple[Any, Any]:
+    """Of the sources and the targets of an edge type, or of None."""
+    return (None, None) if key is None else (key[0], key[-1])
+
+
+def plain_ids(edges: Any) -> Any:
+    """The tensor inside an `EdgeIndex`, on which torch's `as_subclass` may fail."""
+    return edges.as_tensor() if hasattr(edges, "as_tensor") else edges
+
+
 def attributes_of(samples: list[Any]) -> list[dict[str, Any]]:
     """Of graphs without types. PyG's own methods would copy them."""
     return [sample._store._mapping for sample in samples]

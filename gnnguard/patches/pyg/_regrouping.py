@@ -13,7 +13,7 @@ from ...guards import indices
 from ...guards.groups import is_sorted
 from ...guards.mode import readable, worth_a_look
 from ...tensors import offsets_of, stable_order
-from ._internals import type_of
+from ._internals import end_types, plain_ids, type_of
 
 _MADE_BY_COLLATION = ("batch", "ptr")  # how their names end
 _STANDARD_PER_EDGE = ("edge_attr", "edge_weight", "edge_type")
@@ -50,6 +50,9 @@ class Regrouping:
                 self._place_nodes(key)
             for key in self._stores:
                 self._place_edges(key)
+        if not is_stock and self._outdates_own_shifts():
+            for found in (self._ends, self._increments, self._orders, self._node_ends):
+                found.clear()
         for key in self._stores:
             self._check_the_rest(key)
 
@@ -85,9 +88,8 @@ class Regrouping:
         """Whether a program's own `__inc__` has treated `edge_index` as PyG's does."""
         if "edge_index" not in self._stores[key]:
             return True
-        by_name = self._batch._inc_dict if key is None else self._batch._inc_dict.get(key, {})
-        shifts: Any = by_name.get("edge_index")
-        starts = [self._starts(side) for side in _end_types(key)]
+        shifts: Any = self._shifts(key).get("edge_index")
+        starts = [self._starts(side) for side in end_types(key)]
         if not readable(shifts) or len(shifts) != self._batch.num_graphs:
             return False
         columns = shifts.cpu().reshape(len(shifts), -1).t()
@@ -95,6 +97,18 @@ class Regrouping:
             first is not None and first.tolist() == column.tolist()
             for first, column in zip(starts, (columns[0], columns[-1]))
         )
+
+    def _outdates_own_shifts(self) -> bool:
+        """Only the program knows how its other ids would be shifted in the changed graphs."""
+        return any(
+            (self._node_ends or (key, name) in self._ends) and readable(shifts) and shifts.any()
+            for key in self._stores
+            for name, shifts in self._shifts(key).items()
+            if name != "edge_index"
+        )
+
+    def _shifts(self, key: Any) -> dict[str, Any]:
+        return self._batch._inc_dict if key is None else self._batch._inc_dict.get(key, {})
 
     def _length(self, key: Any, name: str) -> int | None:
         store = self._stores[key]
@@ -128,7 +142,7 @@ class Regrouping:
         edges = store.get("edge_index")
         if not readable(edges) or edges.shape[:-1] != (2,) or edges.dtype != torch.long:
             return
-        types = _end_types(key)
+        types = end_types(key)
         collated = self._collated(key)
         old: Any = collated.get("edge_index")
         has_new_nodes = any(side in self._node_ends for side in types)
@@ -140,7 +154,7 @@ class Regrouping:
             return
         sources, targets = (
             torch.bucketize(row.contiguous(), first.to(row.device), right=True) - 1
-            for row, first in zip(edges.as_subclass(Tensor), starts)
+            for row, first in zip(plain_ids(edges), starts)
         )
         if edges.numel() and sources.min() < 0:
             return  # padding, which says nothing of its graph
@@ -167,8 +181,7 @@ class Regrouping:
         ]
         for name in ("edge_index", *names):
             self._ends[key, name] = ends
-            if name not in collated:
-                self._increments[key, name] = torch.zeros_like(starts[0])
+            self._increments[key, name] = torch.zeros_like(starts[0])
             if not is_grouped:
                 self._orders[key, name] = stable_order(sources)
         self._increments[key, "edge_index"] = torch.stack(starts, 1)[:, :, None]
@@ -199,10 +212,6 @@ class Regrouping:
         problem = f"has {length} rows and had {expected} at collation"
         if length is not None and length != expected:
             self._site.warn(name, f"{problem}, so the graphs get the wrong ones", _REMEDY)
-
-
-def _end_types(key: Any) -> tuple[Any, Any]:
-    return (None, None) if key is None else (key[0], key[-1])
 
 
 def _within(graphs: Tensor, count: int) -> bool:

@@ -91,7 +91,9 @@ def _to_homogeneous(call: Callable[..., Any], self: Any, **rest: Any) -> Any:
         {name for store in stores for name in store}
         for stores in (self.stores[:1], self.node_stores, self.edge_stores)
     )
-    note_origins(data, of_nodes - of_edges - of_graph, of_edges - of_nodes - of_graph)
+    # Programs put their nodes' labels and masks in these places afterwards.
+    unsure = of_graph | {name for name in of_edges if name == "y" or name.endswith("_mask")}
+    note_origins(data, of_nodes - of_edges - unsure, of_edges - of_nodes - unsure)
     return data
 
 

@@ -16,7 +16,8 @@ from ...guards.mode import readable
 from ...guards.names import sounds_like_edges
 from ...tensors import stable_order
 from ..expect import expect
-from ._attributes import is_surely_per_edge, per_edge, warn_of_doubt
+from ._attributes import is_surely_per_edge, per_edge, taken, warn_of_doubt
+from ._internals import plain_ids
 
 PATCH = Patch(__name__)
 _SUMMED = ("edge_weight", "edge_attr")
@@ -60,7 +61,7 @@ def _merged(change: _Change) -> None:
     for name, value in change.left_behind.items():
         if name in _SUMMED and isinstance(value, Tensor):
             value = scatter(value, old.to(value.device), 0, len(old), change.reduce)
-        elif not _is_same(_taken(value, old), value):
+        elif not _is_same(taken(value, old), value):
             change.site.repair(
                 name,
                 "differs between copies of an edge that are merged, so the first one's is kept",
@@ -83,8 +84,8 @@ def _replaced(change: _Change) -> None:
 
 def _pair_numbers(change: _Change) -> tuple[Tensor, Tensor]:
     """For each old and new edge, where its pair of nodes first occurs among old and then new."""
-    pairs = torch.cat([change.old_edges[:2].long(), change.store.edge_index[:2].long()], 1)
-    pairs = pairs.as_subclass(Tensor)
+    both = change.old_edges, change.store.edge_index
+    pairs = torch.cat([plain_ids(edges)[:2].long() for edges in both], 1)
     numbers = first_seen(first_seen(pairs[0]) * pairs.size(1) + first_seen(pairs[1]))
     return numbers[: change.old_edges.size(1)], numbers[change.old_edges.size(1) :]
 
@@ -100,7 +101,7 @@ def _rows(change: _Change, name: str, value: Any, origins: Tensor) -> Any:
     """`value[origins]`. An origin past its end is an added edge."""
     count = len(value)
     if not (origins >= count).any():
-        return _taken(value, origins)
+        return taken(value, origins)
     if "label" in name:
         change.site.warn(name, "has no rows for the added edges", "Set it after this transform")
         return value
@@ -116,15 +117,7 @@ def _rows(change: _Change, name: str, value: Any, origins: Tensor) -> Any:
         value = numpy.concatenate([value, numpy.full((1, *value.shape[1:]), filler, value.dtype)])
     else:
         value = [*value, filler]
-    return _taken(value, origins.clamp(max=count))
-
-
-def _taken(value: Any, rows: Tensor) -> Any:
-    if isinstance(value, Tensor):
-        return value[rows.to(value.device)]
-    if isinstance(value, numpy.ndarray):
-        return value[rows.tolist()]
-    return [value[row] for row in rows.tolist()]
+    return taken(value, origins.clamp(max=count))
 
 
 def _is_same(first: Any, second: Any) -> bool:

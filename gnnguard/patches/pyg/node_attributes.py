@@ -8,16 +8,15 @@ from typing import Any, Callable, Iterator
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.utils import coalesce, remove_self_loops, select, sort_edge_index
+from torch_geometric.utils import coalesce, remove_self_loops, sort_edge_index
 
 from ...core.patch import Patch
 from ...core.site import Site
-from ...guards import indices
 from ...guards.mode import readable
-from ...tensors import stable_order
 from ..expect import expect
-from ._attributes import described_by, is_surely_per_edge, per_edge, rows_of, warn_of_doubt
+from ._attributes import is_surely_per_edge, per_edge, rows_of, warn_of_doubt
 from ._internals import type_of
+from ._timed_nodes import BY_TIME, follow_timed_nodes
 
 PATCH = Patch(__name__)
 _LINE_GRAPH = PATCH.site("LineGraph")
@@ -89,73 +88,20 @@ def _fixed_points(call: Callable[..., Any], self: Any, data: Any) -> Any:
     return call(self, data)
 
 
-def _by_time(name: str, choose: Callable[..., Tensor]) -> Callable[..., Any]:
-    """Upstream picks nodes by their times, and leaves the edges with the old ids."""
+def _by_time(name: str) -> Callable[..., Any]:
     site = PATCH.site(f"Data.{name}")
 
     def method(call: Callable[..., Any], self: Any, **given: Any) -> Any:
         result = call(self, **given)
-        attr = given.get("attr", "time")
-        before = copy.copy(self)  # PyG remembers its guesses
-        kept = {}
-        for store in getattr(before, "node_stores", ()):
-            times = store.get(attr)
-            if not readable(times) or times.dim() != 1 or not store.is_node_attr(attr):
-                continue
-            nodes = choose(times, **given)
-            if torch.equal(nodes, torch.arange(len(times), device=nodes.device)):
-                continue
-            fits_edges = type_of(store) is None and store.num_edges == len(times)
-            if fits_edges and "node" not in attr and described_by(store, attr) is None:
-                problem = "is taken to describe nodes, since there are as many nodes as edges"
-                site.warn(attr, problem, "Use subgraph or edge_subgraph")
-            else:
-                kept[type_of(store)] = nodes, len(times)
-        for old, store in zip(before.edge_stores, result.edge_stores) if kept else ():
-            _follow_nodes(site, result, store, (store if type_of(store) else old).edge_attrs, kept)
-        _warn_of_old_ids(site, result, lambda key: kept.get(key, [None])[0])
+        kept = follow_timed_nodes(site, self, result, name, given)
+        _warn_of_old_ids(site, result, kept.get)
         return result
 
     return method
 
 
-def _follow_nodes(
-    site: Site, data: Any, store: Any, names: Callable[[], list[str]], kept: dict[Any, Any]
-) -> None:
-    edges, key = store.get("edge_index"), type_of(store)
-    if not readable(edges) or edges.shape[:-1] != (2,) or edges.numel() == 0:
-        return
-    ends = list(edges.as_subclass(Tensor).long())
-    for side, node_type in enumerate((None, None) if key is None else (key[0], key[-1])):
-        if node_type in kept:
-            nodes, count = kept[node_type]
-            if not indices.in_range(ends[side], (count,)):
-                return
-            new_ids = nodes.new_full((count,), -1)
-            new_ids[nodes] = torch.arange(len(nodes), device=nodes.device)
-            ends[side] = new_ids.to(edges.device)[ends[side]]
-    relabelled = torch.stack(ends).to(edges.dtype)
-    if not torch.equal(relabelled, edges):
-        problem = "has the old ids of nodes that their times renumber or leave out"
-        site.repair("edge_index", problem, "Pass those nodes to subgraph instead")
-        stays = (ends[0] >= 0) & (ends[1] >= 0)
-        for name in names():
-            value = relabelled if name == "edge_index" else store[name]
-            store[name] = select(value, stays, data.__cat_dim__(name, value, store))
-
-
-# By method, the nodes that it keeps, in their new order.
-_BY_TIME: dict[str, Callable[..., Tensor]] = {
-    "sort_by_time": stable_order,
-    "up_to": lambda times, end_time: (times <= end_time).nonzero()[:, 0],
-    "snapshot": lambda times, start_time, end_time, **_: (
-        (times >= start_time) & (times <= end_time)
-    ).nonzero()[:, 0],
-}
-for _name, _choose in _BY_TIME.items():
-    PATCH.wraps(f"torch_geometric.data.data:BaseData.{_name}", since="2.5")(
-        _by_time(_name, _choose)
-    )
+for _name in BY_TIME:
+    PATCH.wraps(f"torch_geometric.data.data:BaseData.{_name}", since="2.5")(_by_time(_name))
 
 
 def _tells_edges_apart(store: Any) -> bool:

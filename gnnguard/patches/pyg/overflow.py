@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Callable
 
 import torch
@@ -38,7 +39,7 @@ def _is_half(value: Any) -> bool:
 
 
 def _is_finite(values: Tensor) -> bool:
-    return bool(values.isfinite().all())
+    return math.isfinite(values.detach().sum(dtype=torch.float32))  # far faster than `isfinite`
 
 
 def _in_range(name: str, call: Callable[[Tensor], Any], x: Tensor, state: dict[str, Any]) -> Any:

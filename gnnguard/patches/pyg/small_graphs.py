@@ -133,6 +133,7 @@ def _eigenvectors(call: Callable[..., Any], self: Any, data: Any) -> Any:
     if count > 1:
         fewer = copy.copy(self)
         fewer.k, fewer.attr_name = count - 1, "eigenvectors"
+        fewer.SPARSE_THRESHOLD = count + 1  # ARPACK cannot find them all
         found = call(fewer, copy.copy(data)).eigenvectors
     padded = torch.nn.functional.pad(found, (0, self.k - found.size(1)))
     return globals_of(call)["add_node_attr"](data, padded, self.attr_name)

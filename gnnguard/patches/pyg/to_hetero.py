@@ -25,6 +25,7 @@ from ._readouts import count_graphs_across_types
 PATCH = Patch(__name__)
 _SITE = PATCH.site("to_hetero")
 _ONCE_IN_FX = ("Callable", "List", "Type", "Union")  # where older PyG looks for them
+_Use = typing.Tuple[dis.Instruction, dis.Instruction]  # the two after a read of `training`
 _READOUTS = {
     "global_add_pool": nn.SumAggregation,
     "global_mean_pool": nn.MeanAggregation,
@@ -111,13 +112,16 @@ def _as_module(ledger: Ledger, root: Any, name: str, aggregation: type) -> Calla
 
 
 def _trace(call: Callable[..., Any], module: Any, **rest: Any) -> Any:
-    uses = [use for method in _traced_methods(module) for use in _uses_of_the_mode(method)]
-    if any(then.opname == "IS_OP" or then.argval in ("is", "is not") for _, then in uses):
+    uses = _traced_uses(module)
+    if _asks_for_identity(uses):
         return call(module, **rest)
     mode = module.training
     flag, marks = _Training(mode), Ledger()
     try:
         for part in module.modules():
+            is_traced = isinstance(part, torch.nn.Sequential)
+            if is_traced and _asks_for_identity(_traced_uses(part)):
+                continue
             if vars(part).get("training") is mode:  # one in the other mode is frozen on purpose
                 marks.set(part, "training", flag)
         traced = call(module, **rest)
@@ -139,15 +143,19 @@ def _trace(call: Callable[..., Any], module: Any, **rest: Any) -> Any:
     return traced
 
 
-def _traced_methods(module: torch.nn.Module) -> list[Any]:
-    """`forward`, and the methods that it names, directly or through others."""
+def _asks_for_identity(uses: list[_Use]) -> bool:
+    return any(then.opname == "IS_OP" or then.argval in ("is", "is not") for _, then in uses)
+
+
+def _traced_uses(module: torch.nn.Module) -> list[_Use]:
+    """In `forward`, and in the methods that it names, directly or through others."""
     methods = [type(module).forward]
     for method in methods:
         for name in getattr(getattr(method, "__code__", None), "co_names", ()):
             found = None if hasattr(torch.nn.Module, name) else getattr(type(module), name, None)
             if inspect.isfunction(found) and found not in methods:
                 methods.append(found)
-    return methods
+    return [use for method in methods for use in _uses_of_the_mode(method)]
 
 
 def _operates_on_the_mode(node: Node) -> bool:
@@ -155,8 +163,7 @@ def _operates_on_the_mode(node: Node) -> bool:
     return is_operator and _Training in map(type, node.args)
 
 
-def _uses_of_the_mode(forward: Any) -> list[tuple[dis.Instruction, dis.Instruction]]:
-    """The two instructions after each read of `training`."""
+def _uses_of_the_mode(forward: Any) -> list[_Use]:
     steps = list(dis.get_instructions(forward)) if hasattr(forward, "__code__") else []
     triples = zip(steps, steps[1:], steps[2:])
     return [(first, then) for read, first, then in triples if _reads_the_mode(read)]

@@ -343,6 +343,28 @@ def test_edges_follow_nodes_that_are_picked_by_time(name, typed, seed):
     assert torch.equal(links.edge_attr, code(edges)[stays])
 
 
+@pytest.mark.filterwarnings("ignore:.*old ids of nodes that their times")
+def test_each_kind_of_attribute_where_nodes_are_picked_by_time():
+    require("torch_geometric", "2.5")
+    data = labelled(0)
+    data.edge_index, data.y = pyg.EdgeIndex(data.edge_index), torch.arange(16)
+    data.time = torch.tensor([0.0, 1, 2, 3, 4, 5, 6])
+    with warned("Call it edge_y"):
+        found = data.up_to(4)
+    assert_in_step(found)
+    assert type(found.edge_index) is pyg.EdgeIndex and len(found.y) == 16 > found.num_edges > 0
+    data.time, data.y = data.time.masked_fill(data.time == 6, float("nan")), None
+    assert data.up_to(4).num_edges == data.up_to(4).num_nodes == 0
+
+
+def test_labels_that_replace_those_of_typed_edges_are_the_nodes():
+    edges = {"edge_index": torch.tensor([[0, 1], [1, 1]]), "y": torch.tensor([3, 4])}
+    data = pyg.data.HeteroData({"a": {"x": torch.ones(2, 1)}, ("a", "r", "a"): edges})
+    data = data.to_homogeneous()
+    data.y = torch.tensor([7, 8])
+    assert data.subgraph(torch.tensor([0])).y.tolist() == [7]
+
+
 def test_times_that_fit_nodes_and_edges():
     require("torch_geometric", "2.5")
     ring = torch.tensor([[0, 1, 2], [1, 2, 0]])
@@ -364,9 +386,12 @@ def batch_of_own_class(shifted):
 
 def test_a_changed_batch_with_an_increment_of_its_own():
     batch = batch_of_own_class("bond")
-    batch.edge_index, batch.bond = batch.edge_index[:, 1:], batch.bond[1:]
+    batch.edge_index = batch.edge_index[:, 1:]
     found = [(graph.edge_index.tolist(), graph.bond.tolist()) for graph in batch.to_data_list()]
-    assert found == [([[1], [2]], [1]), ([[0, 1], [1, 2]], [0, 1])]
+    assert found == [([[1], [2]], [0, 1]), ([[0, 1], [1, 2]], [0, 1])]
+    batch.bond = batch.bond[1:]  # whose shifts may have counted the edges
+    with warned("bond has 3 rows and had 4"):
+        batch.get_example(0)
     assert batch_of_own_class("edge_index")[1].edge_index.tolist() == [[0, 1], [1, 2]]
 
 
@@ -375,3 +400,14 @@ def test_an_attribute_that_was_shortened_after_collation():
     batch.x = batch.x[1:]
     with warned("x has 5 rows and had 6"):
         batch.get_example(0)
+
+
+def test_a_batch_of_pygs_own_edge_type_splits():
+    require("torch_geometric", "2.6")
+    edges = torch.tensor([[2, 0, 0], [1, 0, 2]])
+    graph = Data(torch.ones(3, 1), pyg.EdgeIndex(edges, sparse_size=(3, 3)))
+    batch = Batch.from_data_list([graph, graph])
+    assert torch.equal(batch[1].edge_index, edges)
+    batch.edge_index = batch.edge_index[:, 1:]
+    assert torch.equal(batch[0].edge_index, edges[:, 1:])
+    assert torch.equal(batch[1].edge_index, edges)

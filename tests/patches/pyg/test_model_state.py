@@ -219,3 +219,11 @@ def test_a_model_that_hands_its_mode_to_train_still_converts():
 
     with warned("stays True after train"):
         assert nn.to_hetero(Handing(), METADATA)(*typed_input())["a"].shape == (5, 32)
+
+
+def test_a_sequential_that_compares_its_mode_with_true_keeps_its_dropout():
+    class Block(torch.nn.Sequential):
+        def forward(self, x):
+            return torch.nn.functional.dropout(x, 1.0, self.training is True)
+
+    assert not nn.to_hetero(torch.nn.Sequential(Block()), METADATA)(typed_input()[0])["a"].any()

@@ -175,13 +175,13 @@ def test_eigenvectors_of_no_nodes():
     assert data.laplacian_eigenvector_pe.shape == (0, 3)
 
 
-@pytest.mark.parametrize("nodes", [1, 2, 3])
+@pytest.mark.parametrize("nodes", [1, 2, 3, 110])
 def test_eigenvectors_of_too_few_nodes(nodes):
     require("torch_geometric", "2.3.1" if nodes == 1 else "2.5")  # ARPACK needs more
     edges = U.to_undirected(torch.stack([torch.arange(nodes - 1), torch.arange(1, nodes)]))
     with warned("the rest are zeros"):
-        data = T.AddLaplacianEigenvectorPE(3, "pe")(Data(edge_index=edges, num_nodes=nodes))
-    lengths = torch.tensor([1.0] * (nodes - 1) + [0.0] * (4 - nodes))
+        data = T.AddLaplacianEigenvectorPE(110, "pe")(Data(edge_index=edges, num_nodes=nodes))
+    lengths = torch.tensor([1.0] * (nodes - 1) + [0.0] * (111 - nodes))
     torch.testing.assert_close(data.pe.norm(dim=0), lengths)
 
 
