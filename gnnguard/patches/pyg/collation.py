@@ -17,6 +17,7 @@ from ...guards.failures import BAD_INPUT, explain
 from ...guards.mode import compiling, eager, on_cpu, readable
 from ...tensors import as_array, download, scatter_extreme, upload
 from ..expect import expect
+from ._internals import end_types
 from ._moves import move
 from ._samples import are_alike, at, made_alike, name_of, repair_empty_edge_lists, stores_of
 
@@ -171,10 +172,7 @@ def _check_reach(
     joined = stores[key][name]
     if ends[-1] != joined.size(1) or not readable(joined):
         return
-    ptrs = [
-        stores.get(end, {}).get("ptr")
-        for end in ((None, None) if key is None else (key[0], key[-1]))
-    ]
+    ptrs = [stores.get(end, {}).get("ptr") for end in end_types(key)]
     filled = [position for position in range(len(samples)) if ends[position] < ends[position + 1]]
     firsts = [ends[position] for position in filled]
     if key is None and _stays_within(joined, filled, firsts, shifts, ptrs[0]):

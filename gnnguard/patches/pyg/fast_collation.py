@@ -18,7 +18,7 @@ from ...core.patch import Patch
 from ...guards.mode import eager
 from ...tensors import as_array
 from ..expect import expect
-from ._internals import node_stores_of, type_of
+from ._internals import end_types, node_stores_of, type_of
 from ._node_counts import lengths, node_counts
 from ._stock import are_stock
 
@@ -111,7 +111,7 @@ def _steps(counts: Any, name: str, values: Any, key: Any) -> list[list[int]]:
         return [counts[None]] if first.dtype in _IDS and first.dim() <= 2 else []
     if type(key) is not tuple or name == "face" or first.dtype is not torch.long:
         return []
-    steps = [counts.get(end, []) for end in (key[0], key[-1])]
+    steps = [counts.get(end, []) for end in end_types(key)]
     is_whole = len(steps[0]) == len(steps[1]) == len(values)
     return steps if is_whole and all(each.shape[:-1] == (2,) for each in values) else []
 

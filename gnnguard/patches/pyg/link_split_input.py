@@ -14,7 +14,7 @@ from ...guards import values
 from ...guards.indices import Sizes, check_edge_range, checked_edge_index, warn_of_edge_range
 from ...guards.mode import readable
 from ..expect import expect_refusal
-from ._internals import type_of
+from ._internals import end_types, type_of
 from ._link_split import TARGET, sides_of, split_stores
 
 PATCH = Patch(__name__)
@@ -49,7 +49,7 @@ def _sizes(store: Any, data: Any) -> Sizes:
                 return None, None
     source, target = (
         data[name].num_nodes if name in data.node_types else None
-        for name in (type_of(store)[0], type_of(store)[-1])
+        for name in end_types(type_of(store))
     )
     return source, target
 
