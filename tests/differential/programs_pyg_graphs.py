@@ -119,6 +119,17 @@ def by_time(draw):
     return [each.to_dict() for each in (data.sort_by_time(), data.up_to(4), data.snapshot(2, 6))]
 
 
+@program("torch_geometric", "2.5")
+def edges_of_early_nodes(draw):
+    """The nodes are in order and only those without edges go, so upstream's ids stay right."""
+    data = graph(draw, **ATTR)
+    times = draw.randint(5, data.num_nodes).sort()[0]
+    data.time, data.pos = torch.cat([times, torch.tensor([7, 8])]), None
+    data.x = draw.floats(len(data.time), 2)
+    draw.declare("pyg.node_attributes", "times", data.num_nodes == data.num_edges)
+    return [each.to_dict() for each in (data.up_to(4), data.snapshot(0, 7))]
+
+
 @program(*PYG)
 def saint_sampler(draw):
     from torch_geometric.loader import GraphSAINTNodeSampler
